@@ -1,0 +1,1 @@
+add_executable(count-primes count_primes.cpp)

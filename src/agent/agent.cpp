@@ -1,0 +1,112 @@
+#include "agent/agent.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <csignal>
+
+#include "agent/publisher.h"
+#include "agent/task_hook.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/log.h"
+
+namespace crossjack {
+namespace {
+
+// An ended job's counters last for as little as 0.1 ms, on a node whose CPUs may all be busy. A higher
+// weight and, from Linux 6.12, a short time slice get this thread woken in time. It does without both if
+// it is not allowed them.
+void ask_to_be_woken_promptly() {
+  struct {  // sched_attr, which the C library does not declare.
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t slice_nanoseconds, deadline, period;
+  } attributes{sizeof attributes, SCHED_OTHER, 0, -15, 0, 100'000, 0, 0};
+  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+// The clock and the watched spans carry over only within one boot.
+wire::NodeStatus first_status(const AgentOptions& options, wire::NodeStatus earlier) {
+  const std::string boot_id = read_boot_id(Dir(options.tracker.root));
+  const bool same_boot = earlier.clock_origin != 0 && earlier.boot_id == boot_id;
+  return {.cluster = options.tracker.cluster,
+          .boot_id = boot_id,
+          .clock_origin = same_boot ? earlier.clock_origin : wall_time() - uptime(),
+          .interval = options.tracker.interval,
+          .watched = same_boot ? std::move(earlier.watched) : std::vector<Span>(),
+          .version = CROSSJACK_VERSION};
+}
+
+void measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, const HookListener& hook,
+                   Seconds interval) {
+  // Any user can call the hook or stir a cgroup, so attending to them has a budget too.
+  Allowance attention(0.1, 1);
+  for (Timestamp next_sample = tracker.now();;) {
+    const Timestamp woken_at = tracker.now();
+    if (woken_at >= next_sample) {
+      publisher.note_watching();
+      tracker.sample_all();
+      publisher.publish_regular();
+      next_sample = std::max(next_sample + interval, tracker.now() + interval / 2);
+    } else {
+      tracker.sample_due();
+      hook.serve([&](pid_t pid) { tracker.sample_task_end(pid); });
+      publisher.note_watching();
+      publisher.publish_if_due();
+      attention.spend(tracker.now() - woken_at, woken_at);
+    }
+
+    const bool resting = attention.available_at() > tracker.now();
+    const Timestamp wake_at = std::min(
+        next_sample, resting ? attention.available_at() : std::min(tracker.next_due(), publisher.next_due()));
+    std::array<pollfd, 3> sources{
+        {{stop.get(), POLLIN, 0}, {tracker.descriptor(), POLLIN, 0}, {hook.descriptor(), POLLIN, 0}}};
+    ::poll(sources.data(), resting ? 1 : sources.size(),
+           static_cast<int>(std::ceil(std::max(0.0, wake_at - tracker.now()) * 1000)));
+    if (sources[0].revents != 0) return;
+  }
+}
+
+}  // namespace
+
+void run_agent(AgentOptions options) {
+  const Fd stop = signal_descriptor({SIGTERM, SIGINT});
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  raise_file_limit();
+  const auto key = options.server ? std::optional(SiteKey::load(options.key_file)) : std::nullopt;
+  make_private_directory(options.state_directory);
+  const Fd lock = lock_directory(options.state_directory);
+
+  Journal journal(options.state_directory);
+  Journal::State earlier = journal.load();
+  wire::NodeStatus status = first_status(options, std::move(earlier.status));
+  options.tracker.clock_origin = status.clock_origin;
+  Tracker tracker(options.tracker, std::move(earlier.running));
+
+  std::optional<Spool> spool;
+  std::optional<Uplink> uplink;
+  if (options.server && key) {
+    spool.emplace(options.state_directory + "/spool");
+    uplink.emplace(*options.server, options.ca_file, *key, *spool,
+                   [origin = status.clock_origin] { return origin + uptime(); });
+  }
+  Publisher publisher(tracker, journal, spool ? &*spool : nullptr, uplink ? &*uplink : nullptr,
+                      std::move(status));
+  const HookListener hook(options.socket_path);
+  log("measuring {} every {}, {}", options.tracker.node, format_duration(options.tracker.interval),
+      options.server ? "for " + options.server->text() : "with no server to report to");
+  if (::geteuid() != 0) log("not running as root, so other users' I/O cannot be read");
+
+  ask_to_be_woken_promptly();
+  measure_until(stop, tracker, publisher, hook, options.tracker.interval);
+  publisher.note_watching();
+  tracker.sample_all();
+  publisher.publish_whole();
+}
+
+}  // namespace crossjack

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "net/http.h"
+#include "tracker/tracker.h"
+
+namespace crossjack {
+
+struct AgentOptions {
+  Tracker::Options tracker;
+  std::string state_directory;
+  std::string socket_path;
+  std::optional<http::Url> server;
+  std::string key_file;
+  std::string ca_file;
+};
+
+// Measures this node's jobs until SIGTERM or SIGINT. Throws an Error if it cannot start.
+void run_agent(AgentOptions options);
+
+}  // namespace crossjack

@@ -1,0 +1,73 @@
+#include "agent/publisher.h"
+
+#include <algorithm>
+
+#include "os/log.h"
+#include "wire/usage_codec.h"
+
+namespace crossjack {
+namespace {
+
+// The server may miss a restart or several, so earlier spans are repeated.
+constexpr std::size_t most_spans = 8;
+constexpr Seconds gathering_time = 2;
+constexpr double samples_between_copies = 20;
+
+}  // namespace
+
+Publisher::Publisher(Tracker& tracker, Journal& journal, Spool* spool, Uplink* uplink,
+                     wire::NodeStatus status)
+    : tracker_(tracker), journal_(journal), spool_(spool), uplink_(uplink), status_(std::move(status)) {}
+
+void Publisher::note_watching() {
+  const Timestamp now = tracker_.now();
+  auto& spans = status_.watched;
+  if (!std::exchange(span_is_ours_, true) || now - spans.back().to > longest_pause(status_.interval))
+    spans.push_back({now, now});
+  spans.back().to = now;
+  if (spans.size() > most_spans) spans.erase(spans.begin());
+}
+
+void Publisher::publish_regular() { publish(tracker_.now() >= whole_due_at_, tracker_.take_finished()); }
+
+void Publisher::publish_whole() { publish(true, tracker_.take_finished()); }
+
+void Publisher::publish_if_due() {
+  auto finished = tracker_.take_finished();
+  if (!finished.empty() || tracker_.now() >= due_at_) {
+    publish(false, std::move(finished));
+  } else if (tracker_.has_changed()) {
+    due_at_ = std::min(due_at_, tracker_.now() + gathering_time);
+  }
+}
+
+void Publisher::publish(bool whole, std::vector<NodeUsage> finished) {
+  status_.nodes = tracker_.node_names();
+  status_.reading = tracker_.node_reading();
+  status_.warnings = tracker_.warnings();
+  for (const std::string& warning : status_.warnings) log_sparingly("{}", warning);
+
+  Uplink::News news{.status = status_};
+  wire::Message record{.status = status_};
+  for (const NodeUsage& usage : finished) {
+    if (spool_ != nullptr) spool_->add(usage);
+    news.finished.push_back(usage.key);
+    record.summaries.push_back(wire::encode_summary(usage));
+  }
+  const auto changed = tracker_.take_changed();
+  if (whole) {
+    for (const NodeUsage* usage : tracker_.running())
+      record.copies.push_back(news.copies[usage->key] = wire::encode_copy(*usage));
+    journal_.start_over(record);
+    whole_due_at_ = tracker_.now() + std::min(10 * minute, samples_between_copies * status_.interval);
+  } else {
+    for (const NodeUsage* usage : changed)
+      record.summaries.push_back(news.summaries[usage->key] = wire::encode_summary(*usage));
+    journal_.append(record);
+  }
+  if (uplink_ != nullptr) uplink_->post(std::move(news));
+  // The scheduler ends a job a moment after its cgroup has gone; one more message covers that moment.
+  due_at_ = finished.empty() ? std::numeric_limits<Timestamp>::infinity() : tracker_.now() + gathering_time;
+}
+
+}  // namespace crossjack

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "agent/uplink.h"
+#include "tracker/journal.h"
+#include "tracker/tracker.h"
+
+namespace crossjack {
+
+// Takes what the tracker has measured to the journal, the spool and the server.
+class Publisher {
+ public:
+  // Without an uplink there is no spool either. `status` has the spans that earlier agents watched.
+  Publisher(Tracker& tracker, Journal& journal, Spool* spool, Uplink* uplink, wire::NodeStatus status);
+
+  // After a regular sample.
+  void publish_regular();
+  // After any other. Finished jobs go out at once; other news can wait for company.
+  void publish_if_due();
+  // Everything, with timelines: at the start, at the end, and every ten minutes.
+  void publish_whole();
+
+  // The tracker looked at everything just now.
+  void note_watching();
+
+  [[nodiscard]] Timestamp next_due() const { return due_at_; }
+
+ private:
+  void publish(bool whole, std::vector<NodeUsage> finished);
+
+  Tracker& tracker_;
+  Journal& journal_;
+  Spool* spool_;
+  Uplink* uplink_;
+  wire::NodeStatus status_;
+  bool span_is_ours_ = false;
+  Timestamp due_at_ = std::numeric_limits<Timestamp>::infinity();
+  Timestamp whole_due_at_ = 0;
+};
+
+}  // namespace crossjack

@@ -1,0 +1,167 @@
+#include "analysis/join.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/hostlist.h"
+#include "model/job_id.h"
+
+namespace crossjack {
+namespace {
+
+// How far a usage may lie outside its run: clocks differ, and killed jobs take time to end.
+constexpr Seconds clock_allowance = 2 * minute;
+
+// A requeue is recorded as a new submission at about the time when the run before it ended.
+bool continues(const Run& later, const Run& earlier) {
+  if (later.user != earlier.user || later.id != earlier.id) return false;
+  const bool was_cut_short =
+      std::set<std::string_view>{"REQUEUED", "NODE_FAIL", "PREEMPTED", "RESIZING"}.contains(earlier.state);
+  return later.submitted_at - earlier.ended_at.value_or(later.submitted_at) <=
+         (was_cut_short ? day : 10 * minute);
+}
+
+// Whether "40_[5-9%2]", the tasks that are still queued, holds "40_7".
+bool holds_task(const std::string& queued, const std::string& id) {
+  if (!queued.ends_with(']')) return false;
+  const auto tasks = expand_hostlist(queued.substr(0, queued.find_first_of("%]")) + "]");
+  return tasks && std::ranges::count(*tasks, id) > 0;
+}
+
+bool is_named(const Run& run, const std::string& id) {
+  return run.id == id || run.raw_id == id || run.group_id() == id || std::ranges::count(run.sluids, id) > 0;
+}
+
+}  // namespace
+
+std::vector<JobPart> parts_of(std::vector<Run> records) {
+  std::ranges::stable_sort(records, {}, &Run::submitted_at);
+  std::vector<JobPart> parts;
+  for (Run& run : records) {
+    if (parts.empty() || !continues(run, parts.back().back().record)) parts.emplace_back();
+    parts.back().push_back({std::move(run), {}, {}, {}});
+  }
+  return parts;
+}
+
+std::optional<Job> select_job(std::vector<Run> records, const std::string& id, Timestamp now) {
+  std::ranges::stable_sort(records, {}, &Run::submitted_at);
+  auto newest =
+      std::find_if(records.rbegin(), records.rend(), [&](const Run& run) { return is_named(run, id); });
+  if (newest == records.rend())
+    newest = std::find_if(records.rbegin(), records.rend(),
+                          [&](const Run& run) { return holds_task(run.id, id); });
+  if (newest == records.rend()) return std::nullopt;
+
+  const Run chosen = *newest;
+  const bool whole_group = chosen.group_id() == id;
+  std::map<std::string, std::vector<Run>> by_raw_id;
+  for (Run& run : records) {
+    const bool belongs = whole_group ? run.group_id() == id : run.id == chosen.id;
+    if (belongs && run.cluster == chosen.cluster && run.user == chosen.user)
+      by_raw_id[run.raw_id].push_back(std::move(run));
+  }
+
+  // Parts are submitted together, so those from long before are of an earlier job with this id.
+  Job job{whole_group ? id : chosen.id, {}, now};
+  Timestamp submitted_at = chosen.submitted_at;
+  for (auto& [raw_id, runs] : by_raw_id) {
+    job.parts.push_back(std::move(parts_of(std::move(runs)).back()));
+    if (raw_id == chosen.raw_id) submitted_at = job.parts.back().front().record.submitted_at;
+  }
+  std::erase_if(job.parts,
+                [&](const JobPart& part) { return part.back().record.submitted_at < submitted_at - hour; });
+  std::ranges::sort(job.parts, id_precedes,
+                    [](const JobPart& part) -> std::string_view { return part.back().record.id; });
+  return job;
+}
+
+std::vector<std::string> usage_names(const JobPart& part) {
+  std::vector<std::string> names;
+  for (const MeasuredRun& run : part) {
+    if (!run.record.started_at) continue;
+    if (names.empty()) names.push_back(run.record.raw_id);
+    names.insert(names.end(), run.record.sluids.begin(), run.record.sluids.end());
+  }
+  return names;
+}
+
+Span allocation_span(const Run& run, Timestamp now) {
+  const Timestamp start = run.started_at.value_or(now);
+  return {start, std::max(start, run.ended_at.value_or(now))};
+}
+
+std::vector<std::string> nodes_of(const Run& run) {
+  return run.started_at ? expand_hostlist(run.node_list).value_or(std::vector<std::string>())
+                        : std::vector<std::string>();
+}
+
+namespace {
+
+// The seconds in common, or less than zero by the seconds in between.
+Seconds closeness(const Run& run, const NodeUsage& usage, Timestamp now) {
+  const bool other_run =
+      is_sluid(usage.key.job) && !run.sluids.empty() && std::ranges::count(run.sluids, usage.key.job) == 0;
+  if (!run.started_at || other_run) return -std::numeric_limits<Seconds>::infinity();
+  Span allocation = allocation_span(run, now);
+  allocation.to += 1;
+  const Span both = allocation.within(usage.lifetime());
+  return both.to - both.from;
+}
+
+void hint(MeasuredRun& run, std::string text) {
+  constexpr std::size_t most_hints = 2;
+  if (run.hints.size() < most_hints && std::ranges::count(run.hints, text) == 0)
+    run.hints.push_back(std::move(text));
+}
+
+}  // namespace
+
+void attach_usages(JobPart& part, std::vector<NodeUsage> usages, Timestamp now) {
+  // A usage may come twice: under both its names, or stored as well as live.
+  std::ranges::sort(usages, [](const NodeUsage& a, const NodeUsage& b) {
+    return a.key != b.key ? a.key < b.key : a.supersedes(b);
+  });
+  const auto repeats = std::ranges::unique(usages, {}, &NodeUsage::key);
+  usages.erase(repeats.begin(), repeats.end());
+
+  // For each run, Slurm's name of a node by its first label.
+  std::vector<std::multimap<std::string, std::string, std::less<>>> node_names(part.size());
+  for (std::size_t i = 0; i < part.size(); ++i)
+    for (const std::string& node : nodes_of(part[i].record))
+      node_names[i].emplace(short_host_name(node), node);
+
+  for (NodeUsage& usage : usages) {
+    const auto name_in = [&](const MeasuredRun& run) {
+      const auto [first, last] = node_names[static_cast<std::size_t>(&run - part.data())].equal_range(
+          short_host_name(usage.key.node));
+      const auto exact =
+          std::find_if(first, last, [&](const auto& entry) { return entry.second == usage.key.node; });
+      return first == last ? std::string() : (exact == last ? first : exact)->second;
+    };
+    MeasuredRun& run = *std::ranges::max_element(part, {}, [&](const MeasuredRun& each) {
+      const Seconds near = closeness(each.record, usage, now);
+      return std::pair(near >= -clock_allowance && !name_in(each).empty(), near);
+    });
+    if (closeness(run.record, usage, now) < -clock_allowance) continue;
+    const std::string node = name_in(run);
+    const bool same_cluster = usage.key.cluster.empty() || usage.key.cluster == run.record.cluster;
+    if (same_cluster && !node.empty()) {
+      usage.key.node = node;
+      run.usages.push_back(std::move(usage));
+    } else if (same_cluster) {
+      hint(run, fmt::format("An agent measured this job on '{}', which is not Slurm's name for any of its "
+                            "nodes. An admin can set agent.node there.",
+                            usage.key.node));
+    } else if (!node.empty()) {
+      hint(run, fmt::format("The agent on {} says that its cluster is '{}', and Slurm says '{}'. An admin "
+                            "can correct agent.cluster there.",
+                            node, usage.key.cluster, run.record.cluster));
+    }
+  }
+  for (MeasuredRun& run : part) std::ranges::sort(run.usages, {}, &NodeUsage::started_at);
+}
+
+}  // namespace crossjack

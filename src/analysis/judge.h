@@ -1,0 +1,14 @@
+#pragma once
+
+#include "analysis/findings/rule.h"
+
+namespace crossjack {
+
+// Each sets the findings and the verdict of a report whose figures are complete.
+void judge_single(Report& job, const findings::Limits& limits);
+void judge_requeued(Report& job, const findings::Limits& limits);
+// Of these two, the parts have been judged.
+void judge_array(Report& job, const findings::Limits& limits);
+void judge_heterogeneous(Report& job, const findings::Limits& limits);
+
+}  // namespace crossjack

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/node_usage.h"
+
+// All that is said of a job. Views only format it. docs/report.md defines each figure.
+
+namespace crossjack {
+
+struct CpuUse {
+  Figure allocated;
+  Figure requested;
+  Figure seconds;
+  Figure user_seconds;
+  Figure system_seconds;
+  Figure allocated_seconds;  // Over the time for which `seconds` is known.
+  Figure efficiency;
+  Figure mean_busy;  // In CPUs.
+  Figure peak_busy;
+};
+
+struct MemoryUse {
+  Figure allocated_bytes;
+  Figure peak_bytes;
+  Figure efficiency;
+  Figure fullest_node_bytes;
+  Figure cache_bytes;
+  Figure swap_bytes;
+  Figure oom_kills;
+  bool upper_estimate = false;
+  bool spike_may_be_missed = false;
+};
+
+struct IoUse {
+  Figure read_bytes;
+  Figure write_bytes;
+};
+
+struct GpuUse {
+  Figure allocated;
+  Figure utilization;
+  Figure memory_efficiency;
+};
+
+struct EnergyUse {
+  Figure watt_hours;
+  Figure co2_grams;
+  std::string method;
+};
+
+// For a counter, `value` is the total, and the others are rates.
+struct MetricSummary {
+  Figure value;
+  Figure mean;
+  Figure peak;
+};
+
+// What a job, a node or a step used.
+struct Use {
+  CpuUse cpu;
+  MemoryUse memory;
+  IoUse io;
+  std::map<std::string, MetricSummary> metrics;
+  std::vector<Program> programs;
+};
+
+struct NodeReport : Use {
+  std::string name;
+  std::string status;  // "measured", "unused" or "unknown".
+  Figure coverage;
+  std::vector<CoreTime> cores;
+};
+
+struct StepReport : Use {
+  std::string name;
+  std::string program;
+  std::string state;
+  std::string source;
+  Figure elapsed_seconds;
+  Figure nodes;
+  Figure tasks;
+};
+
+// Sums over the nodes, in equal steps. An unknown value is a gap.
+struct Chart {
+  Timestamp start_time = 0;
+  Seconds step_seconds = 0;
+  std::map<std::string, std::vector<Figure>> series;
+};
+
+struct Finding {
+  std::string rule;
+  std::string headline;  // The verdict, when this finding is the first.
+  std::string message;
+  std::vector<std::string> fix;
+  double amount = 0;  // How much the fix asks for, so that the largest can stand for a whole array.
+};
+
+struct Report : Use {
+  std::string scheduler;
+  std::string cluster;
+  std::string id;
+  std::string raw_id;
+  std::string name;
+  std::string user;
+  std::string account;
+  std::string partition;
+  std::string state;
+  Figure exit_code;
+  Figure signal;
+  Figure submit_time;
+  Figure start_time;
+  Figure end_time;
+  Figure elapsed_seconds;
+  Figure time_limit_seconds;
+  Figure coverage;
+  Figure node_seconds;  // Allocated; it weighs this report's coverage in a total.
+  GpuUse gpu;
+  EnergyUse energy;
+  std::string node_list;
+  std::vector<NodeReport> nodes;
+  std::vector<StepReport> steps;
+  std::optional<Chart> timeline;
+  std::string verdict;
+  std::vector<Finding> findings;
+  std::vector<std::string> notes;
+  std::map<std::string, std::string> sources;  // For "cpu", "memory" and "io".
+  std::vector<Report> parts;
+  std::vector<Report> runs;
+};
+
+namespace source {
+inline constexpr const char* agent = "agent";
+inline constexpr const char* scheduler = "scheduler";
+inline constexpr const char* processes = "processes";  // `crossjack run`.
+inline constexpr const char* mixed = "mixed";
+}  // namespace source
+
+}  // namespace crossjack

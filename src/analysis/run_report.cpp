@@ -1,0 +1,236 @@
+#include "analysis/run_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/chart.h"
+#include "analysis/combine.h"
+#include "analysis/coverage.h"
+#include "analysis/scheduler_use.h"
+#include "analysis/steps.h"
+#include "model/hostlist.h"
+
+namespace crossjack {
+namespace {
+
+// Below this the scheduler's whole seconds are too coarse a measure of the running time.
+constexpr Seconds short_run = 10;
+constexpr double nearly_all = 0.98;
+
+Report describe(const Run& run, Timestamp now) {
+  Report report;
+  report.scheduler = run.scheduler;
+  report.cluster = run.cluster;
+  report.id = run.id;
+  report.raw_id = run.raw_id;
+  report.name = run.name;
+  report.user = run.user;
+  report.account = run.account;
+  report.partition = run.partition;
+  report.state = run.state;
+  report.exit_code = run.exit_code;
+  report.signal = run.signal;
+  report.submit_time = run.submitted_at;
+  report.start_time = run.started_at;
+  report.end_time = run.ended_at;
+  report.elapsed_seconds = run.elapsed_seconds;
+  if (run.state == "RUNNING" && run.elapsed_seconds)
+    *report.elapsed_seconds += std::floor(std::max(0.0, now - run.recorded_at));
+  report.time_limit_seconds = run.time_limit_seconds;
+  report.gpu.allocated = run.gpus;
+  report.node_list = run.node_list;
+  return report;
+}
+
+// Without suspension.
+Seconds running_time(const Report& report, Span span) {
+  const Seconds elapsed = report.elapsed_seconds.value_or(0);
+  return elapsed < short_run && span.length() < elapsed + 2 ? span.length() : elapsed;
+}
+
+// The scheduler gives only the total. The cgroups' limits tell each node's share if all have one.
+std::vector<Figure> shares_of(Figure total, const std::vector<NodeReport>& nodes, const char* limit) {
+  std::vector<Figure> limits;
+  Figure sum;
+  for (const NodeReport& node : nodes) {
+    const auto metric = node.metrics.find(limit);
+    limits.push_back(metric == node.metrics.end() ? std::nullopt : metric->second.peak);
+    add_to(sum, limits.back());
+  }
+  const auto without = static_cast<double>(std::ranges::count(limits, Figure()));
+  const bool limits_fit =
+      total && sum && (without == 0 ? std::abs(*sum - *total) <= 0.01 * *total : *sum < *total);
+  for (Figure& share : limits) {
+    if (!limits_fit) {
+      share = ratio(total, static_cast<double>(nodes.size()));
+    } else if (!share) {
+      share = (*total - *sum) / without;
+    }
+  }
+  return limits;
+}
+
+NodeReport report_node(const NodeCoverage& coverage) {
+  std::vector<const Tally*> tallies;
+  bool ran_something = false;
+  bool upper_estimate = false;
+  for (const NodeUsage* usage : coverage.usages) {
+    tallies.push_back(&usage->tally);
+    upper_estimate |= usage->memory_is_upper_estimate;
+    // With PrologFlags=Contain, an extern step holds a cgroup open on every node, used or not.
+    const bool only_extern = usage->steps.size() == 1 && usage->steps.front().name == "extern";
+    ran_something |= !only_extern || usage->tally.peak("processes") != 0.0;
+  }
+  Tally tally = merge_in_turn(tallies);
+  NodeReport node{use_of(tally), coverage.name, "measured", coverage.share(coverage.sampled),
+                  std::move(tally.cores)};
+  node.memory.upper_estimate = upper_estimate;
+  if (!ran_something && node.coverage >= nearly_all) node.status = "unused";
+  if (!tallies.empty()) return node;
+  if (node.status != "unused") {
+    node.status = "unknown";
+    return node;
+  }
+  node.cpu.seconds = node.cpu.user_seconds = node.cpu.system_seconds = node.cpu.peak_busy = 0;
+  node.memory.peak_bytes = node.memory.fullest_node_bytes = 0;
+  node.io = {0, 0};
+  return node;
+}
+
+void rate_cpu(CpuUse& cpu, Seconds seconds) {
+  if (cpu.seconds && cpu.allocated) cpu.allocated_seconds = *cpu.allocated * seconds;
+  cpu.efficiency = efficiency(cpu.seconds, cpu.allocated_seconds);
+  cpu.mean_busy = ratio(cpu.seconds, seconds);
+}
+
+std::vector<NodeReport> report_nodes(const Run& run, const RunCoverage& coverage, Seconds running) {
+  std::vector<NodeReport> nodes;
+  std::ranges::transform(coverage.nodes, std::back_inserter(nodes), report_node);
+  const auto cpus = shares_of(run.cpus, nodes, "cpus");
+  const auto memory = shares_of(run.memory_bytes, nodes, "memory_limit_bytes");
+  const double running_share = ratio(running, coverage.span.length()).value_or(0);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const NodeCoverage& known = coverage.nodes[i];
+    NodeReport& node = nodes[i];
+    node.cpu.allocated = cpus[i];
+    rate_cpu(node.cpu, known.share(known.counted) * known.due.length() * running_share);
+    node.memory.allocated_bytes = memory[i];
+    node.memory.efficiency = efficiency(node.memory.peak_bytes, memory[i]);
+  }
+  return nodes;
+}
+
+double mean_share(const RunCoverage& coverage, Spans NodeCoverage::*spans) {
+  Figure known;
+  Figure due;
+  for (const NodeCoverage& node : coverage.nodes) {
+    add_to(known, node.share(node.*spans) * node.due.length());
+    add_to(due, node.due.length());
+  }
+  return ratio(known, due).value_or(0);
+}
+
+void take_scheduler_cpu(Report& report, const Run& run, const CpuUse& accounted, Seconds running) {
+  // Accounting has been seen to charge a job thousands of percent.
+  if (run.cpus && accounted.seconds > *run.cpus * (running + 2) * 1.1) {
+    report.notes.push_back(fmt::format(
+        "The scheduler records {} of CPU time, which is more than the job's CPUs can give; it is left out.",
+        format_duration(accounted.seconds.value_or(0))));
+    return;
+  }
+  report.cpu = accounted;
+  report.cpu.allocated = run.cpus;
+  rate_cpu(report.cpu, running);
+  report.sources["cpu"] = source::scheduler;
+}
+
+// Agents beat the scheduler, except where they are known to have missed something that it counted.
+void choose_sources(Report& report, const Run& run, bool all_counted, Seconds running) {
+  const char* const measured = run.scheduler.empty() ? source::processes : source::agent;
+  const Use accounted = scheduler_use(run);
+  if (report.cpu.seconds) report.sources["cpu"] = measured;
+  if (!all_counted && accounted.cpu.seconds > report.cpu.seconds)
+    take_scheduler_cpu(report, run, accounted.cpu, running);
+
+  if (report.memory.peak_bytes) {
+    report.sources["memory"] = measured;
+    const Bytes excess = accounted.memory.peak_bytes.value_or(0) - *report.memory.peak_bytes;
+    if (excess > std::max(100 * mebibyte, *report.memory.peak_bytes / 2) &&
+        report.memory.cache_bytes > excess / 2)
+      report.notes.push_back(
+          fmt::format("sacct and seff show {} of memory because they count page cache, which the kernel "
+                      "gives back when it is needed.",
+                      format_bytes(*report.memory.peak_bytes + excess)));
+  } else if (accounted.memory.peak_bytes) {
+    report.memory = accounted.memory;
+    report.memory.efficiency = efficiency(report.memory.peak_bytes, run.memory_bytes);
+    report.sources["memory"] = source::scheduler;
+  }
+
+  if (report.io.read_bytes) {
+    report.sources["io"] = measured;
+  } else if (accounted.io.read_bytes) {
+    report.io = accounted.io;
+    report.sources["io"] = source::scheduler;
+  }
+}
+
+void explain_gaps(Report& report, const MeasuredRun& run) {
+  std::vector<std::string> unknown;
+  std::vector<std::string> partial;
+  bool lacks_cpu = false;
+  for (const NodeReport& node : report.nodes) {
+    if (node.coverage < 0.995) (node.status == "unknown" ? unknown : partial).push_back(node.name);
+    lacks_cpu |= node.status == "measured" && !node.cpu.seconds;
+  }
+  const auto some_of = [](const std::vector<std::string>& names) {
+    const std::string list = compress_hostlist(names);
+    return list.size() <= 40 ? list : fmt::format("{} and {} other nodes", names.front(), names.size() - 1);
+  };
+  if (report.coverage && !unknown.empty())
+    report.notes.push_back(fmt::format(
+        "What {} did is unknown: no agent there has reported on all of this time.", some_of(unknown)));
+  if (report.coverage && !partial.empty())
+    report.notes.push_back(fmt::format("Part of the run was not measured on {}.", some_of(partial)));
+  if (lacks_cpu)
+    report.notes.emplace_back(
+        "The job's cgroup had no CPU accounting. An admin can set JobAcctGatherType=jobacct_gather/cgroup in "
+        "slurm.conf.");
+  if (!unknown.empty()) report.notes.insert(report.notes.end(), run.hints.begin(), run.hints.end());
+}
+
+}  // namespace
+
+Report report_run(const MeasuredRun& run, Timestamp now) {
+  const Run& record = run.record;
+  Report report = describe(record, now);
+  if (record.started_at) {
+    const RunCoverage coverage = cover(run, now);
+    const Seconds running = running_time(report, coverage.span);
+    report.nodes = report_nodes(record, coverage, running);
+    report.node_seconds = static_cast<double>(report.nodes.size()) * coverage.span.length();
+    // Idle nodes alone are no measurement while the one that did the work is unknown.
+    const bool all_unused =
+        !report.nodes.empty() &&
+        std::ranges::all_of(report.nodes, [](const NodeReport& node) { return node.status == "unused"; });
+    if (!run.usages.empty() || all_unused) {
+      static_cast<Use&>(report) = combine_all(report.nodes, Arrangement::side_by_side);
+      report.coverage = mean_share(coverage, &NodeCoverage::sampled);
+      report.timeline = chart_of(coverage);
+    }
+    choose_sources(report, record,
+                   report.coverage && mean_share(coverage, &NodeCoverage::counted) >= nearly_all, running);
+    report.steps = report_steps(run, now);
+    explain_gaps(report, run);
+  }
+  // `run` has no cgroup, but each process has a high-water mark of its own.
+  if (record.scheduler.empty())
+    report.memory.spike_may_be_missed = report.nodes.at(0).memory.spike_may_be_missed = false;
+  report.cpu.allocated = record.cpus;
+  report.cpu.requested = record.requested_cpus;
+  report.memory.allocated_bytes = record.memory_bytes;
+  return report;
+}
+
+}  // namespace crossjack

@@ -1,0 +1,66 @@
+#include "analysis/scheduler_use.h"
+
+#include <algorithm>
+
+namespace crossjack {
+namespace {
+
+// The most that the steps' figures add up to at any one time.
+Figure highest_sum(const Run& run, Figure MemoryUse::*figure) {
+  struct Change {
+    Timestamp at;
+    Bytes bytes;
+    auto operator<=>(const Change&) const = default;
+  };
+  std::vector<Change> changes;
+  for (const StepRecord& step : run.steps) {
+    const Figure bytes = scheduler_use(step).memory.*figure;
+    if (!bytes) continue;
+    const Timestamp start = step.started_at.value_or(0);
+    changes.push_back({start, *bytes});
+    // A step that starts in the second in which another ends follows it.
+    if (step.ended_at) changes.push_back({std::max(*step.ended_at, start + 0.5), -*bytes});
+  }
+  std::ranges::sort(changes);
+  Figure highest;
+  Bytes sum = 0;
+  for (const Change& change : changes) raise_to(highest, sum += change.bytes);
+  return highest;
+}
+
+}  // namespace
+
+Use scheduler_use(const StepRecord& step) {
+  Use use;
+  use.cpu.seconds = step.cpu_seconds;
+  use.io = {step.read_bytes, step.write_bytes};
+  if (!step.largest_task_bytes) return use;
+  // MaxRSS is one task's peak, and the tasks need not peak together.
+  const double tasks = std::max(1.0, step.tasks.value_or(1));
+  const Bytes all = step.all_tasks_bytes.value_or(*step.largest_task_bytes * tasks);
+  use.memory.peak_bytes = all;
+  use.memory.fullest_node_bytes =
+      std::min(all, *step.largest_task_bytes * std::ceil(tasks / std::max(1.0, step.nodes.value_or(1))));
+  use.memory.upper_estimate = tasks > 1;
+  use.memory.spike_may_be_missed = true;
+  return use;
+}
+
+Use scheduler_use(const Run& run) {
+  Use use;
+  use.cpu.seconds = run.cpu_seconds;
+  use.cpu.user_seconds = run.cpu_user_seconds;
+  use.cpu.system_seconds = run.cpu_system_seconds;
+  if (!run.ended_at) return use;  // Steps are accounted for as they end, so the rest would be a fragment.
+  for (const StepRecord& step : run.steps) {
+    add_to(use.io.read_bytes, step.read_bytes);
+    add_to(use.io.write_bytes, step.write_bytes);
+    use.memory.upper_estimate |= scheduler_use(step).memory.upper_estimate;
+  }
+  use.memory.peak_bytes = highest_sum(run, &MemoryUse::peak_bytes);
+  use.memory.fullest_node_bytes = highest_sum(run, &MemoryUse::fullest_node_bytes);
+  use.memory.spike_may_be_missed = use.memory.peak_bytes.has_value();
+  return use;
+}
+
+}  // namespace crossjack

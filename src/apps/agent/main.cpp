@@ -1,0 +1,78 @@
+#include "agent/agent.h"
+#include "agent/task_hook.h"
+#include "command_line.h"
+#include "model/job_id.h"
+#include "os/host.h"
+#include "records/slurm/local_cluster.h"
+#include "views/node_json.h"
+
+namespace crossjack {
+namespace {
+
+Tracker::Options tracker_options(const Settings& settings, const std::string& root) {
+  const std::string& cluster = settings.text("agent.cluster");
+  const std::string& node = settings.text("agent.node");
+  return {.root = root,
+          .cluster = cluster.empty() ? slurm::local_cluster_name() : checked_cluster_name(cluster),
+          .node = node.empty() ? host_name() : node,
+          .interval = settings.number("agent.interval"),
+          .thread_states = settings.is_on("agent.thread_states"),
+          .clock_origin = wall_time() - uptime()};
+}
+
+void print_once(const Tracker::Options& options) {
+  raise_file_limit();
+  Tracker tracker(options);
+  tracker.sample_all();
+  const auto warnings = tracker.warnings();
+  for (const std::string& warning : warnings) log_line(warning);
+  print(views::node_snapshot_json(tracker.running(), tracker.node_reading(), warnings));
+}
+
+// Slurm fails a task whose epilog does, so nothing here may.
+void sample_for_task(const Settings::Flags& flags) {
+  try {
+    ask_for_sample(hook_socket_path(Settings::load(flags).text("agent.socket")));
+  } catch (const std::exception&) {
+    ask_for_sample(hook_socket_path(""));
+  }
+}
+
+int agent_main(CLI::App& app, const std::function<void()>& parse) {
+  Settings::Flags flags;
+  bool once = false;
+  std::string root = "/";
+  app.description("Measures the Slurm jobs on this node and reports them to crossjack-server.");
+  add_setting_flags(app, "agent", flags);
+  app.add_flag("--once", once, "Print what is running now as JSON, and exit");
+  app.add_option("--root", root, "Read DIR/sys and DIR/proc [/]")->type_name("DIR");
+  const CLI::App* sample =
+      app.add_subcommand("sample", "For the TaskEpilog: have the running agent sample the calling job")
+          ->fallthrough();
+  parse();
+
+  if (sample->parsed()) {
+    sample_for_task(flags);
+    return 0;
+  }
+  const Settings settings = Settings::load(flags);
+  if (once) {
+    print_once(tracker_options(settings, root));
+    return 0;
+  }
+  const std::string& server = settings.text("agent.server");
+  run_agent({.tracker = tracker_options(settings, root),
+             .state_directory = settings.text("agent.state"),
+             .socket_path = hook_socket_path(settings.text("agent.socket")),
+             .server = server.empty() ? std::nullopt : std::optional(http::parse_url(server)),
+             .key_file = settings.text("agent.key_file"),
+             .ca_file = settings.text("agent.ca_file")});
+  return 0;
+}
+
+}  // namespace
+}  // namespace crossjack
+
+int main(int argc, char** argv) {
+  return crossjack::run_main(argc, argv, "crossjack-agent", crossjack::agent_main);
+}

@@ -1,0 +1,82 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "analysis/job_report.h"
+#include "commands.h"
+#include "model/text.h"
+#include "os/files.h"
+#include "os/log.h"
+#include "os/terminal.h"
+#include "tracker/command/child.h"
+#include "tracker/command/measure_command.h"
+#include "views/json.h"
+#include "views/report_text.h"
+
+namespace crossjack {
+namespace {
+
+CommandRequest request_from(const RunArguments& arguments) {
+  if (arguments.command.empty())
+    throw UsageError("name the command to measure, as in: crossjack run -- python train.py");
+  CommandRequest request{arguments.command};
+  if (!arguments.cpus.empty()) {
+    request.cpus = to_number<std::uint16_t>(arguments.cpus);
+    if (request.cpus < 1.0)
+      throw UsageError("--cpus must be a whole number from 1 to 65535, not '{}'", arguments.cpus);
+  }
+  if (!arguments.memory.empty()) {
+    request.memory_bytes = parse_size(arguments.memory, mebibyte);
+    if (request.memory_bytes < 1.0)
+      throw UsageError("--mem must be a size such as 500M or 4G, not '{}'", arguments.memory);
+  }
+  if (!arguments.interval.empty()) {
+    request.interval = to_number<double>(arguments.interval).value_or(0);
+    if (request.interval < 0.01 || request.interval > hour)
+      throw UsageError("--interval must be from 0.01 to 3600 seconds, not '{}'", arguments.interval);
+  }
+  return request;
+}
+
+void write_json(const Report& report, const std::string& path) {
+  try {
+    // What the command wrote to a redirected stdout must survive `--json /dev/stdout`.
+    write_all(open_file(path, O_WRONLY | O_CREAT | (path.starts_with("/dev/") ? O_APPEND : O_TRUNC), 0666),
+              views::report_json(report), path);
+  } catch (const Error& error) {
+    log_line(error.what());
+  }
+}
+
+// Better to learn of a bad path now than after hours.
+void check_writable(const std::string& path) {
+  const bool existed = ::access(path.c_str(), F_OK) == 0;
+  struct stat status {};
+  if (existed && ::stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode))
+    return;  // Its reader would see an end.
+  open_file(path, O_WRONLY | O_CREAT, 0666);
+  if (!existed) ::unlink(path.c_str());
+}
+
+}  // namespace
+
+int run_command(const RunArguments& arguments) {
+  const CommandRequest request = request_from(arguments);
+  if (!arguments.json_path.empty()) check_writable(arguments.json_path);
+  MeasuredCommand measured;
+  try {
+    measured = measure_command(request);
+  } catch (const CannotStart& error) {
+    log_line(error.what());
+    return error.exit_status();
+  }
+
+  Report report = report_job(measured.job);
+  if (measured.left_running > 0)
+    report.notes.push_back(fmt::format("It left processes running ({}); they are counted up to its end.",
+                                       measured.left_running));
+  if (!arguments.json_path.empty()) write_json(report, arguments.json_path);
+  std::fputs(("\n" + views::report_text(report, {.colour = wants_colour(STDERR_FILENO)})).c_str(), stderr);
+  end_like(measured.wait_status);
+}
+
+}  // namespace crossjack

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/setting_table.h"
+
+namespace crossjack {
+
+// Every setting's value. Bad ones throw a UsageError that says where they were set.
+class Settings {
+ public:
+  using Flags = std::map<std::string, std::string>;  // By setting.
+
+  Settings();
+
+  // Flags beat the environment, which beats the file.
+  static Settings load(const Flags& flags);
+
+  void read_yaml(const std::string& text, const std::string& path);
+
+  [[nodiscard]] const std::string& text(std::string_view name) const;
+  [[nodiscard]] double number(std::string_view name) const;
+  [[nodiscard]] bool is_on(std::string_view name) const { return text(name) == "true"; }
+  [[nodiscard]] std::vector<std::string> list(std::string_view name) const;
+
+ private:
+  void set(const SettingInfo& setting, std::string_view value, std::string_view where);
+
+  std::map<std::string_view, std::string> values_;
+};
+
+// "--key-file" for "agent.key_file".
+std::string flag_of(const SettingInfo& setting);
+
+}  // namespace crossjack

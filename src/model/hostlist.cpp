@@ -1,0 +1,111 @@
+#include "model/hostlist.h"
+
+#include <fmt/core.h>
+
+#include <cstdint>
+
+#include "model/text.h"
+
+namespace crossjack {
+namespace {
+
+using Names = std::vector<std::string>;
+constexpr std::size_t longest_name = 255;
+
+// The inside of one pair of brackets.
+std::optional<Names> expand_ranges(std::string_view ranges) {
+  Names numbers;
+  for (std::string_view range : split(ranges, ',')) {
+    const bool single = range.find('-') == std::string_view::npos;
+    const auto low_text = take_until(range, '-');
+    const auto low = to_number<std::uint32_t>(low_text);
+    const auto high = single ? low : to_number<std::uint32_t>(range);
+    if (!low || !high || *high < *low || low_text.size() > longest_name) return std::nullopt;
+    if (numbers.size() + (*high - *low) >= max_hosts) return std::nullopt;
+    for (std::uint64_t n = *low; n <= *high; ++n)
+      numbers.push_back(fmt::format("{:0{}}", n, low_text.size()));
+  }
+  if (numbers.empty()) return std::nullopt;
+  return numbers;
+}
+
+// Removes one comma-separated pattern from the list and expands it.
+std::optional<Names> take_pattern(std::string_view& list) {
+  Names names{""};
+  while (!list.empty() && list.front() != ',') {
+    std::optional<Names> endings;
+    if (list.front() == '[') {
+      const auto close = list.find(']');
+      if (close == std::string_view::npos) return std::nullopt;
+      endings = expand_ranges(list.substr(1, close - 1));
+      list.remove_prefix(close + 1);
+    } else {
+      endings = Names{std::string(list.substr(0, list.find_first_of("[,")))};
+      list.remove_prefix(endings->front().size());
+    }
+    if (!endings || names.size() * endings->size() > max_hosts) return std::nullopt;
+    if (names.back().size() + endings->back().size() > longest_name) return std::nullopt;
+    Names longer;
+    for (const auto& name : names)
+      for (const auto& ending : *endings) longer.push_back(name + ending);
+    names = std::move(longer);
+  }
+  take_until(list, ',');
+  return names;
+}
+
+struct NumberedName {
+  std::string_view stem;
+  std::string_view digits;
+
+  explicit NumberedName(std::string_view name)
+      : stem(name.substr(0, name.find_last_not_of("0123456789") + 1)), digits(name.substr(stem.size())) {}
+};
+
+bool follows(std::string_view digits, std::string_view previous) {
+  const auto number = to_number<std::uint32_t>(previous);
+  return number && digits == fmt::format("{:0{}}", std::uint64_t{*number} + 1, previous.size());
+}
+
+}  // namespace
+
+std::optional<Names> expand_hostlist(std::string_view list) {
+  Names names;
+  while (!list.empty()) {
+    auto more = take_pattern(list);
+    if (!more || names.size() + more->size() > max_hosts) return std::nullopt;
+    for (auto& name : *more)
+      if (!name.empty()) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+std::string compress_hostlist(const Names& names) {
+  Names patterns;
+  for (std::size_t i = 0; i < names.size();) {
+    const std::size_t begin = i;
+    const auto stem = NumberedName(names[i]).stem;
+    const auto digits_at = [&](std::size_t at) {
+      const NumberedName name(at < names.size() ? std::string_view(names[at]) : "");
+      return name.stem == stem ? name.digits : std::string_view();
+    };
+    Names ranges;
+    while (!digits_at(i).empty()) {
+      const std::size_t low = i;
+      while (follows(digits_at(i + 1), digits_at(i))) ++i;
+      ranges.push_back(i == low ? std::string(digits_at(i))
+                                : fmt::format("{}-{}", digits_at(low), digits_at(i)));
+      ++i;
+    }
+    if (i == begin) ++i;
+    patterns.push_back(i - begin == 1 ? names[begin] : fmt::format("{}[{}]", stem, join(ranges, ",")));
+  }
+  return join(patterns, ",");
+}
+
+std::string_view short_host_name(std::string_view name) {
+  const auto label = name.substr(0, name.find('.'));
+  return all_digits(label) ? name : label;  // An address stays whole.
+}
+
+}  // namespace crossjack

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace crossjack {
+
+inline constexpr std::size_t max_hosts = 100'000;
+
+// "n[01-03,7],gpu1" to its names. Nothing if it is malformed or names more than max_hosts.
+std::optional<std::vector<std::string>> expand_hostlist(std::string_view list);
+
+// The reverse, for names in the order given.
+std::string compress_hostlist(const std::vector<std::string>& names);
+
+// A node may be known by its full name in one place and by its first label in another.
+std::string_view short_host_name(std::string_view name);
+
+}  // namespace crossjack

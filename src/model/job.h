@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/node_usage.h"
+#include "model/run.h"
+#include "model/spans.h"
+
+namespace crossjack {
+
+// When a node's agent was watching, and so would have seen any job.
+struct Watch {
+  Spans spans;
+  bool live = false;  // The agent is reporting on time, so the newest span is still growing.
+};
+
+struct MeasuredRun {
+  Run record;
+  std::vector<NodeUsage> usages;
+  std::map<std::string, Watch> watches;  // By node.
+  std::vector<std::string> hints;        // Why measurements that exist could not be used.
+};
+
+// A plain job, an array task or a component of a heterogeneous job. Oldest run first; never empty.
+using JobPart = std::vector<MeasuredRun>;
+
+// The scheduler's records joined with what was measured. Every report is a pure function of this.
+struct Job {
+  std::string id;
+  std::vector<JobPart> parts;  // Never empty.
+  Timestamp now = 0;
+};
+
+}  // namespace crossjack

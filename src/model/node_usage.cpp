@@ -1,0 +1,42 @@
+#include "model/node_usage.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace crossjack {
+
+Figure Tally::value(Metric metric) const {
+  return stats[metric] ? Figure(stats[metric]->value) : std::nullopt;
+}
+
+Figure Tally::peak(Metric metric) const { return stats[metric] ? stats[metric]->peak : std::nullopt; }
+
+Span NodeUsage::lifetime() const {
+  return {started_at + clock_offset, (complete ? ended_at.value_or(sampled_at) : sampled_at) + clock_offset};
+}
+
+bool NodeUsage::supersedes(const NodeUsage& other) const {
+  const auto rank = [](const NodeUsage& usage) {
+    return std::tuple(usage.sampled_at, usage.ended_at.has_value(), usage.complete);
+  };
+  return rank(*this) > rank(other);
+}
+
+Timeline& timeline_of(Timelines& timelines, Metric metric) {
+  const auto found = std::ranges::find(timelines, metric, &Series::metric);
+  return found != timelines.end() ? found->timeline : timelines.emplace_back(Series{metric, {}}).timeline;
+}
+
+void extend(Timelines& timelines, const Tally& earlier, const Tally& later) {
+  for (const Metric metric : all_metrics) {
+    const auto& now = later.stats[metric];
+    if (metric->series.empty() || !now) continue;
+    const Stat before = earlier.stats[metric].value_or(Stat{});
+    const Seconds measured = now->seconds - before.seconds;
+    if (measured <= 0) continue;
+    const double mean = std::max(0.0, (now->integral - before.integral) / measured);
+    timeline_of(timelines, metric).add({now->read_at - measured, now->read_at}, mean);
+  }
+}
+
+}  // namespace crossjack

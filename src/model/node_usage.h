@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/metric.h"
+#include "model/timeline.h"
+
+namespace crossjack {
+
+// All readings of one metric, summed up. For a counter, `peak` and `mean` are about its rate.
+struct Stat {
+  double value = 0;  // A counter's total, or a gauge's latest reading.
+  Figure peak;
+  double integral = 0;  // Over the measured seconds alone.
+  Seconds seconds = 0;
+  Timestamp read_at = 0;
+  double origin = 0;  // What a node's counter read when the total was zero.
+
+  [[nodiscard]] Figure mean() const { return ratio(integral, seconds); }
+  bool operator==(const Stat&) const = default;
+};
+
+struct CoreTime {
+  std::uint32_t core = 0;
+  Seconds seconds = 0;
+
+  bool operator==(const CoreTime&) const = default;
+};
+
+// The processes of one name, as far as samples saw them.
+struct Program {
+  std::string name;
+  Seconds cpu_seconds = 0;
+  Bytes peak_resident_bytes = 0;
+
+  bool operator==(const Program&) const = default;
+};
+
+// What a job, or one of its steps, used on one node.
+struct Tally {
+  PerMetric<Stat> stats;
+  std::vector<CoreTime> cores;    // Those that did any work.
+  std::vector<Program> programs;  // Busiest first.
+
+  [[nodiscard]] Figure value(Metric metric) const;
+  [[nodiscard]] Figure peak(Metric metric) const;
+  bool operator==(const Tally&) const = default;
+};
+
+struct StepUsage {
+  std::string name;  // "batch", "extern", "0", ...
+  Timestamp started_at = 0;
+  std::optional<Timestamp> ended_at;
+  bool complete = false;  // As for the whole usage.
+  Tally tally;
+
+  bool operator==(const StepUsage&) const = default;
+};
+
+// Names one lifetime of one job cgroup. A node cannot tell a requeue from a cgroup that is made again
+// between steps, so it leaves that to the server.
+struct UsageKey {
+  std::string cluster;  // Empty if the node does not know.
+  std::string node;
+  std::string job;  // The raw id or the SLUID, whichever names the cgroup.
+  std::string boot_id;
+  std::uint64_t inode = 0;
+
+  auto operator<=>(const UsageKey&) const = default;
+};
+
+struct Series {
+  Metric metric;
+  Timeline timeline;
+
+  bool operator==(const Series&) const = default;
+};
+
+using Timelines = std::vector<Series>;
+
+// Everything known of one cgroup's lifetime. It is cumulative, so the latest copy wins.
+struct NodeUsage {
+  UsageKey key;
+  std::string raw_id;  // Empty while a cgroup named by SLUID has not shown its id.
+  std::optional<std::uint32_t> uid;
+  Timestamp started_at = 0;
+  Timestamp sampled_at = 0;
+  std::optional<Timestamp> ended_at;
+  bool complete = false;     // It ended, and the last reading came after the last of its work.
+  Seconds clock_offset = 0;  // Added to this usage's times, it gives the site's time.
+  bool memory_is_upper_estimate = false;
+  Tally tally;
+  std::vector<StepUsage> steps;
+  std::uint32_t steps_left_out = 0;  // Small finished steps that made room for others.
+  Timelines timelines;
+
+  // In the site's time.
+  [[nodiscard]] Span lifetime() const;
+  [[nodiscard]] bool supersedes(const NodeUsage& other) const;
+  bool operator==(const NodeUsage&) const = default;
+};
+
+Timeline& timeline_of(Timelines& timelines, Metric metric);
+
+// Adds what happened between two copies of one usage, which their totals tell, to the timelines.
+void extend(Timelines& timelines, const Tally& earlier, const Tally& later);
+
+}  // namespace crossjack

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/units.h"
+
+namespace crossjack {
+
+// The scheduler's record of one step.
+struct StepRecord {
+  std::string name;  // "batch", "extern", "0", ...
+  std::string program;
+  std::string state;
+  std::string node_list;
+  std::optional<Timestamp> started_at;
+  std::optional<Timestamp> ended_at;
+  Figure nodes;
+  Figure tasks;
+  Figure cpu_seconds;
+  Figure largest_task_bytes;  // The peak of the task that used most memory.
+  Figure all_tasks_bytes;     // The tasks' peaks, added up.
+  Figure read_bytes;
+  Figure write_bytes;
+
+  bool operator==(const StepRecord&) const = default;
+};
+
+// The scheduler's record of one allocation. A requeued job has several; cluster, raw id and
+// submission time tell them apart.
+struct Run {
+  std::string scheduler;  // Empty for a command that was run by hand.
+  std::string cluster;
+  std::string id;  // As users see it: "47", "40_7", "42+1".
+  std::string raw_id;
+  std::vector<std::string> sluids;
+  std::string name;
+  std::string user;
+  std::optional<std::uint32_t> uid;
+  std::string account;
+  std::string partition;
+  std::string state;
+  Figure exit_code;
+  Figure signal;
+  Timestamp submitted_at = 0;
+  std::optional<Timestamp> started_at;
+  std::optional<Timestamp> ended_at;
+  Timestamp recorded_at = 0;  // When the scheduler said all this.
+  Figure elapsed_seconds;     // Without suspension.
+  Figure time_limit_seconds;
+  std::string node_list;
+  Figure cpus;
+  Figure requested_cpus;
+  Figure memory_bytes;  // Over all nodes.
+  Figure gpus;
+  Figure cpu_seconds;
+  Figure cpu_user_seconds;
+  Figure cpu_system_seconds;
+  std::vector<StepRecord> steps;
+
+  // The id that all tasks of an array, or all components of a heterogeneous job, share.
+  [[nodiscard]] std::string group_id() const { return id.substr(0, id.find_first_of("_+")); }
+  bool operator==(const Run&) const = default;
+};
+
+}  // namespace crossjack

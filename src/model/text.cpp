@@ -1,0 +1,89 @@
+#include "model/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <clocale>
+#include <cwchar>
+
+namespace crossjack {
+
+bool all_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) parts.push_back(take_until(text, separator));
+  return parts;
+}
+
+std::string join(const std::vector<std::string>& items, std::string_view separator) {
+  return fmt::format("{}", fmt::join(items, separator));
+}
+
+std::string to_lower(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower)
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  return lower;
+}
+
+std::string count_of(double count, std::string_view noun) {
+  return fmt::format("{:.0f} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+namespace {
+
+struct Character {
+  wchar_t code;
+  std::size_t bytes;
+  int columns;
+};
+
+// Decodes as UTF-8 whatever the process's locale is.
+std::optional<Character> first_character(std::string_view text) {
+  if (static_cast<unsigned char>(text.front()) < 0x80) return Character{text.front(), 1, 1};
+  static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const previous = uselocale(utf8);
+  wchar_t code = 0;
+  std::mbstate_t state{};
+  const std::size_t bytes = std::mbrtowc(&code, text.data(), text.size(), &state);
+  const int columns = wcwidth(code);
+  uselocale(previous);
+  if (bytes > text.size() || columns < 0) return std::nullopt;
+  return Character{code, bytes, columns};
+}
+
+bool steers_terminal(wchar_t code) {
+  return code < 0x20 || code == 0x7f || (code >= 0x202a && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string safe;
+  while (!text.empty()) {
+    const auto character = first_character(text);
+    if (character && !steers_terminal(character->code)) {
+      safe += text.substr(0, character->bytes);
+      text.remove_prefix(character->bytes);
+      continue;
+    }
+    safe += text.front() == '\n' ? "\\n" : fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    text.remove_prefix(1);
+  }
+  return safe;
+}
+
+Prefix fitting_prefix(std::string_view text, std::size_t columns) {
+  Prefix prefix;
+  while (prefix.bytes < text.size()) {
+    const auto next = first_character(text.substr(prefix.bytes)).value_or(Character{0, 1, 1});
+    const auto wider = prefix.columns + static_cast<std::size_t>(next.columns);
+    if (wider > columns) break;
+    prefix = {prefix.bytes + next.bytes, wider};
+  }
+  return prefix;
+}
+
+}  // namespace crossjack

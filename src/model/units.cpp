@@ -1,0 +1,69 @@
+#include "model/units.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "model/text.h"
+
+namespace crossjack {
+
+void add_to(Figure& sum, Figure term) {
+  if (term) sum = sum.value_or(0) + *term;
+}
+
+void raise_to(Figure& highest, Figure candidate) {
+  if (candidate && (!highest || *candidate > *highest)) highest = candidate;
+}
+
+void lower_to(Figure& lowest, Figure candidate) {
+  if (candidate && (!lowest || *candidate < *lowest)) lowest = candidate;
+}
+
+Figure ratio(Figure part, Figure whole) {
+  if (!part || !whole || *whole <= 0) return std::nullopt;
+  return *part / *whole;
+}
+
+std::optional<Bytes> parse_size(std::string_view text, Bytes bare_unit) {
+  text = trim(text);
+  const auto digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto number = to_number<double>(text.substr(0, digits));
+  if (!number || *number > 1e18) return std::nullopt;
+  const std::string suffix = to_lower(trim(text.substr(digits)));
+  if (suffix.empty()) return std::round(*number * bare_unit);
+  if (suffix == "b") return std::round(*number);
+  const auto power = std::string_view("kmgtp").find(suffix.front());
+  const auto rest = std::string_view(suffix).substr(1);
+  if (power == std::string_view::npos || !(rest.empty() || rest == "b" || rest == "ib")) return std::nullopt;
+  return std::round(*number * std::pow(kibibyte, power + 1));
+}
+
+std::string format_bytes(Bytes bytes) {
+  constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+  std::size_t unit = 0;
+  for (; bytes >= 999.5 && unit + 1 < units.size(); ++unit) bytes /= kibibyte;
+  const bool whole = unit == 0 || bytes >= 99.95 || bytes == std::floor(bytes);
+  return fmt::format("{:.{}f} {}", bytes, whole ? 0 : 1, units[unit]);
+}
+
+std::string format_duration(Seconds duration) {
+  if (duration < 9.995 && duration != std::floor(duration)) return fmt::format("{:.2f}s", duration);
+  const auto seconds = std::llround(duration);
+  if (seconds < 60) return fmt::format("{}s", seconds);
+  const auto two_units = [](long long large, char large_unit, long long small, char small_unit) {
+    if (small == 0) return fmt::format("{}{}", large, large_unit);
+    return fmt::format("{}{} {:02}{}", large, large_unit, small, small_unit);
+  };
+  if (seconds < 3600) return two_units(seconds / 60, 'm', seconds % 60, 's');
+  if (seconds < 86400) return two_units(seconds / 3600, 'h', seconds / 60 % 60, 'm');
+  return two_units(seconds / 86400, 'd', seconds / 3600 % 24, 'h');
+}
+
+std::string format_percent(double share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return fmt::format("{:.0f}%", share < 0.999 ? std::min(share, 0.99) * 100 : share * 100);
+}
+
+}  // namespace crossjack

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "model/units.h"
+#include "net/http.h"
+
+namespace crossjack::http {
+
+// Serves from construction to destruction. One thread holds all connections, so idle agents cost little;
+// handlers run on others, and those of POST never wait behind those of other methods.
+class Server {
+ public:
+  struct Options {
+    Endpoint listen;
+    std::string certificate_file;  // With these, https.
+    std::string key_file;
+    std::size_t max_body_bytes = 1 << 20;
+    std::size_t max_buffered_bytes = 256 << 20;  // Of all requests together.
+    Seconds request_timeout = 30;
+    Seconds idle_timeout = 15 * minute;
+  };
+
+  // It is called from several threads, and must not throw.
+  using Handler = std::function<Response(const Request&)>;
+
+  Server(const Options& options, Handler handler);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  [[nodiscard]] std::uint16_t port() const;
+
+ private:
+  class Listener;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace crossjack::http

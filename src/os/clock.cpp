@@ -1,0 +1,20 @@
+#include "os/clock.h"
+
+#include <ctime>
+
+namespace crossjack {
+namespace {
+
+double read_clock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
+}
+
+}  // namespace
+
+Timestamp wall_time() { return read_clock(CLOCK_REALTIME); }
+
+Seconds uptime() { return read_clock(CLOCK_BOOTTIME); }
+
+}  // namespace crossjack

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "model/units.h"
+
+namespace crossjack {
+
+// The system's time, which may step.
+Timestamp wall_time();
+
+// Time since boot. It never steps, and process start times are given in it.
+Seconds uptime();
+
+}  // namespace crossjack

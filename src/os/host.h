@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+
+#include "os/fd.h"
+
+// This process and the machine that it runs on.
+
+namespace crossjack {
+
+std::string host_name();                                   // Up to the first dot.
+std::optional<std::string> environment(const char* name);  // Nothing when unset or empty.
+std::optional<std::string> user_name(std::uint32_t uid);
+std::optional<std::uint32_t> user_id(const std::string& name);
+std::string random_hex(std::size_t bytes);
+
+// Raises the limit on open files as far as allowed, and returns it.
+std::size_t raise_file_limit();
+
+// Blocks the signals in this thread, and in those it starts, and returns a descriptor that reads them.
+Fd signal_descriptor(std::initializer_list<int> signals);
+
+}  // namespace crossjack

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string_view>
+#include <utility>
+
+namespace crossjack {
+
+// Writes one line to stderr, after the program's name. Whatever the text holds, it stays one line.
+void log_line(std::string_view text);
+
+// The same, but a text is written at most once in ten minutes. For conditions that last.
+void log_line_sparingly(std::string_view text);
+
+template <class... Args>
+void log(fmt::format_string<Args...> format, Args&&... args) {
+  log_line(fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void log_sparingly(fmt::format_string<Args...> format, Args&&... args) {
+  log_line_sparingly(fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace crossjack

@@ -1,0 +1,20 @@
+#include "os/terminal.h"
+
+#include <cstdio>
+
+#include "model/error.h"
+#include "os/fd.h"
+#include "os/host.h"
+
+namespace crossjack {
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    throw Error("cannot write the output: {}", errno_text());
+}
+
+bool wants_colour(int descriptor) {
+  return ::isatty(descriptor) == 1 && !environment("NO_COLOR") && environment("TERM") != "dumb";
+}
+
+}  // namespace crossjack

@@ -1,0 +1,72 @@
+#include "records/slurm/sacct.h"
+
+#include <fmt/chrono.h>
+
+#include <algorithm>
+
+#include "model/error.h"
+#include "model/text.h"
+#include "os/clock.h"
+#include "os/host.h"
+#include "os/subprocess.h"
+#include "records/slurm/sacct_parser.h"
+
+namespace crossjack::slurm {
+namespace {
+
+std::string utc(Timestamp time) {
+  return fmt::format("{:%Y-%m-%dT%H:%M:%S}", fmt::gmtime(static_cast<std::time_t>(time)));
+}
+
+}  // namespace
+
+// One column that this version lacks would fail the whole call, so ask which it has.
+std::string Sacct::format(const SacctQuery& query) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!format_.empty()) return format_;
+  }
+  const std::string help = to_lower(output_of({{"sacct", "--helpformat"}, {}, query.timeout, query.stop}));
+  std::vector<std::string_view> offered;
+  for (std::string_view rest = help; !trim(rest).empty();) offered.push_back(take_word(rest));
+  auto columns = wanted_columns();
+  std::erase_if(
+      columns, [&](const std::string& column) { return std::ranges::count(offered, to_lower(column)) == 0; });
+  if (columns.empty())
+    throw Error("`sacct --helpformat` lists no columns that are known; is this Slurm's sacct?");
+  const std::scoped_lock lock(mutex_);
+  return format_ = join(columns, ",");
+}
+
+void Sacct::each_run(const SacctQuery& query, const std::function<void(Run)>& on_run) {
+  // No job's name can hold a delimiter that was made up after it.
+  const std::string delimiter = "|" + random_hex(4) + "|";
+  // Epoch seconds and UTC leave no doubt when the clocks change.
+  Invocation sacct{{"sacct", "--parsable2", "--noconvert", "--duplicates", "--delimiter=" + delimiter,
+                    "--format=" + format(query)},
+                   {"SLURM_TIME_FORMAT=%s", "TZ=UTC"},
+                   query.timeout,
+                   query.stop};
+  auto& arguments = sacct.arguments;
+  arguments.push_back(query.uid ? fmt::format("--user={}", *query.uid) : "--allusers");
+  if (!query.clusters.empty()) arguments.push_back("--clusters=" + join(query.clusters, ","));
+  if (!query.ids.empty()) arguments.push_back("--jobs=" + join(query.ids, ","));
+  if (query.period) {
+    arguments.push_back("--starttime=" + utc(query.period->from));
+    arguments.push_back("--endtime=" + utc(query.period->to + 1));
+  }
+  if (query.without_steps) arguments.emplace_back("--allocations");
+  if (query.only_ended) arguments.emplace_back("--state=BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO");
+
+  SacctParser parser(delimiter, wall_time(), on_run);
+  run_program(sacct, [&](std::string_view text) { parser.feed(text); });
+  parser.finish();
+}
+
+std::vector<Run> Sacct::runs(const SacctQuery& query) {
+  std::vector<Run> found;
+  each_run(query, [&](Run run) { found.push_back(std::move(run)); });
+  return found;
+}
+
+}  // namespace crossjack::slurm

@@ -1,0 +1,86 @@
+#include "server/agent_registry.h"
+
+#include <algorithm>
+
+#include "model/hostlist.h"
+#include "os/host.h"
+
+namespace crossjack {
+namespace {
+
+constexpr std::size_t remembered_delays = 4;
+// Less than this may be the network's doing, and is within the scheduler's own rounding.
+constexpr Seconds smallest_offset = 1;
+
+}  // namespace
+
+AgentRegistry::AgentRegistry(Store& store) : store_(store), challenge_(random_hex(16)) {}
+
+std::optional<Seconds> AgentRegistry::admit(const wire::Message& message, Timestamp now) {
+  if (message.challenge != challenge_) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  Sender& sender = senders_[message.sender];
+  if (message.sequence <= sender.sequence) return std::nullopt;
+  sender.sequence = message.sequence;
+  // Waiting only adds to a delay, so the shortest is nearest to the clocks' difference.
+  sender.delays.push_back(now - message.sent_at);
+  if (sender.delays.size() > remembered_delays) sender.delays.pop_front();
+  const Seconds offset = std::ranges::min(sender.delays);
+  return std::abs(offset) < smallest_offset ? 0 : offset;
+}
+
+void AgentRegistry::record(const wire::NodeStatus& status, Seconds clock_offset, Timestamp now) {
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& name : status.nodes) {
+    Node& node = nodes_[{std::string(short_host_name(name)), status.cluster}];
+    node.state = {status.cluster, name,         status.version, now,
+                  true,           clock_offset, status.reading, status.warnings};
+    node.silent_at = now + silence_after(status.interval);
+    for (const Span& span : status.watched)
+      node.spans[span.from] = {span.from + clock_offset, span.to + clock_offset};
+    node.stored = false;
+  }
+}
+
+Watch AgentRegistry::watch_of(const std::string& cluster, const std::string& node, Span during,
+                              Timestamp now) {
+  const std::string name(short_host_name(node));
+  Watch watch;
+  {
+    const std::scoped_lock lock(mutex_);
+    // An agent that does not know its cluster's name belongs to whichever has a node like its own.
+    for (const std::string& named : {cluster, std::string()}) {
+      const auto known = nodes_.find({name, named});
+      if (known == nodes_.end()) continue;
+      watch.live = watch.live || known->second.silent_at > now;
+      for (const auto& [began, span] : known->second.spans) watch.spans.add(span);
+    }
+  }
+  for (const WatchRecord& record : store_.watches(name, during))
+    if (record.cluster == cluster || record.cluster.empty()) watch.spans.add(record.span);
+  return watch;
+}
+
+std::vector<views::AgentState> AgentRegistry::agents(Timestamp now) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<views::AgentState> states;
+  states.reserve(nodes_.size());
+  for (const auto& [name, node] : nodes_) states.emplace_back(node.state).live = node.silent_at > now;
+  return states;
+}
+
+void AgentRegistry::store_watches() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<WatchRecord> records;
+  for (const auto& [name, node] : nodes_)
+    if (!node.stored)
+      for (const auto& [began, span] : node.spans) records.push_back({name.second, name.first, began, span});
+  if (records.empty()) return;
+  store_.put_watches(records);
+  for (auto& [name, node] : nodes_) {
+    node.stored = true;
+    if (!node.spans.empty()) node.spans.erase(node.spans.begin(), std::prev(node.spans.end()));
+  }
+}
+
+}  // namespace crossjack

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "model/job.h"
+#include "store/store.h"
+#include "views/node_json.h"
+#include "wire/message.h"
+
+namespace crossjack {
+
+// An agent that has said nothing for this long is silent.
+constexpr Seconds silence_after(Seconds interval) { return 3 * interval + 5; }
+
+// Knows the agents: which messages are new, how far off their clocks are, and when they were watching.
+// Safe to share between threads.
+class AgentRegistry {
+ public:
+  explicit AgentRegistry(Store& store);
+
+  // What agents must quote. A message recorded before this server started cannot have it.
+  [[nodiscard]] const std::string& challenge() const { return challenge_; }
+
+  // For a message not seen before, what to add to the agent's times to get ours.
+  std::optional<Seconds> admit(const wire::Message& message, Timestamp now);
+  // Once the message's jobs are kept.
+  void record(const wire::NodeStatus& status, Seconds clock_offset, Timestamp now);
+
+  Watch watch_of(const std::string& cluster, const std::string& node, Span during, Timestamp now);
+  std::vector<views::AgentState> agents(Timestamp now);
+
+  // Agents repeat their spans, so these need to reach the store only now and then.
+  void store_watches();
+
+ private:
+  struct Sender {
+    std::uint64_t sequence = 0;
+    std::deque<Seconds> delays;  // From sending to receiving, by the two clocks.
+  };
+  struct Node {
+    views::AgentState state;
+    Timestamp silent_at = 0;
+    std::map<Timestamp, Span> spans;  // By their start on the agent's clock.
+    bool stored = true;
+  };
+
+  Store& store_;
+  std::string challenge_;
+  std::mutex mutex_;
+  std::map<std::string, Sender> senders_;
+  std::map<std::pair<std::string, std::string>, Node> nodes_;  // By short name and cluster.
+};
+
+}  // namespace crossjack

@@ -1,0 +1,148 @@
+#include "server/api.h"
+
+#include <algorithm>
+
+#include "model/job_id.h"
+#include "model/text.h"
+#include "os/log.h"
+#include "views/json.h"
+
+namespace crossjack {
+namespace {
+
+constexpr std::size_t longest_page = 1000;
+
+http::Response json(unsigned status, std::string body) {
+  return {status,
+          {{"content-type", "application/json"},
+           {"cache-control", "no-store"},
+           {"x-content-type-options", "nosniff"}},
+          std::move(body)};
+}
+
+class Parameters {
+ public:
+  // A misspelt filter must not pass for none.
+  Parameters(std::string_view query, const std::vector<std::string>& known) {
+    for (auto pair : split(query, '&')) {
+      const std::string name = http::percent_decode(take_until(pair, '='));
+      if (std::ranges::count(known, name) == 0)
+        throw UsageError("unknown parameter '{}'; this route takes: {}", name.substr(0, 40),
+                         known.empty() ? "none" : join(known, ", "));
+      values_[name] = http::percent_decode(pair);
+    }
+  }
+
+  std::string text(const std::string& name) { return values_[name]; }
+
+  std::size_t number(const std::string& name, std::size_t fallback, std::size_t lowest, std::size_t highest) {
+    const auto value = text(name).empty() ? fallback : to_number<std::size_t>(text(name));
+    if (!value || *value < lowest || *value > highest)
+      throw UsageError("{} must be a whole number from {} to {}", name, lowest, highest);
+    return *value;
+  }
+
+ private:
+  std::map<std::string, std::string> values_;
+};
+
+// "-" stands for any.
+std::string cluster_in(const std::string& text) {
+  return text.empty() || text == "-" ? "" : checked_cluster_name(text);
+}
+
+views::Detail detail_in(std::string_view query) {
+  const std::string detail = Parameters(query, {"detail"}).text("detail");
+  if (!detail.empty() && detail != "full" && detail != "summary")
+    throw UsageError("detail must be full or summary");
+  return detail == "summary" ? views::Detail::summary : views::Detail::full;
+}
+
+RunFilter filter_in(std::string_view query) {
+  Parameters parameters(query, {"cluster", "user", "account", "limit", "offset"});
+  return {.cluster = cluster_in(parameters.text("cluster")),
+          .user = parameters.text("user"),
+          .account = parameters.text("account"),
+          .limit = parameters.number("limit", 100, 1, longest_page),
+          .offset = parameters.number("offset", 0, 0, 1'000'000'000)};
+}
+
+void require_method(const http::Request& request, std::string_view method) {
+  if (request.method != method && !(method == "GET" && request.method == "HEAD"))
+    throw Refusal(405, fmt::format("this route takes only {}", method));
+}
+
+}  // namespace
+
+http::Response Api::handle(const http::Request& request, Timestamp now) {
+  try {
+    return route(request, now);
+  } catch (const Refusal& refusal) {
+    auto response = json(refusal.status(), views::error_json(refusal.what()));
+    if (refusal.status() == 401) response.headers["www-authenticate"] = "MUNGE, Bearer";
+    return response;
+  } catch (const UsageError& error) {
+    return json(400, views::error_json(error.what()));
+  } catch (const std::exception& error) {
+    log_sparingly("cannot answer a request: {}", error.what());
+    return json(500, views::error_json(fmt::format("the server failed ({}); tell an admin", error.what())));
+  }
+}
+
+http::Response Api::route(const http::Request& request, Timestamp now) {
+  std::string_view query = request.target;
+  const auto path = take_until(query, '?');
+  if (path == wire::message_path) return take_message(request, now);
+  require_method(request, "GET");
+  if (path == "/healthz") return json(200, "{\"status\":\"ok\"}\n");
+
+  std::vector<std::string> parts;
+  std::ranges::transform(split(after_prefix(path, "/api/v1/").value_or(""), '/'), std::back_inserter(parts),
+                         http::percent_decode);
+  const auto is = [&](std::string_view name, std::size_t length) {
+    return parts.size() == length && parts[0] == name;
+  };
+  if (!is("jobs", 1) && !is("jobs", 3) && !is("nodes", 1))
+    throw Refusal(
+        404, "no such route; there are /api/v1/jobs, /api/v1/jobs/CLUSTER/ID, /api/v1/nodes and /healthz");
+
+  const Viewer viewer = access_.identify(request, now);
+  if (is("nodes", 1)) {
+    if (!viewer.role.admin) throw Refusal(403, "only admins may see the nodes");
+    return json(200, views::agents_json(agents_.agents(now)));
+  }
+  if (is("jobs", 1)) {
+    const auto page = jobs_.list(viewer, filter_in(query), now);
+    return json(200, views::report_page_json(page.reports, page.next_offset));
+  }
+  const std::string cluster = cluster_in(parts[1]);
+  const auto detail = detail_in(query);
+  const Report report = parts[2] == "latest" ? jobs_.latest(viewer, cluster, now)
+                                             : jobs_.job(viewer, cluster, checked_job_id(parts[2]), now);
+  return json(200, views::report_json(report, detail));
+}
+
+http::Response Api::take_message(const http::Request& request, Timestamp now) {
+  require_method(request, "POST");
+  const auto signature = http::header(request.headers, signature_header);
+  if (!key_.verify(SiteKey::Purpose::message, request.body, signature)) {
+    log_sparingly(
+        "refusing a report from {}, which is not signed with this server's key; copy the key file to that "
+        "node",
+        request.peer);
+    throw Refusal(401, "the report is not signed with this server's key");
+  }
+  const wire::Message message = wire::decode_message(request.body);
+  const auto clock_offset = agents_.admit(message, now);
+  if (!clock_offset) {
+    auto response =
+        json(409, views::error_json("the report was made for an earlier server, or has been sent before"));
+    response.headers[challenge_header] = agents_.challenge();
+    return response;
+  }
+  collector_.receive(message, *clock_offset, now);
+  agents_.record(message.status, *clock_offset, now);
+  return {200, {{signature_header, key_.sign(SiteKey::Purpose::receipt, signature)}}, {}};
+}
+
+}  // namespace crossjack

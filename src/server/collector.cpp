@@ -1,0 +1,136 @@
+#include "server/collector.h"
+
+#include <algorithm>
+
+#include "wire/usage_codec.h"
+
+namespace crossjack {
+
+Collector::Live* Collector::find(const UsageKey& key) {
+  const auto job = live_.find(key.job);
+  if (job == live_.end()) return nullptr;
+  const auto live = job->second.find(key);
+  return live == job->second.end() ? nullptr : &live->second;
+}
+
+Collector::Live& Collector::hold(const NodeUsage& usage, std::string summary) {
+  Live& live = live_[usage.key.job][usage.key];
+  live.summary = std::move(summary);
+  live.raw_id = usage.raw_id;
+  live.clock_offset = usage.clock_offset;
+  if (!usage.raw_id.empty() && usage.raw_id != usage.key.job) sluid_of_[usage.raw_id] = usage.key.job;
+  return live;
+}
+
+void Collector::hold_stored(const NodeUsage& usage, Timestamp silent_at) {
+  Live& live = hold(usage, wire::encode_summary(usage));
+  live.silent_at = silent_at;
+  // A tail finer than the timeline that it will join would only take memory.
+  live.tail.clear();
+  for (const Series& series : usage.timelines)
+    live.tail.push_back({series.metric, Timeline(series.timeline.level())});
+}
+
+void Collector::release(const UsageKey& key) {
+  const Live* live = find(key);
+  if (live == nullptr) return;
+  const auto job = live_.find(key.job);
+  if (job->second.size() > 1) {
+    job->second.erase(key);
+    return;
+  }
+  if (const auto alias = sluid_of_.find(live->raw_id); alias != sluid_of_.end() && alias->second == key.job)
+    sluid_of_.erase(alias);
+  live_.erase(job);
+}
+
+void Collector::receive(const wire::Message& message, Seconds clock_offset, Timestamp now) {
+  // The offset is known only for the clock that the agent has now.
+  const auto decoded = [&](const std::vector<std::string>& items, NodeUsage (*decode)(std::string_view)) {
+    std::vector<NodeUsage> usages;
+    for (const std::string& bytes : items) {
+      NodeUsage& usage = usages.emplace_back(decode(bytes));
+      if (usage.key.boot_id == message.status.boot_id) usage.clock_offset = clock_offset;
+    }
+    return usages;
+  };
+  const auto copies = decoded(message.copies, wire::decode_copy);
+  auto summaries = decoded(message.summaries, wire::decode_summary);
+  const Timestamp silent_at = now + silence_after(message.status.interval);
+
+  if (!copies.empty()) store_.put_usages(copies);
+  const std::scoped_lock lock(mutex_);
+  for (const NodeUsage& copy : copies) {
+    const Live* live = find(copy.key);
+    if (live != nullptr && wire::decode_summary(live->summary).supersedes(copy)) continue;
+    if (copy.ended_at) {
+      release(copy.key);
+    } else {
+      hold_stored(copy, silent_at);
+    }
+  }
+  for (std::size_t i = 0; i < summaries.size(); ++i)
+    take_summary(message.summaries[i], std::move(summaries[i]), silent_at);
+}
+
+void Collector::take_summary(const std::string& bytes, NodeUsage usage, Timestamp silent_at) {
+  if (find(usage.key) == nullptr) {
+    const auto stored = store_.usage(usage.key);
+    if (stored && !usage.supersedes(*stored)) return;
+    if (stored) hold_stored(*stored, silent_at);
+  }
+  const Live* known = find(usage.key);
+  const NodeUsage before = known != nullptr ? wire::decode_summary(known->summary) : NodeUsage{};
+  if (known != nullptr && !usage.supersedes(before)) return;
+  Live& live = hold(usage, bytes);
+  live.silent_at = silent_at;
+  extend(live.tail, before.tally, usage.tally);
+}
+
+NodeUsage Collector::whole(const Live& live, std::optional<NodeUsage> stored) {
+  NodeUsage usage = wire::decode_summary(live.summary);
+  if (stored && !usage.supersedes(*stored)) return std::move(*stored);
+  usage.clock_offset = live.clock_offset;
+  if (stored) usage.timelines = std::move(stored->timelines);
+  for (const Series& series : live.tail) timeline_of(usage.timelines, series.metric).merge(series.timeline);
+  return usage;
+}
+
+std::vector<NodeUsage> Collector::usages_named(const std::string& name) {
+  // Live first: a job that ends in between is then found in the store.
+  LiveByKey live;
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto alias = sluid_of_.find(name);
+    for (const std::string& job : {name, alias == sluid_of_.end() ? name : alias->second})
+      if (const auto found = live_.find(job); found != live_.end())
+        live.insert(found->second.begin(), found->second.end());
+  }
+  std::vector<NodeUsage> usages = store_.usages_named(name);
+  for (NodeUsage& stored : usages)
+    if (const auto newer = live.extract(stored.key)) stored = whole(newer.mapped(), std::move(stored));
+  for (const auto& [key, only_live] : live) usages.push_back(whole(only_live, std::nullopt));
+  return usages;
+}
+
+void Collector::store_silent(Timestamp now) {
+  constexpr std::size_t batch_size = 200;
+  std::vector<UsageKey> silent;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [job, by_key] : live_)
+      for (const auto& [key, live] : by_key)
+        if (live.silent_at <= now) silent.push_back(key);
+  }
+  for (std::size_t next = 0; next < silent.size();) {
+    const std::scoped_lock lock(mutex_);
+    std::vector<NodeUsage> batch;
+    for (; next < silent.size() && batch.size() < batch_size; ++next)
+      if (const Live* live = find(silent[next]); live != nullptr && live->silent_at <= now)
+        batch.push_back(whole(*live, store_.usage(silent[next])));
+    store_.put_usages(batch);
+    for (const NodeUsage& usage : batch) release(usage.key);
+  }
+}
+
+}  // namespace crossjack

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "model/job.h"
+#include "server/agent_registry.h"
+#include "store/store.h"
+
+namespace crossjack {
+
+// Keeps what agents send. Whole copies go to the store. Routine summaries stay in memory, where they
+// extend the timeline of the last stored copy, until the next copy comes or the node goes silent.
+// Safe to share between threads.
+class Collector {
+ public:
+  explicit Collector(Store& store) : store_(store) {}
+
+  // On return, every finished job in the message is stored. Throws an Error otherwise.
+  void receive(const wire::Message& message, Seconds clock_offset, Timestamp now);
+
+  // The newest of each usage with this raw id or SLUID, timelines included.
+  std::vector<NodeUsage> usages_named(const std::string& name);
+
+  // Moves to the store what has not been heard of for some intervals by `now`.
+  void store_silent(Timestamp now);
+
+ private:
+  struct Live {
+    std::string summary;  // Encoded, which is a third of the size.
+    Timelines tail;       // Since the stored copy.
+    std::string raw_id;
+    Seconds clock_offset = 0;
+    Timestamp silent_at = 0;
+  };
+  using LiveByKey = std::map<UsageKey, Live>;
+
+  Live* find(const UsageKey& key);
+  Live& hold(const NodeUsage& usage, std::string summary);
+  void hold_stored(const NodeUsage& usage, Timestamp silent_at);
+  void release(const UsageKey& key);
+  void take_summary(const std::string& bytes, NodeUsage usage, Timestamp silent_at);
+  static NodeUsage whole(const Live& live, std::optional<NodeUsage> stored);
+
+  Store& store_;
+  std::mutex mutex_;
+  std::map<std::string, LiveByKey> live_;        // By the key's job.
+  std::map<std::string, std::string> sluid_of_;  // By raw id.
+};
+
+}  // namespace crossjack

@@ -1,0 +1,81 @@
+#include "server/follower.h"
+
+#include <algorithm>
+
+#include "model/error.h"
+#include "model/text.h"
+#include "os/clock.h"
+
+namespace crossjack {
+namespace {
+
+// Most polls ask only for jobs that have ended, since the running ones are many and rarely change.
+constexpr int polls_between_full_ones = 10;
+// Records reach slurmdbd late, so each poll starts some way before the last one ended.
+constexpr Seconds overlap = 2 * minute;
+constexpr Seconds full_overlap = 15 * minute;
+constexpr Seconds longest_period = day;
+constexpr std::size_t runs_in_a_transaction = 500;
+
+// Users' questions must not be able to swamp slurmdbd.
+constexpr int most_refreshes_at_once = 3;
+constexpr Seconds refresh_lasts = 0.5;
+constexpr Seconds refresh_timeout = 10;
+
+}  // namespace
+
+void Follower::copy(slurm::SacctQuery query, const std::stop_token& stop) {
+  query.clusters = clusters_;
+  query.stop = stop;
+  std::vector<Run> batch;
+  sacct_.each_run(query, [&](Run run) {
+    batch.push_back(std::move(run));
+    if (batch.size() == runs_in_a_transaction) store_.put_runs(std::exchange(batch, {}));
+  });
+  if (!batch.empty()) store_.put_runs(batch);
+}
+
+void Follower::poll(Timestamp now, const std::stop_token& stop) {
+  const std::string cursor = "sacct " + join(clusters_, ",");
+  const bool full = polls_ % polls_between_full_ones == 0;
+  const auto reached = store_.cursor(cursor);
+  Timestamp from =
+      reached ? std::min(*reached, now) - (full ? full_overlap : overlap) : now - std::max(history_, overlap);
+  while (from < now) {
+    const Timestamp to = std::min(now, from + longest_period);
+    copy({.period = Span{from, to}, .only_ended = !full || to < now, .timeout = 10 * minute}, stop);
+    store_.put_cursor(cursor, to);
+    from = to;
+  }
+  ++polls_;
+}
+
+std::optional<std::string> Follower::refresh(const std::string& subject, slurm::SacctQuery query) {
+  const Seconds began = uptime();
+  {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(refreshed_at_, [&](const auto& entry) { return entry.second + refresh_lasts < began; });
+    if (refreshed_at_.contains(subject)) return std::nullopt;
+    if (refreshing_ == most_refreshes_at_once) return "sacct is busy with other questions";
+    ++refreshing_;
+  }
+  std::optional<std::string> problem;
+  try {
+    query.timeout = refresh_timeout;
+    copy(std::move(query));
+  } catch (const std::exception& error) {
+    problem = error.what();
+  }
+  const std::scoped_lock lock(mutex_);
+  --refreshing_;
+  if (!problem) refreshed_at_[subject] = began;
+  return problem;
+}
+
+std::optional<std::string> Follower::refresh_job(const std::string& id) { return refresh(id, {.ids = {id}}); }
+
+std::optional<std::string> Follower::refresh_user(std::uint32_t uid, Timestamp now) {
+  return refresh(fmt::format("uid {}", uid), {.uid = uid, .period = Span{now - full_overlap, now}});
+}
+
+}  // namespace crossjack

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "records/slurm/sacct.h"
+#include "store/store.h"
+
+namespace crossjack {
+
+// Keeps the store's records up with sacct: by polling, and for a job that someone asks about, at once.
+class Follower {
+ public:
+  Follower(Store& store, std::vector<std::string> clusters, Seconds history)
+      : store_(store), clusters_(std::move(clusters)), history_(history) {}
+
+  // From one thread. Reads what has changed since the last call that succeeded. Throws an Error.
+  void poll(Timestamp now, const std::stop_token& stop);
+
+  // From any thread. They return why sacct gave no answer, or nothing if the store is now up to date.
+  std::optional<std::string> refresh_job(const std::string& id);
+  std::optional<std::string> refresh_user(std::uint32_t uid, Timestamp now);
+
+ private:
+  void copy(slurm::SacctQuery query, const std::stop_token& stop = {});
+  std::optional<std::string> refresh(const std::string& subject, slurm::SacctQuery query);
+
+  Store& store_;
+  std::vector<std::string> clusters_;
+  Seconds history_;
+  slurm::Sacct sacct_;
+  int polls_ = 0;
+  std::mutex mutex_;
+  std::map<std::string, Seconds> refreshed_at_;
+  int refreshing_ = 0;
+};
+
+}  // namespace crossjack

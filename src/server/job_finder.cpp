@@ -1,0 +1,104 @@
+#include "server/job_finder.h"
+
+#include <algorithm>
+
+#include "analysis/job_report.h"
+#include "analysis/join.h"
+
+namespace crossjack {
+namespace {
+
+// Whether sacct could have nothing to add. Steps are recorded a little after their job. Of a job that
+// may have more parts or runs, polls find the rest within minutes.
+bool is_settled(const Job& job) {
+  return std::ranges::all_of(job.parts, [&](const JobPart& part) {
+    const Run& run = part.back().record;
+    const bool is_all = run.id == run.raw_id && run.state == "COMPLETED";
+    return run.ended_at && run.recorded_at > *run.ended_at + 10 && run.state != "REQUEUED" &&
+           (is_all || job.now > *run.ended_at + 15 * minute);
+  });
+}
+
+Refusal without_sacct(const std::string& problem) {
+  return {503, fmt::format(
+                   "the server cannot ask Slurm for the job ({}); try again, and tell an admin if it lasts",
+                   problem)};
+}
+
+}  // namespace
+
+std::optional<Job> JobFinder::recorded(const Viewer& viewer, const std::string& cluster,
+                                       const std::string& id, Timestamp now) {
+  auto records = store_.runs_named(id.substr(0, id.find_first_of("_+")));
+  std::erase_if(records, [&](const Run& run) {
+    return !viewer.may_see(run) || (!cluster.empty() && run.cluster != cluster);
+  });
+  return select_job(std::move(records), id, now);
+}
+
+Report JobFinder::measured(Job job) {
+  for (JobPart& part : job.parts) {
+    std::vector<NodeUsage> usages;
+    for (const std::string& name : usage_names(part))
+      std::ranges::move(collector_.usages_named(name), std::back_inserter(usages));
+    attach_usages(part, std::move(usages), job.now);
+    for (MeasuredRun& run : part) {
+      const Span span = allocation_span(run.record, job.now);
+      for (const std::string& node : nodes_of(run.record))
+        run.watches[node] = agents_.watch_of(run.record.cluster, node, {span.from - 2, span.to + 2}, job.now);
+    }
+  }
+  return report_job(job);
+}
+
+Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const std::string& id,
+                      Timestamp now) {
+  auto found = recorded(viewer, cluster, id, now);
+  std::optional<std::string> problem;
+  if (!found || !is_settled(*found)) {
+    problem = follower_.refresh_job(id);
+    found = recorded(viewer, cluster, id, now);
+  }
+  if (!found && problem) throw without_sacct(*problem);
+  // Someone else's job gets the same answer as none at all.
+  if (!found)
+    throw Refusal(404, fmt::format("there is no job {}{} that you may see; `sacct -X` lists yours, and a new "
+                                   "one takes a few seconds to appear",
+                                   id, cluster.empty() ? "" : " on " + cluster));
+  Report report = measured(std::move(*found));
+  if (problem) report.notes.push_back(fmt::format("The job's state may be out of date: {}.", *problem));
+  return report;
+}
+
+Report JobFinder::latest(const Viewer& viewer, const std::string& cluster, Timestamp now) {
+  const auto problem = viewer.who.uid ? follower_.refresh_user(*viewer.who.uid, now) : std::nullopt;
+  for (const bool only_started : {true, false}) {
+    const auto newest =
+        store_.list_runs({.cluster = cluster, .owner = viewer.who, .only_started = only_started, .limit = 1});
+    if (!newest.empty()) return job(viewer, newest.front().cluster, newest.front().group_id(), now);
+  }
+  if (problem) throw without_sacct(*problem);
+  throw Refusal(404,
+                "the server knows of no recent job of yours; give a job's id, or submit one with sbatch");
+}
+
+JobFinder::Page JobFinder::list(const Viewer& viewer, RunFilter filter, Timestamp now) {
+  if (!viewer.role.admin) {
+    filter.owner = viewer.who;
+    filter.or_accounts = viewer.role.accounts;
+  }
+  const auto runs = store_.list_runs(filter);
+  Page page;
+  if (runs.size() == filter.limit) page.next_offset = filter.offset + runs.size();
+  for (const Run& run : runs) {
+    auto records = store_.runs_of(run.cluster, run.raw_id);
+    std::erase_if(records, [&](const Run& other) { return !viewer.may_see(other); });
+    // A requeued job stands where its last run does.
+    for (JobPart& part : parts_of(std::move(records)))
+      if (part.back().record.submitted_at == run.submitted_at)
+        page.reports.push_back(measured({run.id, {std::move(part)}, now}));
+  }
+  return page;
+}
+
+}  // namespace crossjack

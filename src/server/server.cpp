@@ -1,0 +1,80 @@
+#include "server/server.h"
+
+#include <poll.h>
+
+#include <condition_variable>
+#include <csignal>
+#include <thread>
+
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/log.h"
+#include "server/api.h"
+
+namespace crossjack {
+namespace {
+
+// Does the work now and then once in each period. A failure is logged and tried again, after `retry`.
+std::jthread repeat(Seconds period, Seconds retry, std::string_view what,
+                    std::function<void(const std::stop_token&)> work) {
+  return std::jthread([=, work = std::move(work)](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::condition_variable_any never;
+    std::unique_lock lock(mutex);
+    while (!stop.stop_requested()) {
+      Seconds pause = period;
+      try {
+        work(stop);
+      } catch (const std::exception& error) {
+        if (!stop.stop_requested()) log_sparingly("cannot {}: {}", what, error.what());
+        pause = retry;
+      }
+      never.wait_for(lock, stop, std::chrono::duration<double>(pause), [] { return false; });
+    }
+  });
+}
+
+}  // namespace
+
+void run_server(ServerOptions options) {
+  const Fd stop_signal = signal_descriptor({SIGTERM, SIGINT});
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  raise_file_limit();
+  const SiteKey key = SiteKey::load(options.key_file);
+  make_private_directory(options.data_directory);
+  const Fd lock = lock_directory(options.data_directory);
+
+  const auto store = open_sqlite_store(options.data_directory);
+  Access access(options.access, key);
+  AgentRegistry agents(*store);
+  Collector collector(*store);
+  Follower follower(*store, options.clusters, options.history);
+  JobFinder jobs(*store, collector, agents, follower);
+  Api api(key, access, agents, collector, jobs);
+  {
+    options.http.max_body_bytes = wire::max_message_bytes;
+    const http::Server server(options.http,
+                              [&](const http::Request& request) { return api.handle(request, wall_time()); });
+    log("listening on {}://{}:{}", options.http.certificate_file.empty() ? "http" : "https",
+        options.http.listen.host, server.port());
+
+    const Seconds poll = options.poll_interval;
+    const std::array chores{
+        repeat(poll, poll, "follow Slurm's accounting",
+               [&](const std::stop_token& stop) { follower.poll(wall_time(), stop); }),
+        repeat(10 * poll, poll, "learn who Slurm's coordinators and operators are",
+               [&](const std::stop_token& stop) { access.set_roles(slurm::read_roles(stop)); }),
+        repeat(5, 5, "store the jobs of silent nodes",
+               [&](const std::stop_token& /*stop*/) { collector.store_silent(wall_time()); }),
+        repeat(poll, poll, "store when agents were watching",
+               [&](const std::stop_token& /*stop*/) { agents.store_watches(); })};
+    pollfd stop{stop_signal.get(), POLLIN, 0};
+    while (::poll(&stop, 1, -1) <= 0) continue;
+  }
+  collector.store_silent(std::numeric_limits<Timestamp>::infinity());
+  agents.store_watches();
+}
+
+}  // namespace crossjack

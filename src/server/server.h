@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "net/http_server.h"
+#include "server/access.h"
+
+namespace crossjack {
+
+struct ServerOptions {
+  http::Server::Options http;
+  Access::Options access;
+  std::string key_file;
+  std::string data_directory;
+  std::vector<std::string> clusters;
+  Seconds poll_interval = 30;
+  Seconds history = 7 * day;
+};
+
+// Serves until SIGTERM or SIGINT. Throws an Error if it cannot start.
+void run_server(ServerOptions options);
+
+}  // namespace crossjack

@@ -1,0 +1,76 @@
+#include "store/sqlite_schema.h"
+
+#include <array>
+
+#include "model/error.h"
+
+namespace crossjack::sqlite {
+namespace {
+
+// The schema's version is the number of these that have run. A released one never changes.
+// Records and usages are kept whole, in their wire form; the columns are only for finding them.
+constexpr std::array migrations{R"(
+CREATE TABLE runs (
+  raw_id TEXT NOT NULL,
+  cluster TEXT NOT NULL,
+  submitted_at REAL NOT NULL,
+  group_id TEXT NOT NULL,
+  sluid TEXT,
+  original_sluid TEXT,
+  uid INTEGER,
+  user_name TEXT NOT NULL,
+  account TEXT NOT NULL,
+  started_at REAL,
+  ended_at REAL,
+  recorded_at REAL NOT NULL,
+  record BLOB NOT NULL,
+  UNIQUE (raw_id, cluster, submitted_at));
+CREATE INDEX runs_by_group ON runs (group_id);
+CREATE INDEX runs_by_sluid ON runs (sluid) WHERE sluid IS NOT NULL;
+CREATE INDEX runs_by_original_sluid ON runs (original_sluid) WHERE original_sluid IS NOT NULL;
+CREATE INDEX runs_by_uid ON runs (uid, submitted_at);
+CREATE INDEX runs_by_user ON runs (user_name, submitted_at);
+CREATE INDEX runs_by_account ON runs (account, submitted_at);
+CREATE INDEX runs_by_time ON runs (submitted_at);
+
+CREATE TABLE usages (
+  job TEXT NOT NULL,
+  cluster TEXT NOT NULL,
+  node TEXT NOT NULL,
+  boot_id TEXT NOT NULL,
+  inode INTEGER NOT NULL,
+  raw_id TEXT,  -- Only where `job` is a SLUID.
+  sampled_at REAL NOT NULL,
+  finality INTEGER NOT NULL,  -- 0 running, 1 ended, 2 ended and complete.
+  copy BLOB NOT NULL,
+  UNIQUE (job, cluster, node, boot_id, inode));
+CREATE INDEX usages_by_raw_id ON usages (raw_id) WHERE raw_id IS NOT NULL;
+
+CREATE TABLE watches (
+  node TEXT NOT NULL,
+  cluster TEXT NOT NULL,
+  began REAL NOT NULL,
+  span_from REAL NOT NULL,
+  span_to REAL NOT NULL,
+  PRIMARY KEY (node, cluster, began)) WITHOUT ROWID;
+
+CREATE TABLE cursors (name TEXT PRIMARY KEY, position REAL NOT NULL) WITHOUT ROWID;
+)"};
+
+}  // namespace
+
+void migrate(Database& database, const std::string& path) {
+  std::size_t version = 0;
+  database.query("PRAGMA user_version", {},
+                 [&](const Row& row) { version = static_cast<std::size_t>(row.number(0)); });
+  if (version > migrations.size())
+    throw Error(
+        "{} has schema {}, which a later release wrote; this one knows schema {}. Upgrade crossjack-server",
+        path, version, migrations.size());
+  for (; version < migrations.size(); ++version)
+    database.transaction([&] {
+      database.run_script(fmt::format("{} PRAGMA user_version = {};", migrations[version], version + 1));
+    });
+}
+
+}  // namespace crossjack::sqlite

@@ -1,0 +1,203 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "os/files.h"
+#include "store/sqlite_schema.h"
+#include "store/store.h"
+#include "wire/run_codec.h"
+#include "wire/usage_codec.h"
+
+namespace crossjack {
+namespace {
+
+using sqlite::Blob;
+using sqlite::Row;
+using sqlite::Value;
+
+Value nullable(Figure figure) { return figure ? Value(*figure) : Value(); }
+Value nullable(std::optional<std::uint32_t> number) {
+  return number ? Value(std::int64_t{*number}) : Value();
+}
+Value sluid_at(const Run& run, std::size_t index) {
+  return index < run.sluids.size() ? Value(run.sluids[index]) : Value();
+}
+
+// Makes the file before SQLite does, so that it and its log are private.
+std::string private_file(std::string path) {
+  open_file(path, O_RDWR | O_CREAT);
+  return path;
+}
+
+class SqliteStore final : public Store {
+ public:
+  explicit SqliteStore(const std::string& path) : database_(private_file(path)) {
+    sqlite::migrate(database_, path);
+    database_.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+  }
+
+  void put_runs(std::span<const Run> runs) override {
+    write([&] {
+      for (const Run& run : runs)
+        database_.query(
+            "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+            "ON CONFLICT (raw_id, cluster, submitted_at) DO UPDATE SET "
+            "(group_id, sluid, original_sluid, uid, user_name, account, started_at, ended_at, recorded_at, "
+            "record) = "
+            "(?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) "
+            "WHERE ?12 >= recorded_at OR (ended_at IS NULL AND ?11 IS NOT NULL)",
+            {run.raw_id, run.cluster, run.submitted_at, run.group_id(), sluid_at(run, 0), sluid_at(run, 1),
+             nullable(run.uid), run.user, run.account, nullable(run.started_at), nullable(run.ended_at),
+             run.recorded_at, Blob{wire::encode_run(run)}});
+    });
+  }
+
+  std::vector<Run> runs_named(const std::string& name) override {
+    return read(
+        "SELECT record FROM runs WHERE raw_id = ?1 OR group_id = ?1 OR sluid = ?1 OR original_sluid = ?1",
+        {name}, wire::decode_run);
+  }
+
+  std::vector<Run> runs_of(const std::string& cluster, const std::string& raw_id) override {
+    return read("SELECT record FROM runs WHERE raw_id = ? AND cluster = ?", {raw_id, cluster},
+                wire::decode_run);
+  }
+
+  std::vector<Run> list_runs(const RunFilter& filter) override {
+    std::string sql = "SELECT record FROM runs WHERE 1";
+    std::vector<Value> values;
+    const auto match = [&](std::string_view column, const std::string& wanted) {
+      if (wanted.empty()) return;
+      sql += fmt::format(" AND {} = ?", column);
+      values.emplace_back(wanted);
+    };
+    match("cluster", filter.cluster);
+    match("user_name", filter.user);
+    match("account", filter.account);
+    if (filter.only_started) sql += " AND started_at IS NOT NULL";
+    if (filter.owner) {
+      sql += filter.owner->uid ? " AND (uid = ?" : " AND (user_name = ?";
+      values.push_back(filter.owner->uid ? nullable(filter.owner->uid) : Value(filter.owner->name));
+      for (const std::string& account : filter.or_accounts) {
+        sql += " OR account = ?";
+        values.emplace_back(account);
+      }
+      sql += ")";
+    }
+    sql += " ORDER BY submitted_at DESC, CAST(raw_id AS INTEGER) DESC LIMIT ? OFFSET ?";
+    values.emplace_back(static_cast<std::int64_t>(filter.limit));
+    values.emplace_back(static_cast<std::int64_t>(filter.offset));
+    return read(sql, values, wire::decode_run);
+  }
+
+  void put_usages(std::span<const NodeUsage> usages) override {
+    std::vector<std::string> copies;
+    std::ranges::transform(usages, std::back_inserter(copies), wire::encode_copy);
+    const bool durable =
+        std::ranges::any_of(usages, [](const NodeUsage& usage) { return usage.ended_at.has_value(); });
+    const auto put_all = [&] {
+      for (std::size_t i = 0; i < usages.size(); ++i) {
+        const NodeUsage& usage = usages[i];
+        auto values = key_values(usage.key);
+        values.insert(values.end(),
+                      {usage.raw_id.empty() || usage.raw_id == usage.key.job ? Value() : Value(usage.raw_id),
+                       usage.sampled_at, std::int64_t{usage.ended_at ? 1 : 0} + (usage.complete ? 1 : 0),
+                       Blob{copies[i]}});
+        database_.query(
+            "INSERT INTO usages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) "
+            "ON CONFLICT (job, cluster, node, boot_id, inode) DO UPDATE SET (raw_id, sampled_at, finality, "
+            "copy) = (?6, ?7, ?8, ?9) "
+            "WHERE (?7, ?8) >= (sampled_at, finality)",
+            values);
+      }
+    };
+    write(put_all, durable);
+  }
+
+  std::optional<NodeUsage> usage(const UsageKey& key) override {
+    auto found = read("SELECT copy FROM usages WHERE (job, cluster, node, boot_id, inode) = (?, ?, ?, ?, ?)",
+                      key_values(key), wire::decode_copy);
+    if (found.empty()) return std::nullopt;
+    return std::move(found.front());
+  }
+
+  std::vector<NodeUsage> usages_named(const std::string& name) override {
+    return read("SELECT copy FROM usages WHERE job = ?1 OR raw_id = ?1", {name}, wire::decode_copy);
+  }
+
+  void put_watches(std::span<const WatchRecord> watches) override {
+    write([&] {
+      for (const WatchRecord& watch : watches)
+        database_.query(
+            "INSERT INTO watches VALUES (?, ?, ?, ?, ?) "
+            "ON CONFLICT (node, cluster, began) DO UPDATE SET span_to = max(span_to, ?5)",
+            {watch.node, watch.cluster, watch.began, watch.span.from, watch.span.to});
+    });
+  }
+
+  std::vector<WatchRecord> watches(const std::string& node, Span during) override {
+    std::vector<WatchRecord> found;
+    const std::scoped_lock lock(mutex_);
+    database_.query(
+        "SELECT cluster, began, span_from, span_to FROM watches WHERE node = ? AND span_to >= ? AND "
+        "span_from <= ?",
+        {node, during.from, during.to}, [&](const Row& row) {
+          found.push_back({std::string(row.bytes(0)), node, row.number(1), {row.number(2), row.number(3)}});
+        });
+    return found;
+  }
+
+  void put_cursor(const std::string& name, Timestamp position) override {
+    write([&] { database_.query("REPLACE INTO cursors VALUES (?, ?)", {name, position}); });
+  }
+
+  std::optional<Timestamp> cursor(const std::string& name) override {
+    std::optional<Timestamp> position;
+    const std::scoped_lock lock(mutex_);
+    database_.query("SELECT position FROM cursors WHERE name = ?", {name},
+                    [&](const Row& row) { position = row.number(0); });
+    return position;
+  }
+
+ private:
+  static std::vector<Value> key_values(const UsageKey& key) {
+    return {key.job, key.cluster, key.node, key.boot_id, static_cast<std::int64_t>(key.inode)};
+  }
+
+  // What is not durable can be had again, from sacct or from the agents, and is spared the wait for the disk.
+  void write(const std::function<void()>& work, bool durable = false) {
+    const std::scoped_lock lock(mutex_);
+    if (durable != durable_)
+      database_.run_script(durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
+    durable_ = durable;
+    database_.transaction(work);
+  }
+
+  template <class T>
+  std::vector<T> read(const std::string& sql, const std::vector<Value>& values,
+                      T (*decode)(std::string_view)) {
+    std::vector<std::string> blobs;
+    {
+      const std::scoped_lock lock(mutex_);
+      database_.query(sql, values, [&](const Row& row) { blobs.emplace_back(row.bytes(0)); });
+    }
+    std::vector<T> decoded;
+    std::ranges::transform(blobs, std::back_inserter(decoded), decode);
+    return decoded;
+  }
+
+  std::mutex mutex_;
+  sqlite::Database database_;
+  bool durable_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> open_sqlite_store(const std::string& directory) {
+  make_private_directory(directory);
+  return std::make_unique<SqliteStore>(directory + "/crossjack.db");
+}
+
+}  // namespace crossjack

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/node_usage.h"
+#include "model/run.h"
+
+namespace crossjack {
+
+// A user is known by uid where both sides have one, and otherwise by name.
+struct Owner {
+  std::string name;
+  std::optional<std::uint32_t> uid;
+
+  [[nodiscard]] bool owns(const Run& run) const {
+    return uid && run.uid ? uid == run.uid : !name.empty() && name == run.user;
+  }
+};
+
+// Empty members do not narrow the list.
+struct RunFilter {
+  std::string cluster;
+  std::string user;
+  std::string account;
+  // Only this owner's runs and those of these accounts.
+  std::optional<Owner> owner;
+  std::vector<std::string> or_accounts;
+  bool only_started = false;
+  std::size_t limit = 100;
+  std::size_t offset = 0;
+};
+
+struct WatchRecord {
+  std::string cluster;
+  std::string node;
+  Timestamp began = 0;  // By the agent's clock; it names the record while its span grows.
+  Span span;
+};
+
+// All that the server keeps. Each call is one transaction, may come from any thread, and throws an Error
+// on failure. Every write may be repeated or come late without harm, and nothing here assumes a single
+// server or a particular engine.
+class Store {
+ public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  virtual ~Store() = default;
+
+  // The later record of a run wins.
+  virtual void put_runs(std::span<const Run> runs) = 0;
+  // In any cluster: the runs with this raw id, group id or SLUID.
+  virtual std::vector<Run> runs_named(const std::string& name) = 0;
+  virtual std::vector<Run> runs_of(const std::string& cluster, const std::string& raw_id) = 0;
+  // Newest submission first.
+  virtual std::vector<Run> list_runs(const RunFilter& filter) = 0;
+
+  // A copy replaces the one that it supersedes. Ended usages are on disk for certain when this returns.
+  virtual void put_usages(std::span<const NodeUsage> usages) = 0;
+  virtual std::optional<NodeUsage> usage(const UsageKey& key) = 0;
+  // In any cluster: the usages with this raw id or SLUID.
+  virtual std::vector<NodeUsage> usages_named(const std::string& name) = 0;
+
+  // A span only grows.
+  virtual void put_watches(std::span<const WatchRecord> watches) = 0;
+  virtual std::vector<WatchRecord> watches(const std::string& node, Span during) = 0;
+
+  // How far some source has been followed.
+  virtual void put_cursor(const std::string& name, Timestamp position) = 0;
+  virtual std::optional<Timestamp> cursor(const std::string& name) = 0;
+};
+
+// Makes or migrates `directory`/crossjack.db. A database of a later release is refused untouched.
+std::unique_ptr<Store> open_sqlite_store(const std::string& directory);
+
+}  // namespace crossjack

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "probes/sample.h"
+
+namespace crossjack {
+
+struct Moment {
+  Timestamp now = 0;
+  // The time since a metric's last reading counts as measured only if that reading is this recent.
+  // Otherwise totals still advance, and the timeline has a gap.
+  Timestamp measured_since = 0;
+  // When the job's counters were zero, if that was seen.
+  std::optional<Timestamp> origin;
+};
+
+// Adds a sample to a tally, and to its timelines if it has any. A gauge is taken to keep its value
+// until the next reading.
+void accumulate(Tally& tally, Timelines* timelines, const Sample& sample, const Moment& moment);
+
+}  // namespace crossjack

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/error.h"
+#include "model/units.h"
+#include "os/fd.h"
+
+namespace crossjack {
+
+class CannotStart : public Error {
+ public:
+  CannotStart(const std::string& program, int error);
+
+  // As a shell would: 127 if it was not found, and 126 otherwise.
+  [[nodiscard]] int exit_status() const { return exit_status_; }
+
+ private:
+  int exit_status_;
+};
+
+// A command that behaves as if we were not there: it has our input, output, terminal and process group,
+// and gets the signals that are sent to us. Its orphans become our children.
+class ChildCommand {
+ public:
+  explicit ChildCommand(const std::vector<std::string>& arguments);
+
+  // Passes signals on and waits for children. Returns early, with its wait status, if the command ends.
+  std::optional<int> attend(Seconds duration);
+
+ private:
+  void pass_on_signal() const;
+  std::optional<int> reap() const;
+
+  Fd signals_;
+  pid_t pid_ = 0;
+};
+
+// Ends this process as a wait status says: with the same code, or by the same signal.
+[[noreturn]] void end_like(int wait_status);
+
+}  // namespace crossjack

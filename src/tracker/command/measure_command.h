@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/job.h"
+
+namespace crossjack {
+
+struct CommandRequest {
+  std::vector<std::string> arguments;
+  Figure cpus;  // What to judge the command against, as if a scheduler had allocated it.
+  Figure memory_bytes;
+  Seconds interval = 1;
+};
+
+struct MeasuredCommand {
+  Job job;
+  int wait_status = 0;
+  std::size_t left_running = 0;  // Processes that outlive the command.
+};
+
+// Runs a command to its end and measures it and all that it starts, with no privilege and no cgroup.
+// Throws CannotStart.
+MeasuredCommand measure_command(const CommandRequest& request);
+
+}  // namespace crossjack

@@ -1,0 +1,95 @@
+#include "tracker/journal.h"
+
+#include <endian.h>
+#include <fcntl.h>
+
+#include <cstring>
+#include <map>
+
+#include "model/error.h"
+#include "os/files.h"
+#include "os/log.h"
+#include "wire/usage_codec.h"
+
+namespace crossjack {
+namespace {
+
+constexpr std::size_t longest_record = 64 << 20;
+
+// A record is a message after its length, in four little-endian bytes.
+std::string record_of(const wire::Message& message) {
+  std::string record = wire::encode_message(message);
+  const std::uint32_t length = htole32(static_cast<std::uint32_t>(record.size()));
+  return record.insert(0, reinterpret_cast<const char*>(&length), sizeof length);
+}
+
+std::optional<std::string> next_record(const Fd& file) {
+  std::uint32_t length = 0;
+  const ssize_t got = ::read(file.get(), &length, sizeof length);
+  if (got == 0) return std::nullopt;
+  length = le32toh(length);
+  if (got != sizeof length || length == 0 || length > longest_record)
+    throw Error("a record has no proper length");
+  std::string bytes(length, '\0');
+  if (::read(file.get(), bytes.data(), length) != static_cast<ssize_t>(length))
+    throw Error("the last record is cut short");
+  return bytes;
+}
+
+void replay(const wire::Message& message, std::map<UsageKey, NodeUsage>& running) {
+  for (const std::string& bytes : message.copies) {
+    NodeUsage usage = wire::decode_copy(bytes);
+    running[usage.key] = std::move(usage);
+  }
+  for (const std::string& bytes : message.summaries) {
+    NodeUsage usage = wire::decode_summary(bytes);
+    NodeUsage& known = running[usage.key];
+    usage.timelines = std::move(known.timelines);
+    extend(usage.timelines, known.tally, usage.tally);
+    known = std::move(usage);
+  }
+  std::erase_if(running, [](const auto& entry) { return entry.second.ended_at.has_value(); });
+}
+
+}  // namespace
+
+Journal::State Journal::load() const {
+  State state;
+  if (::access(path_.c_str(), F_OK) != 0) return state;
+  const Fd file = open_file(path_, O_RDONLY);
+  std::map<UsageKey, NodeUsage> running;
+  try {
+    while (const auto record = next_record(file)) {
+      wire::Message message = wire::decode_message(*record);
+      replay(message, running);
+      state.status = std::move(message.status);
+    }
+  } catch (const wire::LaterFormat& error) {
+    throw Error("cannot use {}: {}", path_, error.what());
+  } catch (const Error& error) {
+    log("{} is damaged ({}); going on from the part before that", path_, error.what());
+  }
+  for (auto& [key, usage] : running) state.running.push_back(std::move(usage));
+  return state;
+}
+
+void Journal::start_over(const wire::Message& checkpoint) {
+  try {
+    replace_file(path_, record_of(checkpoint));
+    file_ = open_file(path_, O_WRONLY | O_APPEND);
+  } catch (const Error& error) {
+    log_sparingly("{}; a restart of the agent would now lose timelines", error.what());
+  }
+}
+
+void Journal::append(const wire::Message& message) {
+  if (!file_) return;
+  try {
+    write_all(file_, record_of(message), path_);
+  } catch (const Error& error) {
+    file_ = Fd();
+    log_sparingly("{}; a restart of the agent would now lose timelines", error.what());
+  }
+}
+
+}  // namespace crossjack

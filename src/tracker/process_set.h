@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "os/dir.h"
+#include "probes/process.h"
+#include "probes/sample.h"
+
+namespace crossjack {
+
+// What a ProcessSet reads, beside CPU time.
+inline constexpr auto io_metrics =
+    std::to_array<Metric>({"read_bytes", "write_bytes", "storage_read_bytes", "storage_write_bytes"});
+inline constexpr auto process_count_metrics =
+    std::to_array<Metric>({"processes", "processes_running", "processes_blocked", "threads"});
+inline constexpr auto thread_state_metrics =
+    std::to_array<Metric>({"threads_running", "threads_blocked", "threads_sleeping", "threads_stopped"});
+
+// The counts that a process hands to its parent when it is waited for.
+struct Inherited {
+  Seconds user_seconds = 0;
+  Seconds system_seconds = 0;
+  ProcessIo io;
+
+  void operator+=(const Inherited& more);
+};
+
+// Follows a group of processes through /proc. Its totals keep what ended processes used: those live on
+// in whoever waited for them, and where nobody in the group did, their last reading is kept.
+class ProcessSet {
+ public:
+  struct Options {
+    bool thread_states = true;
+    // For the command of `crossjack run`: no cgroup counts its CPU time, and this process adopts its orphans.
+    bool own_descendants = false;
+    // Program times of processes older than this, in seconds after boot, have been counted before.
+    Seconds counted_until = 0;
+  };
+
+  struct Process {
+    ProcessStat stat;
+    std::optional<ProcessIo> io;
+    std::optional<std::uint32_t> uid;
+    bool schedulers = false;  // slurmstepd, or the `sleep` that holds an extern step open.
+    bool seen = false;
+    KernelFile stat_file;
+    KernelFile io_file;
+  };
+
+  explicit ProcessSet(Options options) : options_(options) {}
+
+  // Totals continue from these, which an earlier agent had reached.
+  void continue_from(const Tally& earlier);
+
+  // `reaped` is what the caller has itself inherited from the group.
+  Sample scan(const Dir& proc, std::vector<pid_t> pids, const Inherited& reaped = {});
+
+  [[nodiscard]] const std::map<pid_t, Process>& processes() const { return processes_; }
+
+ private:
+  bool update(const Dir& proc, pid_t pid, Process& process, std::map<std::string, Program>& programs) const;
+  [[nodiscard]] bool is_inherited(const Process& process) const;
+  void retire_unseen();
+  void count_states(const Dir& proc, Reading& reading) const;
+  void add_totals(const Inherited& reaped, Reading& reading);
+
+  Options options_;
+  std::map<pid_t, Process> processes_;
+  Inherited departed_;
+  Reading totals_;
+  std::optional<Reading> carried_;  // What totals_ had beyond the processes when it was resumed.
+};
+
+}  // namespace crossjack

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/inotify.h"
+#include "probes/cgroup_mounts.h"
+
+namespace crossjack {
+
+// Where a job's cgroup is, and what its path tells.
+struct JobPlace {
+  // The hierarchy whose directory gives the job its identity: the one that counts CPU time, if any does.
+  Hierarchy anchor = Hierarchy::unified;
+  std::string path;  // Below the top of the hierarchy.
+  std::string node;  // Empty unless the path names it.
+  std::string job;   // A raw id or a SLUID.
+  std::optional<std::uint32_t> uid;
+  // Found without CPU accounting where other jobs have it, as every job is while Slurm makes or
+  // removes its directories one by one.
+  bool partial = false;
+};
+
+// Finds Slurm's job cgroups in every layout, and watches the directories where new ones will appear:
+//
+//     v1:  CONTROLLER/slurm[_NODE]/uid_UID/job_ID
+//     v2:  ANY/.../[NODE_]slurmstepd.scope/{job_ID,SLUID}
+class SlurmFinder {
+ public:
+  SlurmFinder(const Dir& root, const DirectoryEvents& events) : root_(root), events_(events) {}
+
+  // Looks through the hierarchies for Slurm's own directories.
+  void find_roots();
+  std::vector<JobPlace> find_jobs();
+
+  enum class News { none, job_made, job_removed, root_made };
+  [[nodiscard]] News interpret(const DirectoryEvents::Event& event) const;
+
+  [[nodiscard]] const PerHierarchy<Dir>& mounts() const { return mounts_; }
+  [[nodiscard]] std::vector<std::string> node_names() const;
+
+ private:
+  struct Root {
+    Hierarchy hierarchy;
+    std::string path;
+    std::string node;
+  };
+  struct Watched {
+    Dir directory;
+    std::uint64_t inode = 0;
+    DirectoryEvents::Watch watch;
+    bool visited = false;
+  };
+  using WatchedByPath = std::map<std::pair<Hierarchy, std::string>, Watched>;
+
+  const Dir& visit(WatchedByPath& watched, Hierarchy hierarchy, const std::string& path) const;
+  static void forget_unvisited(WatchedByPath& watched);
+  void find_scopes(const Dir& directory, const std::string& path, int depth, uid_t owner);
+  void find_v1_jobs(const Root& root, std::map<std::string, JobPlace>& jobs);
+  void find_v2_jobs(const Root& root, std::map<std::string, JobPlace>& jobs);
+
+  const Dir& root_;
+  const DirectoryEvents& events_;
+  PerHierarchy<Dir> mounts_;
+  std::vector<Root> roots_;
+  WatchedByPath above_roots_;
+  WatchedByPath above_jobs_;
+};
+
+// The raw id or SLUID in a job directory's name.
+std::optional<std::string_view> job_of_directory(std::string_view name);
+
+}  // namespace crossjack

@@ -1,0 +1,118 @@
+#include "tracker/spool.h"
+
+#include <algorithm>
+
+#include "model/text.h"
+#include "os/dir.h"
+#include "os/files.h"
+#include "os/log.h"
+#include "wire/message.h"
+#include "wire/usage_codec.h"
+
+namespace crossjack {
+
+Spool::Spool(std::string directory, std::size_t max_bytes)
+    : directory_(std::move(directory)), max_bytes_(max_bytes) {
+  make_private_directory(directory_);
+  const Dir files(directory_);
+  for (const auto& file : files.entries()) {
+    std::string_view suffix = file.name;
+    const auto number = to_number<std::uint64_t>(take_until(suffix, '.'));
+    const auto status = files.status(file.name);
+    if (!number || !status) continue;
+    next_number_ = std::max(next_number_, *number + 1);
+    if (suffix != "usage") continue;
+    entries_.push_back({*number, static_cast<std::size_t>(status->st_size), {}});
+    bytes_ += entries_.back().bytes;
+  }
+  std::ranges::sort(entries_, {}, &Entry::number);
+}
+
+std::string Spool::path_of(std::uint64_t number) const {
+  return fmt::format("{}/{:012}.usage", directory_, number);
+}
+
+void Spool::add(const NodeUsage& usage) {
+  std::string content = wire::encode_message({.copies = {wire::encode_copy(usage)}});
+  const std::scoped_lock lock(mutex_);
+  Entry entry{next_number_++, content.size(), {}};
+  try {
+    replace_file(path_of(entry.number), content);
+  } catch (const Error& error) {
+    log_sparingly("{}; job {} is kept in memory until the server has it", error.what(), usage.key.job);
+    entry.unwritten = std::move(content);
+  }
+  bytes_ += entry.bytes;
+  entries_.push_back(std::move(entry));
+  if (bytes_ > max_bytes_ / 2)
+    log_sparingly("the spool {} is over half full; at {} its oldest jobs will be dropped", directory_,
+                  format_bytes(static_cast<Bytes>(max_bytes_)));
+  while (bytes_ > max_bytes_) {
+    log("the spool is full: dropping {}, which the server never got", path_of(entries_.front().number));
+    drop_oldest();
+  }
+}
+
+void Spool::drop_oldest() {
+  ::unlink(path_of(entries_.front().number).c_str());
+  bytes_ -= entries_.front().bytes;
+  entries_.pop_front();
+}
+
+std::optional<std::string> Spool::copy_in(const Entry& entry) const {
+  const std::string path = path_of(entry.number);
+  // A file that is there but cannot be read just now is no reason to give it up: that Error passes.
+  if (entry.unwritten.empty() && ::access(path.c_str(), F_OK) != 0) return std::nullopt;
+  const std::string content = entry.unwritten.empty() ? read_file(path, max_bytes_) : entry.unwritten;
+  try {
+    wire::Message message = wire::decode_message(content);
+    if (message.copies.size() != 1) throw Error("it holds no job");
+    wire::decode_copy(message.copies.front());
+    return std::move(message.copies.front());
+  } catch (const Error& error) {
+    log("cannot send {} ({}); it is kept as {}.bad", path, error.what(), path);
+    ::rename(path.c_str(), (path + ".bad").c_str());
+    return std::nullopt;
+  }
+}
+
+Spool::Batch Spool::peek(std::size_t bytes) {
+  Batch batch;
+  std::vector<Entry> chosen;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (std::size_t size = 0; chosen.size() < entries_.size() && size < bytes; size += chosen.back().bytes)
+      chosen.push_back(entries_[chosen.size()]);
+    batch.is_all = chosen.size() == entries_.size();
+  }
+  for (const Entry& entry : chosen) {
+    if (auto copy = copy_in(entry)) batch.copies.push_back(std::move(*copy));
+    batch.last = entry.number;
+  }
+  return batch;
+}
+
+void Spool::remove(const Batch& delivered) {
+  const std::scoped_lock lock(mutex_);
+  while (!entries_.empty() && entries_.front().number <= delivered.last) drop_oldest();
+}
+
+void Spool::sync() {
+  std::vector<std::string> paths;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const Entry& entry : entries_)
+      if (entry.number > synced_until_ && entry.unwritten.empty()) paths.push_back(path_of(entry.number));
+    synced_until_ = next_number_ - 1;
+  }
+  if (!paths.empty()) paths.push_back(directory_);
+  for (const std::string& path : paths) {
+    try {
+      sync_path(path);
+    } catch (const Error& error) {
+      log_sparingly("{}", error.what());
+    }
+  }
+}
+
+}  // namespace crossjack

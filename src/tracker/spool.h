@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "model/node_usage.h"
+
+namespace crossjack {
+
+// Final copies wait here, a file each, until the server has stored them. One thread adds while another
+// delivers.
+class Spool {
+ public:
+  static constexpr std::size_t default_max_bytes = 256 << 20;
+
+  explicit Spool(std::string directory, std::size_t max_bytes = default_max_bytes);
+
+  // Kept in memory if the disk refuses it. A full spool drops its oldest, and says so.
+  void add(const NodeUsage& usage);
+
+  struct Batch {
+    std::vector<std::string> copies;
+    std::uint64_t last = 0;
+    bool is_all = true;
+  };
+
+  // The oldest copies, about `bytes` of them. A damaged file is set aside under another name.
+  Batch peek(std::size_t bytes);
+  void remove(const Batch& delivered);
+
+  // Makes what is waiting outlast a power cut. It is slow, so it is left for when delivery has failed.
+  void sync();
+
+ private:
+  struct Entry {
+    std::uint64_t number = 0;
+    std::size_t bytes = 0;
+    std::string unwritten;
+  };
+
+  [[nodiscard]] std::string path_of(std::uint64_t number) const;
+  [[nodiscard]] std::optional<std::string> copy_in(const Entry& entry) const;
+  void drop_oldest();
+
+  std::string directory_;
+  std::size_t max_bytes_;
+  std::mutex mutex_;
+  std::deque<Entry> entries_;
+  std::size_t bytes_ = 0;
+  std::uint64_t next_number_ = 1;
+  std::uint64_t synced_until_ = 0;
+};
+
+}  // namespace crossjack

@@ -1,0 +1,204 @@
+#include "tracker/tracked_job.h"
+
+#include <algorithm>
+
+#include "model/text.h"
+
+namespace crossjack {
+namespace {
+
+constexpr Seconds shortest_interval = 0.25;
+
+// Counters that the job's own cgroup may lack, and that its steps then supply.
+constexpr auto step_counters = std::to_array<Metric>(
+    {"read_bytes", "write_bytes", "storage_read_bytes", "storage_write_bytes", "oom_kills"});
+
+auto running_step_named(std::string_view name) {
+  return [name](const StepUsage& step) { return !step.ended_at && step.name == name; };
+}
+
+}  // namespace
+
+TrackedJob::TrackedJob(const Surroundings& surroundings, const JobPlace& place, UsageKey key, Timestamp now,
+                       bool seen_made)
+    : surroundings_(surroundings),
+      cgroup_(surroundings, place.anchor, place.path),
+      start_is_known_(seen_made) {
+  usage_.key = std::move(key);
+  usage_.key.inode = cgroup_.inode();
+  if (all_digits(place.job)) usage_.raw_id = place.job;
+  usage_.uid = place.uid;
+  usage_.started_at = usage_.sampled_at = now;
+  if (seen_made) origin_ = now;
+}
+
+void TrackedJob::resume(NodeUsage earlier) {
+  usage_ = std::move(earlier);
+  start_is_known_ = true;
+  origin_.reset();
+}
+
+TrackedStep* TrackedJob::step_named(std::string_view name) {
+  const auto step = std::ranges::find(steps_, name, &TrackedStep::name);
+  return step == steps_.end() ? nullptr : &*step;
+}
+
+bool TrackedJob::notice(const DirectoryEvents::Event& event) {
+  using Change = DirectoryEvents::Change;
+  if (cgroup_.owns(event.watch)) {
+    const auto name = after_prefix(event.name, "step_");
+    if (!name) return true;
+    wanted_ = stale_ = true;
+    TrackedStep* step = step_named(*name);
+    if (step != nullptr) step->want_sample(true);
+    // Only Slurm makes and removes steps, so these need no limit.
+    urgent_ = urgent_ || step == nullptr || event.change == Change::removed;
+    if (event.change == Change::created) all_read_ = false;
+    return true;
+  }
+  for (TrackedStep& step : steps_) {
+    if (!step.owns(event.watch)) continue;
+    if (step.notice(event)) urgent_ = true;
+    wanted_ = wanted_ || step.wants_sample();
+    return true;
+  }
+  return false;
+}
+
+void TrackedJob::notice_removal() { wanted_ = urgent_ = stale_ = true; }
+
+void TrackedJob::notice_task_end(std::string_view step_name) {
+  wanted_ = true;
+  TrackedStep* step = step_named(step_name);
+  if (step != nullptr && step->notice_end()) urgent_ = true;
+}
+
+void TrackedJob::want_full_sample(bool refresh) {
+  whole_wanted_ = true;
+  stale_ = stale_ || refresh || !cgroup_.is_watched();
+  for (TrackedStep& step : steps_) step.want_sample(refresh);
+}
+
+Timestamp TrackedJob::due_at() const {
+  return urgent_ ? 0 : std::max(wanted_ ? 0 : next_sample_at_, allowance_.available_at());
+}
+
+void TrackedJob::read_counters() {
+  if (!wanted_ && !whole_wanted_) want_full_sample(false);  // It is this job's turn by age.
+  sample_ = {};
+  if (!cgroup_.read(sample_)) stale_ = true;
+  for (TrackedStep& step : steps_)
+    if (step.wants_sample()) step.read_counters();
+}
+
+void TrackedJob::find_steps() {
+  for (const auto& entry : cgroup_.directory(cgroup_.anchor()).subdirectories()) {
+    const auto name = after_prefix(entry.name, "step_");
+    if (!name || step_named(*name) != nullptr) continue;
+    const auto earlier = std::ranges::find_if(usage_.steps, running_step_named(*name));
+    steps_
+        .emplace_back(surroundings_, cgroup_, std::string(*name),
+                      earlier == usage_.steps.end() ? nullptr : &*earlier)
+        .read_counters();
+  }
+}
+
+void TrackedJob::prepare_scans(std::vector<std::shared_ptr<ProcessScan>>& scans) {
+  if (std::exchange(stale_, false)) {
+    if (cgroup_.refresh()) cgroup_.read(sample_);
+    find_steps();
+  }
+  for (TrackedStep& step : steps_) {
+    if (!cgroup_.exists()) step.want_sample(true);
+    if (!step.wants_sample()) continue;
+    if (auto scan = step.prepare_scan()) scans.push_back(std::move(scan));
+  }
+}
+
+StepUsage& TrackedJob::usage_of(const TrackedStep& step, Timestamp now) {
+  const auto known = std::ranges::find_if(usage_.steps, running_step_named(step.name()));
+  if (known != usage_.steps.end()) return *known;
+  return usage_.steps.emplace_back(StepUsage{.name = step.name(), .started_at = now});
+}
+
+Seconds TrackedJob::finish_steps(const Dir& proc, const Moment& moment) {
+  Seconds cost = 0;
+  Reading increase;
+  for (TrackedStep& step : steps_) {
+    if (!step.wants_sample()) continue;
+    StepUsage& usage = usage_of(step, moment.now);
+    for (const Metric metric : step_counters)
+      if (const Figure before = usage.tally.value(metric)) add_to(increase[metric], -*before);
+    cost += step.finish_sample(usage, moment, sample_);
+    for (const Metric metric : step_counters) add_to(increase[metric], usage.tally.value(metric));
+
+    if (usage_.uid.value_or(0) == 0 && step.owner()) usage_.uid = step.owner();
+    if (usage_.raw_id.empty()) usage_.raw_id = step.job_id(proc).value_or("");
+    if (start_is_known_) continue;
+    // A job that was running before the agent is at least as old as its processes.
+    usage.started_at = std::min(usage.started_at, step.oldest_process_start().value_or(moment.now));
+    usage_.started_at = std::min(usage_.started_at, usage.started_at);
+  }
+  start_is_known_ = true;
+  for (const Metric metric : step_counters) {
+    if (sample_.reading[metric] || !increase[metric]) continue;
+    sample_.reading[metric] = usage_.tally.value(metric).value_or(0) + *increase[metric];
+  }
+  return cost;
+}
+
+void TrackedJob::close_vanished_steps(Timestamp now) {
+  steps_.remove_if([&](const TrackedStep& step) { return !step.exists() || !cgroup_.exists(); });
+  std::size_t finished = 0;
+  for (StepUsage& step : usage_.steps) {
+    if (!step.ended_at && step_named(step.name) == nullptr) step.ended_at = now;
+    if (step.ended_at) ++finished;
+  }
+  // The job's own totals keep what the forgotten steps used.
+  for (; finished > most_finished_steps; --finished, ++usage_.steps_left_out)
+    usage_.steps.erase(std::ranges::min_element(usage_.steps, {}, [](const StepUsage& step) {
+      return std::pair(!step.ended_at, step.tally.value("cpu_seconds"));
+    }));
+}
+
+void TrackedJob::add_process_counts() {
+  for (const StepUsage& step : usage_.steps) {
+    if (step.ended_at) continue;
+    for (const auto& metrics : {process_count_metrics, thread_state_metrics})
+      for (const Metric metric : metrics) add_to(sample_.reading[metric], step.tally.value(metric));
+  }
+}
+
+void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment moment, Seconds interval,
+                               Seconds shared_cost) {
+  const bool was_read = sample_
+                            .reading[cgroup_.anchor() == Hierarchy::memory ? Metric("memory_used_bytes")
+                                                                           : Metric("cpu_seconds")]
+                            .has_value();
+  const Seconds cost = shared_cost + finish_steps(proc, moment);
+  if (was_read) {
+    all_read_ = cgroup_.is_watched() || !cgroup_.exists();
+    all_read_ = all_read_ && !usage_.steps.empty() && std::ranges::all_of(steps_, &TrackedStep::is_over);
+    usage_.sampled_at = moment.now;
+  }
+  close_vanished_steps(moment.now);
+  add_process_counts();
+  for (const Metric metric : all_metrics)
+    if (metric->scope == Scope::node) sample_.reading[metric] = node[metric];
+  moment.origin = origin_;
+  accumulate(usage_.tally, &usage_.timelines, sample_, moment);
+
+  if (!cgroup_.exists()) {
+    usage_.ended_at = moment.now;
+    usage_.complete = all_read_;
+  }
+  if (!urgent_) allowance_.spend(cost, moment.now);
+  if (whole_wanted_) {
+    const Seconds wait = sampling_interval(moment.now - usage_.started_at, shortest_interval, interval);
+    next_sample_at_ = wait < interval ? moment.now + wait : std::numeric_limits<Timestamp>::infinity();
+  }
+  wanted_ = whole_wanted_ = urgent_ = false;
+  changed_ = true;
+}
+
+}  // namespace crossjack

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <list>
+
+#include "tracker/allowance.h"
+#include "tracker/slurm_finder.h"
+#include "tracker/tracked_step.h"
+
+namespace crossjack {
+
+// Follows one job cgroup from its making to its removal, and keeps its node usage.
+class TrackedJob {
+ public:
+  static constexpr std::size_t most_finished_steps = 32;
+
+  // `seen_made` says that the cgroup is new, so that its counters were zero a moment ago.
+  TrackedJob(const Surroundings& surroundings, const JobPlace& place, UsageKey key, Timestamp now,
+             bool seen_made);
+
+  // Continues what an earlier agent measured of the same cgroup.
+  void resume(NodeUsage earlier);
+
+  // False if the event is about some other job.
+  bool notice(const DirectoryEvents::Event& event);
+  void notice_removal();
+  // A task of the step has ended and waits for a sample.
+  void notice_task_end(std::string_view step_name);
+  void want_full_sample(bool refresh);
+
+  // When the next sample is due, apart from the regular ones.
+  [[nodiscard]] Timestamp due_at() const;
+
+  // A sample, in order. The first part is the only one that races with Slurm.
+  void read_counters();
+  void prepare_scans(std::vector<std::shared_ptr<ProcessScan>>& scans);
+  void finish_sample(const Reading& node, const Dir& proc, Moment moment, Seconds interval,
+                     Seconds shared_cost);
+
+  // Whether it was sampled since take_changed() was last called.
+  [[nodiscard]] bool has_changed() const { return changed_; }
+  bool take_changed() { return std::exchange(changed_, false); }
+
+  // Whether the metric has never been read, though the job's directories have had time to appear.
+  [[nodiscard]] bool lacks(Metric metric) const {
+    return !usage_.tally.stats[metric] && usage_.sampled_at > origin_.value_or(0) + 1;
+  }
+
+  [[nodiscard]] const WatchedCgroup& cgroup() const { return cgroup_; }
+  [[nodiscard]] const NodeUsage& usage() const { return usage_; }
+  NodeUsage release() { return std::move(usage_); }
+
+ private:
+  void find_steps();
+  StepUsage& usage_of(const TrackedStep& step, Timestamp now);
+  Seconds finish_steps(const Dir& proc, const Moment& moment);
+  void add_process_counts();
+  void close_vanished_steps(Timestamp now);
+  TrackedStep* step_named(std::string_view name);
+
+  const Surroundings& surroundings_;
+  WatchedCgroup cgroup_;
+  NodeUsage usage_;
+  std::list<TrackedStep> steps_;
+  Sample sample_;
+  Allowance allowance_{0.005, 0.25};  // For samples beyond the regular ones, which a job can provoke.
+  std::optional<Timestamp> origin_;
+  Timestamp next_sample_at_ = 0;
+  bool start_is_known_;
+  bool wanted_ = true;
+  bool whole_wanted_ = true;
+  bool urgent_ = true;
+  bool stale_ = true;
+  bool all_read_ = false;  // The last reading came after all work that is known of.
+  bool changed_ = false;
+};
+
+}  // namespace crossjack

@@ -1,0 +1,147 @@
+#include "tracker/tracked_step.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace crossjack {
+namespace {
+
+// On v1 a step's directory belongs to the user, who can fill it with more.
+constexpr std::size_t most_groups = 2048;
+constexpr std::size_t longest_group_path = 512;
+
+}  // namespace
+
+TrackedStep::TrackedStep(const Surroundings& surroundings, const WatchedCgroup& job, const std::string& name,
+                         const StepUsage* earlier)
+    : surroundings_(surroundings),
+      name_(name),
+      cgroup_(surroundings, job.anchor(), job.path() + "/step_" + name) {
+  ProcessSet::Options options{.thread_states = surroundings.thread_states};
+  if (earlier != nullptr && earlier->tally.stats["processes"])
+    options.counted_until = earlier->tally.stats["processes"]->read_at - surroundings.clock_origin;
+  scan_ = std::make_shared<ProcessScan>(options);
+  if (earlier != nullptr) scan_->processes.continue_from(earlier->tally);
+}
+
+bool TrackedStep::notice(const DirectoryEvents::Event& event) {
+  if (event.change == DirectoryEvents::Change::modified) {
+    // v2 says when the last task has gone, well before Slurm removes any directory.
+    if (event.watch != user_watch_.id() || event.name != "cgroup.events") return false;
+    if (parse_is_empty(process_directory().read("user/cgroup.events").value_or(""))) return notice_end();
+  }
+  want_sample(true);
+  // Slurm removes the tasks' directories only when all of them have ended.
+  if (event.change == DirectoryEvents::Change::removed)
+    return event.name.starts_with("task_") && notice_end();
+  ending_ = over_ = false;
+  return false;
+}
+
+bool TrackedStep::notice_end() {
+  wanted_ = ending_ = true;
+  return !std::exchange(has_ended_before_, true);
+}
+
+void TrackedStep::want_sample(bool refresh) {
+  wanted_ = true;
+  stale_ = stale_ || refresh || !cgroup_.is_watched();
+}
+
+void TrackedStep::read_counters() {
+  sample_ = {};
+  if (!cgroup_.read(sample_)) stale_ = true;
+}
+
+// On v1 slurmstepd is in the memory hierarchy only, and its counts include the tasks that it waited for.
+const Dir& TrackedStep::process_directory() const {
+  const Dir& memory = cgroup_.directory(Hierarchy::memory);
+  return memory ? memory : cgroup_.directory(cgroup_.anchor());
+}
+
+void TrackedStep::list_groups() {
+  const Dir& top = process_directory();
+  if (cgroup_.anchor() == Hierarchy::unified && user_watch_.id() < 0)
+    user_watch_ = surroundings_.events.watch(top.subdirectory("user"));
+  groups_ = {"./"};
+  for (std::size_t i = 0; i < groups_.size() && groups_.size() < most_groups; ++i)
+    for (const auto& entry : top.subdirectory(groups_[i]).subdirectories())
+      if (groups_.size() < most_groups && groups_[i].size() < longest_group_path)
+        groups_.push_back(groups_[i] + entry.name + "/");
+}
+
+void TrackedStep::read_groups(std::vector<pid_t>& pids) {
+  const Dir& top = process_directory();
+  const bool counts_kills_by_group = static_cast<bool>(cgroup_.directory(Hierarchy::memory));
+  for (const std::string& group : groups_) {
+    parse_pids(top.read(group + "cgroup.procs").value_or(""), pids);
+    if (!counts_kills_by_group) continue;
+    const Figure kills =
+        parse_local_oom_kills(top.file((group + "memory.oom_control").c_str()).read().value_or(""));
+    if (kills) add_to(sample_.reading["oom_kills"], 0);
+    if (kills > 0.0 && oom_kills_.size() < most_groups) oom_kills_[group] = *kills;
+  }
+  for (const auto& [group, kills] : oom_kills_) add_to(sample_.reading["oom_kills"], kills);
+}
+
+std::shared_ptr<ProcessScan> TrackedStep::prepare_scan() {
+  if (std::exchange(stale_, false)) {
+    if (cgroup_.refresh()) cgroup_.read(sample_);
+    list_groups();
+  }
+  std::vector<pid_t> pids;
+  read_groups(pids);
+  if (scan_->busy) return nullptr;
+  scan_->pids = std::move(pids);
+  return scan_;
+}
+
+void TrackedStep::learn_from(const ProcessSet& processes) {
+  for (const auto& [pid, process] : processes.processes()) {
+    lower_to(oldest_process_start_, surroundings_.clock_origin + process.stat.started_after_boot);
+    // A job's processes may be root's for a moment, or through sudo.
+    if (!process.schedulers && process.uid && owner_.value_or(0) == 0) owner_ = process.uid;
+  }
+}
+
+Seconds TrackedStep::finish_sample(StepUsage& usage, const Moment& moment, Sample& job) {
+  Seconds cost = 0;
+  if (!scan_->busy && scan_->result) {
+    Sample scanned = *std::exchange(scan_->result, std::nullopt);
+    for (const Metric metric : all_metrics)
+      if (!sample_.reading[metric]) sample_.reading[metric] = scanned.reading[metric];
+    sample_.programs = std::move(scanned.programs);
+    job.programs.insert(job.programs.end(), sample_.programs.begin(), sample_.programs.end());
+    learn_from(scan_->processes);
+    cost = scan_->cost;
+  }
+
+  const Figure processes = sample_.reading["processes"];
+  if (std::exchange(ending_, false) || !exists()) {
+    over_ = true;
+    usage.complete = usage.complete || sample_.reading["cpu_seconds"];
+  } else if (processes > 0.0) {
+    over_ = usage.complete = false;
+  } else if (name_ == "extern") {
+    over_ = usage.complete = processes.has_value();  // It holds the allocation open, and seldom any work.
+  }
+
+  accumulate(usage.tally, nullptr, sample_, moment);
+  wanted_ = false;
+  return cost;
+}
+
+std::optional<std::string> TrackedStep::job_id(const Dir& proc) const {
+  std::vector<pid_t> pids;
+  parse_pids(process_directory().read("slurm/cgroup.procs").value_or(""), pids);
+  for (const pid_t pid : pids) {
+    // Prologs and epilogs of the user's run here too, under a title of their choosing.
+    const auto uid = parse_real_uid(proc.read(fmt::format("{}/status", pid)).value_or(""));
+    if (uid.value_or(0) != 0) continue;
+    if (auto id = parse_stepd_job_id(proc.read(fmt::format("{}/cmdline", pid)).value_or(""))) return id;
+  }
+  return std::nullopt;
+}
+
+}  // namespace crossjack

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "tracker/accumulate.h"
+#include "tracker/process_scan.h"
+#include "tracker/watched_cgroup.h"
+
+namespace crossjack {
+
+// Follows one step's cgroup. A sample has two halves, with the scan of its processes between them.
+class TrackedStep {
+ public:
+  // `earlier` is what an agent before this one knew of the step.
+  TrackedStep(const Surroundings& surroundings, const WatchedCgroup& job, const std::string& name,
+              const StepUsage* earlier);
+
+  [[nodiscard]] bool owns(int watch) const { return cgroup_.owns(watch) || user_watch_.id() == watch; }
+
+  // Both say whether the step's work has just ended for the first time, which makes a sample urgent.
+  bool notice(const DirectoryEvents::Event& event);
+  bool notice_end();
+
+  void want_sample(bool refresh);
+  [[nodiscard]] bool wants_sample() const { return wanted_; }
+
+  void read_counters();
+  // Nothing if the last scan is still stuck.
+  std::shared_ptr<ProcessScan> prepare_scan();
+  // Adds the sample to `usage`, and to `job` what only steps can tell. Returns the time that the scan took.
+  Seconds finish_sample(StepUsage& usage, const Moment& moment, Sample& job);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool exists() const { return cgroup_.exists(); }
+  // No work of the user's is left that a reading from now on would miss.
+  [[nodiscard]] bool is_over() const { return over_; }
+  [[nodiscard]] std::optional<std::uint32_t> owner() const { return owner_; }
+  [[nodiscard]] std::optional<Timestamp> oldest_process_start() const { return oldest_process_start_; }
+  // From the title of the step's slurmstepd, which lives where the job's own processes cannot.
+  [[nodiscard]] std::optional<std::string> job_id(const Dir& proc) const;
+
+ private:
+  [[nodiscard]] const Dir& process_directory() const;
+  void list_groups();
+  void read_groups(std::vector<pid_t>& pids);
+  void learn_from(const ProcessSet& processes);
+
+  const Surroundings& surroundings_;
+  std::string name_;
+  WatchedCgroup cgroup_;
+  DirectoryEvents::Watch user_watch_;        // On v2 the tasks are one level down.
+  std::vector<std::string> groups_;          // The step's directory and those below it, as path prefixes.
+  std::map<std::string, double> oom_kills_;  // By group, on v1; it keeps those of removed groups.
+  std::shared_ptr<ProcessScan> scan_;
+  Sample sample_;
+  std::optional<std::uint32_t> owner_;
+  std::optional<Timestamp> oldest_process_start_;
+  bool wanted_ = true;
+  bool stale_ = true;
+  bool ending_ = false;
+  bool over_ = false;
+  bool has_ended_before_ = false;
+};
+
+}  // namespace crossjack

@@ -1,0 +1,230 @@
+#include "tracker/tracker.h"
+
+#include <algorithm>
+
+#include "model/error.h"
+#include "model/text.h"
+#include "probes/node.h"
+
+namespace crossjack {
+namespace {
+
+// A regular sample breaks off after this many jobs to see whether any is about to end.
+constexpr std::size_t jobs_between_events = 32;
+// Directories are listed anew this often, for those that users make below the watched ones.
+constexpr Seconds refresh_period = 10 * minute;
+
+std::shared_ptr<const Dir> open_root(const std::string& path) {
+  auto root = std::make_shared<const Dir>(path);
+  if (!*root) throw Error("cannot read {}: {}", path, errno_text());
+  if (!root->status("sys/fs/cgroup") && !root->status("proc"))
+    throw Error("{} has neither proc nor sys/fs/cgroup; name the directory that holds those", path);
+  return root;
+}
+
+}  // namespace
+
+std::string read_boot_id(const Dir& root) {
+  return std::string(trim(root.read("proc/sys/kernel/random/boot_id").value_or("")));
+}
+
+Tracker::Tracker(Options options, std::vector<NodeUsage> earlier)
+    : options_(std::move(options)),
+      root_(open_root(options_.root)),
+      proc_(root_->subdirectory("proc")),
+      boot_id_(read_boot_id(*root_)),
+      finder_(*root_, events_),
+      surroundings_{finder_.mounts(), events_, options_.thread_states, options_.clock_origin},
+      scanner_(*root_, options_.read_timeout),
+      earlier_(std::move(earlier)),
+      started_at_(now()) {}
+
+void Tracker::take_events() {
+  using News = SlurmFinder::News;
+  const bool whole = events_.drain([&](const DirectoryEvents::Event& event) {
+    for (auto& [path, job] : jobs_)
+      if (job.notice(event)) return;
+    const News news = finder_.interpret(event);
+    new_roots_ = new_roots_ || news == News::root_made;
+    new_jobs_ = new_jobs_ || news == News::root_made || news == News::job_made;
+    if (news == News::none) return;
+    for (auto& [path, job] : jobs_)
+      if (job.usage().key.job == job_of_directory(event.name)) job.notice_removal();
+  });
+  if (whole) return;
+  new_roots_ = new_jobs_ = true;
+  for (auto& [path, job] : jobs_) {
+    job.want_full_sample(true);
+    job.notice_removal();
+  }
+}
+
+void Tracker::adopt_new_jobs(bool seen_made) {
+  if (std::exchange(new_roots_, false)) finder_.find_roots();
+  new_jobs_ = false;
+  for (const JobPlace& place : finder_.find_jobs()) {
+    if (const auto known = jobs_.find(place.path); known != jobs_.end()) {
+      // On a node's first job, the memory hierarchy can be there before that of CPU time.
+      if (known->second.cgroup().anchor() != Hierarchy::memory || place.anchor != Hierarchy::cpuacct)
+        continue;
+      jobs_.erase(known);
+    }
+    if (place.partial && seen_made) continue;
+    UsageKey key{options_.cluster, place.node.empty() ? options_.node : place.node, place.job, boot_id_, 0};
+    TrackedJob& job =
+        jobs_.try_emplace(place.path, surroundings_, place, std::move(key), now(), seen_made).first->second;
+    if (!job.cgroup().exists()) {
+      jobs_.erase(place.path);
+      continue;
+    }
+    // The cluster's and the node's name are settings, which may have been put right since.
+    const auto earlier = std::ranges::find_if(earlier_, [&](const NodeUsage& usage) {
+      return usage.key.inode == job.cgroup().inode() && usage.key.job == place.job &&
+             usage.key.boot_id == boot_id_;
+    });
+    if (earlier == earlier_.end()) continue;
+    earlier->key = job.usage().key;
+    job.resume(std::move(*earlier));
+    earlier_.erase(earlier);
+  }
+}
+
+// Their cgroups went while no agent was there, so what they had used by then is all there is.
+void Tracker::close_unclaimed() {
+  for (NodeUsage& usage : std::exchange(earlier_, {})) {
+    usage.ended_at = usage.sampled_at;
+    finished_.push_back(std::move(usage));
+  }
+}
+
+void Tracker::read_node_unless_fresh() {
+  if (now() - node_read_at_ < std::min(1.0, options_.interval / 2)) return;
+  node_read_at_ = now();
+  node_reading_ = {};
+  if (!node_in_progress_.expired()) return;  // A device has not answered the last reading yet.
+  const auto reading = std::make_shared<Reading>();
+  node_in_progress_ = reading;
+  if (node_thread_.run([reading, root = root_] { *reading = read_node(*root); }, options_.read_timeout))
+    node_reading_ = *reading;
+}
+
+void Tracker::sample(const std::vector<TrackedJob*>& jobs) {
+  if (jobs.empty()) return;
+  const Timestamp began = now();
+  for (TrackedJob* job : jobs) job->read_counters();
+  std::vector<std::shared_ptr<ProcessScan>> scans;
+  for (TrackedJob* job : jobs) job->prepare_scans(scans);
+  const Seconds cost_of_each = (now() - began) / static_cast<double>(jobs.size());
+  scanner_.run(std::move(scans));
+  read_node_unless_fresh();
+
+  const Moment moment{began, std::max(started_at_, began - longest_pause(options_.interval)), std::nullopt};
+  for (TrackedJob* job : jobs) {
+    job->finish_sample(node_reading_, proc_, moment, options_.interval, cost_of_each);
+    if (job->cgroup().exists()) continue;
+    const std::string path = job->cgroup().path();
+    finished_.push_back(job->release());
+    jobs_.erase(path);
+    new_jobs_ = true;  // The path may already belong to the next cgroup.
+  }
+}
+
+void Tracker::sample_due() {
+  const auto due_jobs = [&] {
+    std::vector<TrackedJob*> due;
+    const Timestamp time = now();
+    for (auto& [path, job] : jobs_)
+      if (job.due_at() <= time) due.push_back(&job);
+    return due;
+  };
+  take_events();
+  sample(due_jobs());
+  if (!new_jobs_) return;
+  adopt_new_jobs(true);
+  sample(due_jobs());
+}
+
+void Tracker::sample_all() {
+  const bool refresh = now() - refreshed_at_ >= refresh_period;
+  if (refresh) refreshed_at_ = now();
+  read_node_unless_fresh();
+  sample_due();
+  new_roots_ = true;
+  adopt_new_jobs(false);
+  close_unclaimed();
+
+  std::optional<std::string> last;
+  while (true) {
+    std::vector<TrackedJob*> some;
+    auto next = last ? jobs_.upper_bound(*last) : jobs_.begin();
+    for (; next != jobs_.end() && some.size() < jobs_between_events; ++next) {
+      next->second.want_full_sample(refresh);
+      some.push_back(&next->second);
+    }
+    if (some.empty()) return;
+    last = some.back()->cgroup().path();
+    sample(some);
+    sample_due();
+  }
+}
+
+void Tracker::sample_task_end(pid_t pid) {
+  sample_due();
+  // The kernel says which job the process is in; nothing that the process itself says is used.
+  const std::string groups(proc_.read(fmt::format("{}/cgroup", pid)).value_or(""));
+  for (auto& [path, job] : jobs_) {
+    const std::string prefix = fmt::format("/{}/step_", path);
+    const auto at = groups.find(prefix);
+    if (at == std::string::npos) continue;
+    const auto step = std::string_view(groups).substr(at + prefix.size());
+    job.notice_task_end(step.substr(0, step.find_first_of("/\n")));
+  }
+  sample_due();
+}
+
+Timestamp Tracker::next_due() const {
+  Timestamp due = new_jobs_ ? 0 : std::numeric_limits<Timestamp>::infinity();
+  for (const auto& [path, job] : jobs_) due = std::min(due, job.due_at());
+  return due;
+}
+
+std::vector<const NodeUsage*> Tracker::running() const {
+  std::vector<const NodeUsage*> usages;
+  usages.reserve(jobs_.size());
+  for (const auto& [path, job] : jobs_) usages.push_back(&job.usage());
+  return usages;
+}
+
+bool Tracker::has_changed() const {
+  return std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second.has_changed(); });
+}
+
+std::vector<const NodeUsage*> Tracker::take_changed() {
+  std::vector<const NodeUsage*> usages;
+  for (auto& [path, job] : jobs_)
+    if (job.take_changed()) usages.push_back(&job.usage());
+  return usages;
+}
+
+std::vector<std::string> Tracker::node_names() const {
+  auto names = finder_.node_names();
+  if (names.empty()) names.push_back(options_.node);
+  return names;
+}
+
+std::vector<std::string> Tracker::warnings() const {
+  const auto any_lacks = [&](Metric metric) {
+    return std::ranges::any_of(jobs_, [&](const auto& entry) { return entry.second.lacks(metric); });
+  };
+  std::vector<std::string> found;
+  if (any_lacks("cpu_seconds"))
+    found.emplace_back(
+        "a job's cgroup has no CPU accounting; set JobAcctGatherType=jobacct_gather/cgroup in slurm.conf");
+  if (any_lacks("memory_used_bytes"))
+    found.emplace_back(
+        "a job's cgroup has no memory accounting; enable the kernel's memory controller, and set "
+        "JobAcctGatherType=jobacct_gather/cgroup in slurm.conf");
+  return found;
+}
+
+}  // namespace crossjack

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <string>
+
+#include "os/clock.h"
+#include "tracker/tracked_job.h"
+
+namespace crossjack {
+
+// Finds the jobs on this node and keeps a node usage for each.
+class Tracker {
+ public:
+  struct Options {
+    std::string root = "/";  // Holds proc and sys.
+    std::string cluster;
+    std::string node;  // For jobs whose cgroup does not name one.
+    Seconds interval = 30;
+    bool thread_states = true;
+    Timestamp clock_origin = 0;  // The time at boot.
+    std::function<Seconds()> since_boot = uptime;
+    Seconds read_timeout = 2;  // For files that can block.
+  };
+
+  // `earlier` are the usages that were running when the last agent stopped.
+  explicit Tracker(Options options, std::vector<NodeUsage> earlier = {});
+
+  // The regular sample: looks for jobs everywhere, and reads all of them and the node.
+  void sample_all();
+  // Samples the jobs that are young, or that the kernel has news of. Never waits for news.
+  void sample_due();
+  // Samples the job of a process that says that its task has ended.
+  void sample_task_end(pid_t pid);
+
+  // Call sample_due() by this time, or when the descriptor is readable.
+  [[nodiscard]] Timestamp next_due() const;
+  [[nodiscard]] int descriptor() const { return events_.descriptor(); }
+
+  [[nodiscard]] std::vector<const NodeUsage*> running() const;
+  [[nodiscard]] bool has_changed() const;
+  // Those sampled since the last call.
+  std::vector<const NodeUsage*> take_changed();
+  std::vector<NodeUsage> take_finished() { return std::exchange(finished_, {}); }
+
+  [[nodiscard]] Timestamp now() const { return options_.clock_origin + options_.since_boot(); }
+  [[nodiscard]] const Reading& node_reading() const { return node_reading_; }
+  [[nodiscard]] std::vector<std::string> node_names() const;
+  // What the site should change for jobs to be measured in full.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+ private:
+  void take_events();
+  void adopt_new_jobs(bool seen_made);
+  void close_unclaimed();
+  void sample(const std::vector<TrackedJob*>& jobs);
+  void read_node_unless_fresh();
+
+  Options options_;
+  std::shared_ptr<const Dir> root_;
+  Dir proc_;
+  std::string boot_id_;
+  DirectoryEvents events_;
+  SlurmFinder finder_;
+  Surroundings surroundings_;
+  ProcessScanner scanner_;
+  std::map<std::string, TrackedJob> jobs_;  // By path.
+  std::vector<NodeUsage> earlier_;
+  std::vector<NodeUsage> finished_;
+  bool new_jobs_ = false;
+  bool new_roots_ = false;
+  Timestamp started_at_;
+  Timestamp refreshed_at_ = 0;
+
+  SideThread node_thread_;
+  std::weak_ptr<Reading> node_in_progress_;
+  Reading node_reading_;
+  Timestamp node_read_at_ = 0;
+};
+
+std::string read_boot_id(const Dir& root);
+
+// A pause between samples that is longer than this is a gap in the measurement.
+constexpr Seconds longest_pause(Seconds interval) { return 2 * interval + 2; }
+
+}  // namespace crossjack

@@ -1,0 +1,217 @@
+#include "views/json.h"
+
+#include "model/error.h"
+#include "views/json_mapping.h"
+
+namespace crossjack::views {
+
+template <>
+struct Keys<CpuUse> {
+  static void list(auto& key, auto& cpu) {
+    key.whole("allocated", cpu.allocated);
+    key.whole("requested", cpu.requested);
+    key("seconds", cpu.seconds);
+    key("user_seconds", cpu.user_seconds);
+    key("system_seconds", cpu.system_seconds);
+    key("allocated_seconds", cpu.allocated_seconds);
+    key("efficiency", cpu.efficiency);
+    key("mean_busy", cpu.mean_busy);
+    key("peak_busy", cpu.peak_busy);
+  }
+};
+
+template <>
+struct Keys<MemoryUse> {
+  static void list(auto& key, auto& memory) {
+    key.whole("allocated_bytes", memory.allocated_bytes);
+    key.whole("peak_bytes", memory.peak_bytes);
+    key("efficiency", memory.efficiency);
+    key.whole("fullest_node_bytes", memory.fullest_node_bytes);
+    key.whole("cache_bytes", memory.cache_bytes);
+    key.whole("swap_bytes", memory.swap_bytes);
+    key.whole("oom_kills", memory.oom_kills);
+    key("upper_estimate", memory.upper_estimate);
+    key("spike_may_be_missed", memory.spike_may_be_missed);
+  }
+};
+
+template <>
+struct Keys<IoUse> {
+  static void list(auto& key, auto& io) {
+    key.whole("read_bytes", io.read_bytes);
+    key.whole("write_bytes", io.write_bytes);
+  }
+};
+
+template <>
+struct Keys<GpuUse> {
+  static void list(auto& key, auto& gpu) {
+    key.whole("allocated", gpu.allocated);
+    key("utilization", gpu.utilization);
+    key("memory_efficiency", gpu.memory_efficiency);
+  }
+};
+
+template <>
+struct Keys<EnergyUse> {
+  static void list(auto& key, auto& energy) {
+    key("watt_hours", energy.watt_hours);
+    key("co2_grams", energy.co2_grams);
+    key("method", energy.method);
+  }
+};
+
+template <>
+struct Keys<MetricSummary> {
+  static void list(auto& key, auto& metric) {
+    key.whole("value", metric.value);
+    key("mean", metric.mean);
+    key.whole("peak", metric.peak);
+  }
+};
+
+template <>
+struct Keys<Program> {
+  static void list(auto& key, auto& program) {
+    key("name", program.name);
+    key("cpu_seconds", program.cpu_seconds);
+    key.whole("peak_resident_bytes", program.peak_resident_bytes);
+  }
+};
+
+template <>
+struct Keys<CoreTime> {
+  static void list(auto& key, auto& core) {
+    key("core", core.core);
+    key("seconds", core.seconds);
+  }
+};
+
+template <>
+struct Keys<Use> {
+  static void list(auto& key, auto& use) {
+    key("cpu", use.cpu);
+    key("memory", use.memory);
+    key("io", use.io);
+    key.at_top("programs", use.programs);
+    key.in_full("metrics", use.metrics);
+  }
+};
+
+template <>
+struct Keys<NodeReport> {
+  static void list(auto& key, auto& node) {
+    key("name", node.name);
+    key("status", node.status);
+    key("coverage", node.coverage);
+    Keys<Use>::list(key, node);
+    key.in_full("cores", node.cores);
+  }
+};
+
+template <>
+struct Keys<StepReport> {
+  static void list(auto& key, auto& step) {
+    key("name", step.name);
+    key("program", step.program);
+    key("state", step.state);
+    key("source", step.source);
+    key.whole("elapsed_seconds", step.elapsed_seconds);
+    key.whole("nodes", step.nodes);
+    key.whole("tasks", step.tasks);
+    Keys<Use>::list(key, step);
+  }
+};
+
+template <>
+struct Keys<Chart> {
+  static void list(auto& key, auto& chart) {
+    key("start_time", chart.start_time);
+    key("step_seconds", chart.step_seconds);
+    key("series", chart.series);
+  }
+};
+
+template <>
+struct Keys<Finding> {
+  static void list(auto& key, auto& finding) {
+    key("rule", finding.rule);
+    key("headline", finding.headline);
+    key("message", finding.message);
+    key("fix", finding.fix);
+  }
+};
+
+template <>
+struct Keys<Report> {
+  static void list(auto& key, auto& job) {
+    key.constant("schema", 1);
+    key("scheduler", job.scheduler);
+    key("cluster", job.cluster);
+    key("id", job.id);
+    key("raw_id", job.raw_id);
+    key("name", job.name);
+    key("user", job.user);
+    key("account", job.account);
+    key("partition", job.partition);
+    key("state", job.state);
+    key.whole("exit_code", job.exit_code);
+    key.whole("signal", job.signal);
+    key.whole("submit_time", job.submit_time);
+    key.whole("start_time", job.start_time);
+    key.whole("end_time", job.end_time);
+    key.whole("elapsed_seconds", job.elapsed_seconds);
+    key.whole("time_limit_seconds", job.time_limit_seconds);
+    key("coverage", job.coverage);
+    key("verdict", job.verdict);
+    key("findings", job.findings);
+    key("notes", job.notes);
+    key("sources", job.sources);
+    Keys<Use>::list(key, job);
+    key("gpu", job.gpu);
+    key("energy", job.energy);
+    key("node_list", job.node_list);
+    key.at_top("nodes", job.nodes);
+    key.at_top("steps", job.steps);
+    key.at_top("timeline", job.timeline);
+    key.if_any("parts", job.parts);
+    key.if_any("runs", job.runs);
+  }
+};
+
+std::string report_json(const Report& report, Detail detail) {
+  return dump(JsonWriter::write(report, detail), detail == Detail::full ? 2 : -1);
+}
+
+std::string report_array_json(const std::vector<Report>& reports) {
+  return dump(JsonWriter::write(reports), 2);
+}
+
+std::string report_page_json(const std::vector<Report>& reports, std::optional<std::size_t> next_offset) {
+  Json page;
+  page["jobs"] = JsonWriter::write(reports, Detail::summary, 1);
+  page["next_offset"] = JsonWriter::write(next_offset);
+  return dump(page, -1);
+}
+
+Report report_from_json(std::string_view text) {
+  try {
+    const Json json = Json::parse(text);
+    if (json.at("schema") != 1)
+      throw Error("the server's report has a schema that this release does not know; upgrade crossjack");
+    Report report;
+    JsonReader::read(json, report);
+    return report;
+  } catch (const Json::exception&) {
+    throw Error("the server's answer is not a job report; check that the URL is that of crossjack-server");
+  }
+}
+
+std::string error_json(std::string_view message) { return dump({{"error", message}}, -1); }
+
+std::string error_from_json(std::string_view text) {
+  const Json json = Json::parse(text, nullptr, false);
+  return json.contains("error") && json["error"].is_string() ? json["error"].get<std::string>() : "";
+}
+
+}  // namespace crossjack::views

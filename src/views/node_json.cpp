@@ -1,0 +1,73 @@
+#include "views/node_json.h"
+
+#include "model/job_id.h"
+#include "views/json_mapping.h"
+
+namespace crossjack::views {
+namespace {
+
+Json metrics_of(const Reading& reading, Scope scope) {
+  Json metrics = Json::object();
+  for (const Metric metric : all_metrics)
+    if (metric->scope == scope) metrics[std::string(metric->name)] = JsonWriter::whole(reading[metric]);
+  return metrics;
+}
+
+void add_tally(Json& json, const Tally& tally) {
+  const auto seconds = [&](Metric metric) { return JsonWriter::write(tally.value(metric)); };
+  const auto whole = [&](Metric metric) { return JsonWriter::whole(tally.value(metric)); };
+  json["cpu"] = {{"seconds", seconds("cpu_seconds")},
+                 {"user_seconds", seconds("cpu_user_seconds")},
+                 {"system_seconds", seconds("cpu_system_seconds")},
+                 {"allocated", whole("cpus")}};
+  json["memory"] = {{"used_bytes", whole("memory_used_bytes")}, {"limit_bytes", whole("memory_limit_bytes")},
+                    {"peak_bytes", whole("memory_peak_bytes")}, {"cache_bytes", whole("memory_cache_bytes")},
+                    {"swap_bytes", whole("memory_swap_bytes")}, {"oom_kills", whole("oom_kills")}};
+  Reading values;
+  for (const Metric metric : all_metrics) values[metric] = tally.value(metric);
+  json["metrics"] = metrics_of(values, Scope::job);
+  json["cores"] = json["programs"] = Json::array();
+  for (const CoreTime& core : tally.cores)
+    json["cores"].push_back({{"core", core.core}, {"seconds", JsonWriter::write(core.seconds)}});
+  for (const Program& program : tally.programs)
+    json["programs"].push_back({{"name", program.name},
+                                {"cpu_seconds", JsonWriter::write(program.cpu_seconds)},
+                                {"resident_bytes", JsonWriter::whole(program.peak_resident_bytes)}});
+}
+
+Json job_of(const NodeUsage& usage) {
+  Json job{{"id", JsonWriter::write(usage.raw_id)},
+           {"sluid", is_sluid(usage.key.job) ? Json(usage.key.job) : Json()},
+           {"uid", JsonWriter::write(usage.uid)},
+           {"node", usage.key.node}};
+  add_tally(job, usage.tally);
+  job["steps"] = Json::array();
+  for (const StepUsage& step : usage.steps)
+    add_tally(job["steps"].emplace_back(Json{{"name", step.name}}), step.tally);
+  return job;
+}
+
+}  // namespace
+
+std::string node_snapshot_json(const std::vector<const NodeUsage*>& jobs, const Reading& node,
+                               const std::vector<std::string>& warnings) {
+  Json snapshot{{"jobs", Json::array()}, {"node", metrics_of(node, Scope::node)}, {"warnings", warnings}};
+  for (const NodeUsage* usage : jobs) snapshot["jobs"].push_back(job_of(*usage));
+  return dump(snapshot, 2);
+}
+
+std::string agents_json(const std::vector<AgentState>& agents) {
+  Json nodes = Json::array();
+  for (const AgentState& agent : agents)
+    nodes.push_back({{"cluster", JsonWriter::write(agent.cluster)},
+                     {"name", agent.node},
+                     {"agent_version", agent.version},
+                     {"heard_time", JsonWriter::write(agent.heard_time)},
+                     {"live", agent.live},
+                     {"clock_offset_seconds", JsonWriter::write(agent.clock_offset_seconds)},
+                     {"metrics", metrics_of(agent.reading, Scope::node)},
+                     {"warnings", agent.warnings}});
+  return dump({{"nodes", std::move(nodes)}}, -1);
+}
+
+}  // namespace crossjack::views

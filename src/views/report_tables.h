@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analysis/report.h"
+#include "views/screen.h"
+
+// The parts of the terminal report that list things. Unless `all` is set, long lists show their extremes.
+
+namespace crossjack::views {
+
+void show_nodes(Screen& screen, const Report& job, bool all);
+void show_steps(Screen& screen, const Report& job, bool all);
+void show_parts(Screen& screen, const Report& job, bool all);
+void show_runs(Screen& screen, const Report& job);
+
+}  // namespace crossjack::views

@@ -1,0 +1,64 @@
+#include "wire/run_codec.h"
+
+#include "wire/protobuf.h"
+
+namespace crossjack::wire {
+
+template <>
+struct Schema<StepRecord> {
+  static void fields(auto& field, auto& step) {
+    field(1, step.name);
+    field(2, step.program);
+    field(3, step.state);
+    field(4, step.node_list);
+    field(5, step.started_at);
+    field(6, step.ended_at);
+    field(7, step.nodes);
+    field(8, step.tasks);
+    field(9, step.cpu_seconds);
+    field(10, step.largest_task_bytes);
+    field(11, step.all_tasks_bytes);
+    field(12, step.read_bytes);
+    field(13, step.write_bytes);
+  }
+};
+
+template <>
+struct Schema<Run> {
+  static void fields(auto& field, auto& run) {
+    field(1, run.scheduler);
+    field(2, run.cluster);
+    field(3, run.id);
+    field(4, run.raw_id);
+    field(5, run.sluids);
+    field(6, run.name);
+    field(7, run.user);
+    field(8, run.uid);
+    field(9, run.account);
+    field(10, run.partition);
+    field(11, run.state);
+    field(12, run.exit_code);
+    field(13, run.signal);
+    field(14, run.submitted_at);
+    field(15, run.started_at);
+    field(16, run.ended_at);
+    field(17, run.recorded_at);
+    field(18, run.elapsed_seconds);
+    field(19, run.time_limit_seconds);
+    field(20, run.node_list);
+    field(21, run.cpus);
+    field(22, run.requested_cpus);
+    field(23, run.memory_bytes);
+    field(24, run.gpus);
+    field(25, run.cpu_seconds);
+    field(26, run.cpu_user_seconds);
+    field(27, run.cpu_system_seconds);
+    field(28, run.steps);
+  }
+};
+
+std::string encode_run(const Run& run) { return to_bytes(run); }
+
+Run decode_run(std::string_view bytes) { return from_bytes<Run>(bytes, "a job record"); }
+
+}  // namespace crossjack::wire
