@@ -1,0 +1,26 @@
+"""Jobs that come and go between two samples."""
+
+import pytest
+from slurm_lab import NODES
+from support import cpu_like
+
+
+@pytest.fixture(scope="module", autouse=True)
+def agents(lab):
+    for node in NODES:
+        lab.start_agent(node)
+
+
+@pytest.mark.parametrize(("hook", "at_least"), [("", 38), ("exec task-epilog", 40)], ids=["no hook", "hook"])
+def test_forty_jobs_of_a_twentieth_of_a_second(lab, hook, at_least):
+    lab.set_task_epilog(hook)
+    array = lab.submit("load cpu 0.05", "--array=1-40")
+    lab.wait_until_ended(array)
+    parts = lab.report_when(array, lambda report: len(report["parts"]) == 40, "all records")["parts"]
+    measured = [part for part in parts if part["coverage"] == 1 and part["sources"]["cpu"] == "agent"]
+    print(f"{len(measured)} of 40 measured")
+    assert len(measured) >= at_least
+    for part in measured:
+        own = lab.own_counts(part["raw_id"])[0][0]
+        assert part["cpu"]["seconds"] >= 0.05
+        assert part["cpu"]["seconds"] == cpu_like(own)

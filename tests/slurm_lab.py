@@ -1,0 +1,138 @@
+"""A real two-node Slurm cluster (lab/slurm-lab.sh) with Crossjack installed on it."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from support import AGENT, CLI, LOAD, REPOSITORY, SERVER, output_of, run, truths, wait_for, write_key
+
+SCRIPT = REPOSITORY / "tests/lab/slurm-lab.sh"
+URL = "http://ctl:7470"
+NODES = ("n1", "n2")
+
+# The kernel's own count, read as each task ends: node, job, the cgroup's inode, and nanoseconds.
+WITNESS = """
+job=$(sed -n 's/^[0-9]*:memory:\\(.*job_[0-9]*\\).*/\\1/p' /proc/self/cgroup)
+at=/sys/fs/cgroup/cpuacct$job
+echo "$SLURMD_NODENAME ${job##*_} $(stat -c %i "$at") $(cat "$at/cpuacct.usage")" >>"$witness"
+"""
+
+
+def what_is_missing():
+    if os.geteuid() != 0:
+        return "root"
+    if not Path("/sys/fs/cgroup/cpuacct/cpuacct.usage").exists():
+        return "cgroup v1"
+    programs = ("slurmctld", "slurmd", "slurmdbd", "munged", "mariadbd", "ip")
+    return ", ".join(name for name in programs if not shutil.which(name, path="/usr/sbin:/usr/bin:/sbin:/bin"))
+
+
+class Lab:
+    def __init__(self):
+        # Not /tmp, which may be memory: the page-cache jobs need a disk.
+        self.place = Path(tempfile.mkdtemp(prefix="crossjack-lab-", dir="/var/tmp"))
+        self.daemons = {}
+        output_of(SCRIPT, "up", self.place)
+        self.bin = self.place / "bin"
+        for program in (CLI, AGENT, SERVER, LOAD, REPOSITORY / "deploy/slurm/task-epilog"):
+            shutil.copy(program, self.bin)
+        self.key = write_key(self.place / "key")
+        self.witness = self.place / "log/witness"
+        self.witness.touch()
+        self.witness.chmod(0o666)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        output_of(SCRIPT, "down", self.place)
+        for daemon in self.daemons.values():
+            daemon.wait()
+        shutil.rmtree(self.place)
+
+    def command(self, *arguments, host="ctl", user=None):
+        settings = [f"PATH={self.bin}:/usr/sbin:/usr/bin:/bin", "CROSSJACK_CONFIG=/dev/null"]
+        return [SCRIPT, "exec", self.place, host, *(["-u", user] if user else []), "env", *settings, *arguments]
+
+    def run(self, *arguments, **where):
+        return output_of(*self.command(*arguments, **where), timeout=300)
+
+    def start(self, host, *arguments):
+        """Each host has one daemon: ctl the server, and a node its agent."""
+        keep_pid = ("sh", "-c", f'echo $$ >{host}.pid; exec "$@"', "-")
+        with self.log(host).open("w") as log:
+            self.daemons[host] = subprocess.Popen(self.command(*keep_pid, *arguments, host=host), stderr=log)
+        wait_for(lambda: any(word in self.log(host).read_text() for word in ("listening", "measuring")), host)
+
+    def start_server(self):
+        self.start("ctl", "crossjack-server", "--listen", "ctl:7470", "--key-file", "key", "--data", "data")
+
+    def start_agent(self, node, *options):
+        self.start(node, "crossjack-agent", "--server", URL, "--key-file", "key", "--state", f"agent-{node}", *options)
+
+    def stop(self, host, signal="KILL"):
+        self.run("sh", "-c", f"kill -{signal} $(cat {host}.pid)")
+        return self.daemons.pop(host).wait(30)
+
+    def log(self, host):
+        return self.place / f"log/crossjack-{host}.log"
+
+    def set_task_epilog(self, script):
+        hook = self.place / "hooks/TaskEpilog"
+        hook.write_text(f"#!/bin/sh\nwitness={self.witness}\nPATH={self.bin}:$PATH\n{script}\n")
+        hook.chmod(0o755 if script else 0o644)
+
+    def submit(self, script, *options, user="alice"):
+        path = Path(tempfile.mkstemp(dir=self.place / "home", suffix=".sh")[1])
+        path.write_text(f"#!/bin/sh\n{script}\n")
+        path.chmod(0o644)
+        usual = ("--parsable", "--partition=shared", "--time=10", "--mem=50M", "--output=%j.out", "--open-mode=append")
+        return self.run("sbatch", *usual, *options, path, user=user).strip()
+
+    def wait_until_ended(self, *ids):
+        def have_ended():
+            asked = ("--noheader", "--jobs=" + ",".join(ids))
+            ends = self.run("sacct", *asked, "--allusers", "--format=end").split()
+            return ends and "Unknown" not in ends and not run(*self.command("squeue", *asked)).stdout
+
+        wait_for(have_ended, f"jobs {ids} to end", 400)
+
+    def output(self, raw_id):
+        return "".join(path.read_text() for path in self.place.glob(f"home/*/{raw_id}.out"))
+
+    def own_counts(self, raw_id):
+        return truths(self.output(raw_id))
+
+    def kernel_cpu_seconds(self, raw_id, node=None):
+        by_cgroup = {}
+        for host, job, inode, nanoseconds in map(str.split, self.witness.read_text().splitlines()):
+            if job == raw_id and node in (None, host):
+                by_cgroup[host, inode] = max(by_cgroup.get((host, inode), 0), int(nanoseconds) / 1e9)
+        assert by_cgroup, f"no task of job {raw_id} has ended"
+        return sum(by_cgroup.values())
+
+    def crossjack(self, *arguments, user="root", server=URL):
+        as_user = {} if user == "root" else {"user": user}
+        return run(*self.command(f"CROSSJACK_SERVER={server}", "crossjack", "job", *arguments, **as_user))
+
+    def report(self, *arguments, **who):
+        result = self.crossjack(*arguments, "--json", **who)
+        assert (result.returncode, result.stderr) == (0, "")
+        return json.loads(result.stdout)
+
+    def report_when(self, id, condition, what):
+        def fitting():
+            result = self.crossjack(id, "--json")
+            return result.returncode == 0 and condition(report := json.loads(result.stdout)) and report
+
+        try:
+            return wait_for(fitting, what)
+        except AssertionError as error:
+            raise AssertionError(f"{error}\n{self.crossjack(id, '--all').stdout}") from None
+
+    def whole_report(self, id):
+        """An idle node vouches for the end of a job only with its next message."""
+        return self.report_when(id, lambda job: job["end_time"] and job["coverage"] == 1, f"all of job {id}")

@@ -1,0 +1,71 @@
+"""What the system tests, the lab tests and the benchmarks share."""
+
+import json
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("CROSSJACK_BUILD", REPOSITORY / "build")).resolve()
+CLI = BUILD / "bin/crossjack"
+AGENT = BUILD / "bin/crossjack-agent"
+SERVER = BUILD / "bin/crossjack-server"
+LOAD = BUILD / "tools/load"
+MIB = 1 << 20
+
+
+def need(present, what):
+    """In CI a missing component fails. Elsewhere the test is left out, and the summary says why."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def run(*command, **options):
+    options.setdefault("timeout", 120)
+    return subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False, **options)
+
+
+def output_of(*command, **options):
+    result = run(*command, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def json_of(*command, **options):
+    return json.loads(output_of(*command, **options))
+
+
+def wait_for(condition, what, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.1)
+    return result
+
+
+def write_key(path):
+    path.touch(mode=0o600)
+    path.write_bytes(os.urandom(32))
+    return path
+
+
+def truths(text):
+    """CPU seconds and peak resident bytes, from each line that `load` printed."""
+    return [(float(cpu), int(kib) * 1024) for cpu, kib in re.findall(r"TRUTH cpu=(\S+) maxrss_kib=(\d+)", text)]
+
+
+def cpu_like(seconds):
+    return pytest.approx(seconds, rel=0.01, abs=0.05)
+
+
+def memory_like(size):
+    return pytest.approx(size, rel=0.05, abs=4 * MIB)
+
+
+def assert_fits_screen(text):
+    assert max(len(line) for line in text.splitlines()) <= 80, text
+    assert "\x1b" not in text

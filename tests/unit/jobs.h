@@ -1,0 +1,42 @@
+#pragma once
+
+#include "analysis/job_report.h"
+#include "analysis/join.h"
+#include "support.h"
+
+namespace crossjack::test {
+
+inline constexpr Timestamp later = t0 + 30 * day;
+
+// As the server would put it together, with agents that have always watched all nodes but the `silent`.
+inline Job job_of(const std::string& id, std::vector<Run> records, const std::vector<NodeUsage>& usages = {},
+                  const std::vector<std::string>& silent = {}, Timestamp now = later) {
+  Job job = select_job(std::move(records), id, now).value_or(Job{});
+  for (JobPart& part : job.parts) {
+    auto own = usages;
+    std::erase_if(own, [&](const NodeUsage& usage) { return usage.raw_id != part.front().record.raw_id; });
+    attach_usages(part, std::move(own), now);
+    for (MeasuredRun& run : part)
+      for (const std::string& node : nodes_of(run.record))
+        if (!usages.empty() && std::ranges::count(silent, node) == 0)
+          run.watches[node].spans.add({t0 - day, now});
+  }
+  return job;
+}
+
+inline Report report_of(const Run& run, const std::vector<NodeUsage>& usages = {},
+                        const std::vector<std::string>& silent = {}) {
+  return report_job(job_of(run.id, {run}, usages, silent));
+}
+
+inline Run on_nodes(Run run, const std::string& nodes) {
+  run.node_list = nodes;
+  return run;
+}
+
+inline Run part_of(Run run, const std::string& id) {
+  run.id = id;
+  return run;
+}
+
+}  // namespace crossjack::test

@@ -1,0 +1,166 @@
+#include <random>
+
+#include "agent/uplink.h"
+#include "net/http_server.h"
+#include "server/api.h"
+#include "support.h"
+#include "views/json.h"
+#include "wire/usage_codec.h"
+
+namespace crossjack::test {
+namespace {
+
+const SiteKey site_key(std::string(32, 'k'));
+
+// The server without its threads or sacct, which it needs only for jobs that are not settled.
+struct Site {
+  explicit Site(const FakeTree& data) : store(open_sqlite_store(data.path())) {
+    store->put_runs(std::array{finished_run("42", 1200)});
+  }
+
+  http::Request signed_message(wire::Message message, Timestamp sent_at, const SiteKey& key = site_key) {
+    message.challenge = agents.challenge();
+    message.sequence = ++sequence;
+    message.sent_at = sent_at;
+    message.status.cluster = "lab";
+    message.status.nodes = {"n1"};
+    message.status.boot_id = "boot";
+    message.status.interval = 30;
+    const std::string body = wire::encode_message(message);
+    return {"POST",
+            std::string(wire::message_path),
+            {{signature_header, key.sign(SiteKey::Purpose::message, body)}},
+            body,
+            "node"};
+  }
+  unsigned post(wire::Message message, Timestamp at) {
+    return api.handle(signed_message(std::move(message), at), at).status;
+  }
+
+  Report report() { return jobs.job({{"alice", 1000}, {}}, "lab", "42", t0 + day); }
+
+  std::unique_ptr<Store> store;
+  Access access{{}, site_key};
+  AgentRegistry agents{*store};
+  Collector collector{*store};
+  Follower follower{*store, {}, 0};
+  JobFinder jobs{*store, collector, agents, follower};
+  Api api{site_key, access, agents, collector, jobs};
+  std::uint64_t sequence = 0;
+};
+
+NodeUsage usage_at(Seconds age) {
+  NodeUsage usage = steady_usage("42", "n1", {t0, t0 + age}, 0.5, mebibyte, static_cast<int>(age / 30));
+  if (age < 1200) usage.ended_at.reset();
+  usage.complete = age >= 1200;
+  return usage;
+}
+
+wire::Message message_at(Seconds age) {
+  wire::Message message{.status = {.watched = {{t0 - 100, t0 + age}}}};
+  const bool whole = std::fmod(age, 600) == 0;
+  (whole ? message.copies : message.summaries)
+      .push_back((whole ? wire::encode_copy : wire::encode_summary)(usage_at(age)));
+  return message;
+}
+
+TEST(Ingest, AReportCanBeNeitherForgedNorReplayed) {
+  const FakeTree data;
+  Site site(data);
+  EXPECT_EQ(
+      site.api.handle(site.signed_message(message_at(30), t0, SiteKey(std::string(32, 'x'))), t0).status,
+      401);
+  auto request = site.signed_message(message_at(30), t0);
+  EXPECT_EQ(site.api.handle(request, t0).status, 200);
+  EXPECT_EQ(site.api.handle(request, t0).status, 409);
+  EXPECT_EQ(Site(data).api.handle(request, t0).status, 409);
+  request.body.back() ^= 1;
+  EXPECT_EQ(site.api.handle(request, t0).status, 401);
+}
+
+TEST(Ingest, LostLateAndRepeatedMessagesChangeNothing) {
+  std::mt19937 random(9);
+  for (int round = 0; round < 10; ++round) {
+    const FakeTree data;
+    std::vector<Seconds> ages{1200};
+    for (int i = 0; i < 30; ++i) ages.push_back(30.0 * static_cast<double>(1 + random() % 40));
+    std::ranges::shuffle(ages, random);
+    std::optional<Site> site(data);
+    for (const Seconds age : ages) {
+      if (random() % 8 == 0) site.emplace(data);
+      wire::Message message = message_at(age);
+      message.status.watched.clear();
+      ASSERT_EQ(site->post(message, t0 + 1200), 200);
+    }
+    const Report report = site->report();
+    EXPECT_EQ(report.cpu.seconds, 600);
+    EXPECT_EQ(report.coverage, 1);
+  }
+}
+
+TEST(Ingest, ANodeThatGoesSilentKeepsItsTimelineUpToThen) {
+  const FakeTree data;
+  {
+    Site site(data);
+    for (int age = 30; age <= 900; age += 30) site.post(message_at(age), t0 + age);
+    site.collector.store_silent(t0 + 1000);
+    site.agents.store_watches();
+  }
+  const Report report = Site(data).report();
+  EXPECT_EQ(report.cpu.seconds, 450);
+  EXPECT_EQ(report.coverage, 0.75);
+  const auto cpu = report.timeline.value_or(Chart{}).series["cpus_busy"];
+  for (std::size_t i = 0; i < 36; ++i) EXPECT_NEAR(known(cpu.at(i)), 0.5, 0.01) << i;
+  EXPECT_EQ(cpu.at(37), std::nullopt);
+}
+
+TEST(Ingest, ANodeWhoseClockIsAnHourOffIsPutRight) {
+  const FakeTree data;
+  Site site(data);
+  const wire::Message message{
+      .copies = {wire::encode_copy(steady_usage("42", "n1", {t0 - hour, t0 - hour + 1200}, 0.5))}};
+  site.api.handle(site.signed_message(message, t0 - hour + 1200), t0 + 1200);
+  EXPECT_EQ(site.report().coverage, 1);
+}
+
+TEST(Ingest, AJobNamedBySluidIsFoundByItsRawId) {
+  const FakeTree data;
+  Site site(data);
+  NodeUsage usage = usage_at(90);
+  usage.key.job = "s5K1KKYAYG5D00";
+  site.post({.summaries = {wire::encode_summary(usage)}}, t0 + 90);
+  EXPECT_EQ(site.report().cpu.seconds, 45);
+  site.collector.store_silent(t0 + day);
+  EXPECT_EQ(site.report().cpu.seconds, 45);
+}
+
+TEST(Tokens, NameOneUserUntilTheyExpire) {
+  const std::string token = site_key.make_token("a.lice", t0);
+  EXPECT_EQ(site_key.user_of_token(token, t0 - 1), "a.lice");
+  EXPECT_THAT(error_of([&] { std::ignore = site_key.user_of_token(token, t0 + 1); }), HasSubstr("expired"));
+  for (const std::string& forged :
+       {"b" + token.substr(1), std::string("root"), std::string("root.9999999999."), std::string()})
+    EXPECT_THAT(error_of([&] { std::ignore = site_key.user_of_token(forged, t0 - 1); }),
+                HasSubstr("not made with this site's key"));
+}
+
+TEST(Uplink, OnlyASignedReceiptEmptiesTheSpool) {
+  const FakeTree state;
+  const FakeTree data;
+  Site site(data);
+  Spool spool(state.path());
+  spool.add(usage_at(1200));
+  const auto deliver_to = [&](const http::Server::Handler& handler) {
+    const http::Server server({.listen = {"127.0.0.1", 0}}, handler);
+    Uplink(http::parse_url(fmt::format("127.0.0.1:{}", server.port())), "", site_key, spool, [] {
+      return t0;
+    }).post({});
+    return spool.peek(1 << 20).copies.size();
+  };
+  EXPECT_EQ(deliver_to([](const http::Request& /*request*/) { return http::Response{}; }), 1);
+  EXPECT_EQ(deliver_to([&](const http::Request& request) { return site.api.handle(request, t0); }), 0);
+  EXPECT_EQ(site.report().cpu.seconds, 600);
+}
+
+}  // namespace
+}  // namespace crossjack::test
