@@ -26,6 +26,7 @@ def measure(tmp_path):
     return measured
 
 
+@pytest.mark.exact
 def test_counts_short_lived_and_orphaned_children(measure):
     report, result = measure(f"({LOAD} cpu 0.5 &) | cat; for i in $(seq 20); do {LOAD} cpu 0.03; done")
     assert len(truths(result.stdout)) == 21
@@ -33,6 +34,7 @@ def test_counts_short_lived_and_orphaned_children(measure):
     assert report["coverage"] == 1
 
 
+@pytest.mark.exact
 def test_counts_children_whose_parent_ignores_them(measure):
     parent = f"import os, signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN); os.system('{LOAD} cpu 1')"
     report, _ = measure(f'{sys.executable} -c "{parent}"', "--interval", "0.05")
@@ -68,6 +70,7 @@ def test_large_processes_get_a_marked_upper_estimate(measure):
     assert "upper estimate" in result.stderr
 
 
+@pytest.mark.exact
 def test_files_are_io_and_not_memory(measure):
     report, _ = measure(f"{LOAD} io 100 0 data; {LOAD} map 100 1 data")
     assert report["memory"]["peak_bytes"] < 5 * MIB

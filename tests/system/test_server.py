@@ -1,19 +1,15 @@
-"""The three programs together, without Slurm: a stand-in sacct, tokens, and a cgroup tree of plain files."""
+"""The three programs together, without Slurm."""
 
-import http.client
 import json
 import os
-import re
 import shutil
 import socket
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
+from stand_in_site import Site
 from support import AGENT, BUILD, CLI, REPOSITORY, SERVER, json_of, output_of, run, wait_for, write_key
 
 OPENAPI = yaml.safe_load((REPOSITORY / "docs/openapi.yaml").read_text())
@@ -28,70 +24,9 @@ def record(id, user, account):
     }  # fmt: skip
 
 
-class Site:
-    def __init__(self, place):
-        self.place = place
-        self.key = write_key(place / "key")
-        self.processes = []
-        self.tools = place / "bin"
-        self.tools.mkdir()
-        sacct = self.tools / "sacct"
-        sacct.write_text(f"#!{sys.executable}\n" + Path(__file__).with_name("stand_in_sacct.py").read_text())
-        sacct.chmod(0o755)
-        (place / "jobs.json").write_text(json.dumps([record(1, "ann", "physics"), record(2, "ben", "biology")]))
-        self.environment = {**os.environ, "PATH": str(self.tools), "JOBS": str(place / "jobs.json")}
-
-    def start(self, *command):
-        log = self.place / f"{len(self.processes)}.log"
-        with log.open("w") as errors:
-            self.processes.append(subprocess.Popen([str(x) for x in command], stderr=errors, env=self.environment))
-        return log
-
-    def start_server(self, *options, port=0):
-        log = self.start(
-            SERVER, "--listen", f"127.0.0.1:{port}", "--key-file", self.key, "--data", self.place / "data",
-            "--history-days", 0, *options,
-        )  # fmt: skip
-        self.url, port = wait_for(lambda: re.search(r"(https?://\S+:(\d+))", log.read_text()), "the server").groups()
-        self.port = int(port)
-        return log
-
-    def start_agent(self, *options, key=None):
-        self.job = self.place / "sys/fs/cgroup/system.slice/n1_slurmstepd.scope/job_1"
-        self.job.mkdir(parents=True)
-        (self.job / "cpu.stat").write_text("usage_usec 1500000\n")
-        return self.start(
-            AGENT, "--server", self.url, "--key-file", key or self.key, "--state", self.place / "state",
-            "--root", self.place, "--socket", self.place / "socket", "--interval", 0.2, *options,
-        )  # fmt: skip
-
-    def token(self, user):
-        return output_of(SERVER, "token", user, "--key-file", self.key).strip()
-
-    def crossjack(self, user, *arguments):
-        (self.place / "token").write_text(self.token(user) + "\r\n")
-        settings = {"CROSSJACK_SERVER": self.url, "CROSSJACK_TOKEN_FILE": str(self.place / "token")}
-        return run(CLI, "job", *arguments, env={**self.environment, **settings})
-
-    def cpu_seconds(self, *options):
-        return json.loads(self.crossjack("ann", "1", "--json", *options).stdout)["cpu"]["seconds"]
-
-    def get(self, target, user=None, headers=None):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
-        connection.request("GET", target, headers=headers or ({"Authorization": f"Bearer {self.token(user)}"} if user else {}))
-        response = connection.getresponse()
-        return response.status, json.load(response)
-
-    def stop(self):
-        while self.processes:
-            process = self.processes.pop()
-            process.terminate()
-            assert process.wait(30) == 0
-
-
 @pytest.fixture
 def site(tmp_path):
-    made = Site(tmp_path)
+    made = Site(tmp_path, [record(1, "ann", "physics"), record(2, "ben", "biology")])
     yield made
     made.stop()
 

@@ -1,0 +1,72 @@
+# CMake does the building. This file installs what is missing and names the common tasks.
+BUILD ?= build
+PREFIX ?= /usr/local
+CMAKE_FLAGS ?=
+PYTHON ?= /usr/bin/python3
+PYTEST = CROSSJACK_BUILD=$(BUILD) $(PYTHON) -B -m pytest -q
+CPP_FILES = $(shell find src tests bench examples -name '*.cpp' -o -name '*.h')
+# Slurm is installed only where the lab can run, and never on a machine that has a Slurm set up.
+LAB = $(shell [ "$$(id -u)" = 0 ] && [ -e /sys/fs/cgroup/cpuacct/cpuacct.usage ] && [ ! -e /etc/slurm/slurm.conf ] && echo lab)
+
+.PHONY: all run test test-full test-sanitize test-qemu test-programs bench lint format docs install clean
+
+all:
+	@scripts/install-packages build
+	@[ -e $(BUILD)/build.ninja ] || cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCROSSJACK_TESTS=OFF $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) -j $$(nproc) --target crossjack crossjack-agent crossjack-server count-primes
+
+run: export COMMAND := $(value CMD)
+run: all
+ifdef CMD
+	@$(BUILD)/bin/crossjack run -- sh -c "$$COMMAND"
+else
+	@$(BUILD)/bin/crossjack run --cpus 2 --mem 2G -- $(BUILD)/tools/count-primes
+endif
+
+test-programs:
+	@scripts/install-packages build test
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCROSSJACK_TESTS=ON $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) -j $$(nproc)
+
+TESTS ?= tests/system tests/lab
+test: test-programs
+	@scripts/install-packages $(LAB)
+	$(BUILD)/tools/unit-tests --gtest_brief=1 2>$(BUILD)/unit-tests.log || { cat $(BUILD)/unit-tests.log; exit 1; }
+	$(PYTEST) $(TESTS)
+
+# The tests of `run` and of known jobs hold it to tolerances that instrumented programs would upset.
+test-sanitize:
+	$(MAKE) test BUILD=$(BUILD)/sanitize CMAKE_FLAGS='$(CMAKE_FLAGS) -DCROSSJACK_SANITIZE=ON' \
+	  TESTS='tests/system tests/lab/test_faults.py -m "not exact"'
+
+test-qemu: test-programs
+	@scripts/install-packages lab qemu
+	$(PYTEST) tests/qemu
+
+test-full: test test-sanitize test-qemu
+
+bench: test-programs
+	@scripts/install-packages $(LAB)
+	CROSSJACK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B bench/main.py $(BENCH)
+
+lint:
+	@scripts/install-packages build test lint
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCROSSJACK_TESTS=ON $(CMAKE_FLAGS)
+	@clang-format-14 --dry-run --Werror $(CPP_FILES)
+	$(PYTHON) -m flake8 tests bench
+	MYPYPATH=tests $(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy bench
+	shellcheck .ci/run scripts/* deploy/slurm/* tests/*/*.sh
+	@ls -S $(filter %.cpp,$(CPP_FILES)) | xargs -n 1 -P $$(nproc) clang-tidy-14 -p $(BUILD) --quiet --extra-arg=-fno-caret-diagnostics
+
+format:
+	@clang-format-14 -i $(CPP_FILES)
+
+docs: test-programs
+	$(BUILD)/tools/print-reference >docs/reference.md
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+	install -D deploy/slurm/task-epilog $(DESTDIR)$(PREFIX)/libexec/crossjack/task-epilog
+
+clean:
+	rm -rf $(BUILD)

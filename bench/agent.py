@@ -1,0 +1,109 @@
+"""The agent's cost on real v1 cgroups, beside that of only reading their files."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from common import Result, cpu_milliseconds, medians, resident_mebibytes
+from stand_in_site import Site
+from support import AGENT, BUILD, LOAD, output_of, wait_for
+
+CONTROLLERS = ("cpuacct", "memory", "cpuset")
+PAUSE = 0.2
+SAMPLES = 20  # One of each twenty saves and sends whole copies.
+
+
+def make_cgroup(path: Path) -> None:
+    if path.exists():
+        return
+    make_cgroup(path.parent)
+    path.mkdir()
+    for name in ("cpuset.cpus", "cpuset.mems"):  # A new cpuset is empty, and refuses tasks.
+        if (path / name).exists():
+            (path / name).write_text((path.parent / name).read_text())
+
+
+@contextmanager
+def node_with_jobs(jobs: int) -> Iterator[Path]:
+    """A root for the agent. Its cgroups are below our own, and each job has a step with four processes."""
+    own = {name: line.split(":")[2] for line in Path("/proc/self/cgroup").read_text().split()
+           for name in line.split(":")[1].split(",")}
+    tops = [Path(f"/sys/fs/cgroup/{name}{own[name]}/crossjack-bench-{os.getpid()}") for name in CONTROLLERS]
+    processes = []
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as place:
+        root = Path(place)
+        (root / "sys/fs").mkdir(parents=True)
+        (root / "top").mkdir()
+        for name in ("block", "class"):
+            (root / "sys" / name).symlink_to(f"/sys/{name}")
+        (root / "proc").symlink_to("/proc")
+        (root / "sys/fs/cgroup").symlink_to(root / "top")
+        try:
+            for name, top in zip(CONTROLLERS, tops):
+                make_cgroup(top)
+                (root / "top" / name).symlink_to(top)
+            for job in range(1000, 1000 + jobs):
+                tasks = [top / f"slurm/uid_2001/job_{job}/step_0/task_0" for top in tops]
+                for task in tasks:
+                    make_cgroup(task)
+                enter = "".join(f"echo $$ >{task}/cgroup.procs; " for task in tasks)
+                processes.append(subprocess.Popen(["sh", "-c", f"{enter}exec {LOAD} idle 3 1800"],
+                                                  start_new_session=True))
+            lists = list(tops[0].glob("slurm/*/*/*/*/tasks"))
+            wait_for(lambda: all(len(path.read_text().split()) == 4 for path in lists), "the jobs' processes")
+            yield root
+        finally:
+            for process in processes:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+            remove = ["find", *map(str, tops), "-depth", "-type", "d", "-delete"]
+            wait_for(lambda: subprocess.run(remove, capture_output=True, check=False).returncode == 0
+                     or not any(top.exists() for top in tops), "the cgroups to empty")
+
+
+def floor(root: Path, jobs: int, mode: str) -> float:
+    return float(output_of(BUILD / "tools/floor", mode, root / "top", jobs, SAMPLES, int(PAUSE * 1000)))
+
+
+def agent(root: Path, site: Site, thread_states: bool, memory: list[float]) -> float:
+    """The whole process: sampling, the journal, signing and sending."""
+    with tempfile.TemporaryDirectory(dir=root) as state:
+        site.start(AGENT, "--root", root, "--state", state, "--socket", f"{state}/socket", "--server", site.url,
+                   "--key-file", site.key, "--interval", PAUSE, "--thread-states", thread_states)
+        process = site.processes.pop()
+        time.sleep(1 + PAUSE / 2)
+        before = cpu_milliseconds(process.pid)
+        time.sleep(SAMPLES * PAUSE)
+        used = cpu_milliseconds(process.pid) - before
+        memory.append(resident_mebibytes(process.pid))
+        process.terminate()
+        process.wait()
+    return used / SAMPLES
+
+
+def measure_cpu() -> Iterator[Result]:
+    for jobs in (64, 256):
+        with node_with_jobs(jobs) as root:
+            site = Site(root, [{"JobIDRaw": "1", "JobID": "1", "Submit": 1, "State": "PENDING"}])
+            site.start_server()
+            memory: list[float] = []
+            plain, keep, full, threads = medians(
+                partial(agent, root, site, False, memory), partial(floor, root, jobs, "keep"),
+                partial(agent, root, site, True, memory), partial(floor, root, jobs, "threads"))
+            site.stop()
+        yield Result(f"Agent CPU per sample, {jobs} jobs", "ms", plain, "`floor keep`", keep, 3)
+        yield Result("The same with thread states", "ms", full, "`floor threads`", threads, 2)
+        if jobs == 64:
+            yield Result("Agent memory, 64 jobs", "MiB", max(memory), "the target", 10, 1)
+
+
+def measure_week() -> Iterator[Result]:
+    with node_with_jobs(64) as root:
+        days = output_of(BUILD / "tools/simulate", "week", root, root / "state", timeout=1800).split()
+    yield Result("Tracker memory, 64 jobs, day 7", "MiB", int(days[-1]) / 1024, "day 1", int(days[0]) / 1024, 1.02)

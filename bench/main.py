@@ -1,0 +1,34 @@
+"""Runs the benchmarks that are named, or all, and prints a Markdown table. docs/performance.md has the method."""
+
+import sys
+
+import agent
+import command
+import report
+import server
+from slurm_lab import what_is_missing
+
+BENCHMARKS = {
+    "agent": agent.measure_cpu,
+    "week": agent.measure_week,
+    "run": command.measure,
+    "job": report.measure,
+    "server": server.measure,
+}
+NEED_THE_LAB = {"agent", "week", "job"}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"no benchmark is named {', '.join(unknown)}; there are: {', '.join(BENCHMARKS)}")
+    print("| | Crossjack | Beside | Ratio | Target | |\n|---|---|---|---|---|---|")
+    for name in names or BENCHMARKS:
+        if name in NEED_THE_LAB and (missing := what_is_missing()):
+            print(f"Left out '{name}', which needs {missing}.", file=sys.stderr)
+            continue
+        for result in BENCHMARKS[name]():
+            print(result.row(), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

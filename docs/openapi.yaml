@@ -1,0 +1,246 @@
+openapi: 3.1.0
+info:
+  title: Crossjack
+  version: "1"
+  description: Keys are only ever added. Units are in the names, ratios run from 0 to 1, and unknown is null. report.md defines the figures.
+security: [{munge: []}, {token: []}]
+paths:
+  /healthz:
+    get:
+      summary: Whether the server is up
+      security: []
+      responses:
+        "200":
+          description: It is
+          content: {application/json: {schema: {type: object, required: [status]}}}
+  /api/v1/jobs:
+    get:
+      summary: The jobs that the caller may see, newest first, one for each array task
+      parameters:
+        - {name: cluster, in: query, schema: {type: string}}
+        - {name: user, in: query, schema: {type: string}}
+        - {name: account, in: query, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: offset, in: query, description: From next_offset, schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: A page, without nodes, steps, programs, metrics and timelines
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jobs, next_offset]
+                properties:
+                  jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  next_offset: {type: [integer, "null"]}
+        default: &error
+          description: Why not. Someone else's job gets 404, as does one that does not exist.
+          content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: string}}}}}
+  /api/v1/jobs/{cluster}/{id}:
+    get:
+      summary: One job's report
+      parameters:
+        - {name: cluster, in: path, required: true, description: Or - for any, schema: {type: string}}
+        - {name: id, in: path, required: true, description: "47, 40_7, 42+1, a SLUID, or latest", schema: {type: string}}
+        - name: detail
+          in: query
+          description: A summary has no metrics or cores, and its parts and runs have no nodes, steps or timelines.
+          schema: {enum: [full, summary], default: full}
+      responses:
+        "200":
+          description: The report
+          content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+        default: *error
+  /api/v1/nodes:
+    get:
+      summary: For admins, what each agent last said since the server started
+      responses:
+        "200":
+          description: The agents
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [nodes]
+                properties: {nodes: {type: array, items: {$ref: "#/components/schemas/Agent"}}}
+        default: *error
+  /api/v1/agent/messages:
+    post:
+      summary: For agents; see architecture.md
+      security: [{siteKey: []}]
+      requestBody: {content: {application/x-protobuf: {}}}
+      responses:
+        "200": {description: Stored. Crossjack-Signature holds the receipt.}
+        "409": {description: Stale or repeated. Crossjack-Challenge holds the challenge to quote.}
+        default: *error
+components:
+  securitySchemes:
+    munge: {type: http, scheme: MUNGE, description: 'A credential whose payload is "crossjack ", then the path and query'}
+    token: {type: http, scheme: bearer, description: From `crossjack-server token USER`}
+    siteKey: {type: apiKey, in: header, name: Crossjack-Signature}
+  schemas:
+    Job:
+      type: object
+      additionalProperties: false
+      required: [schema, id, state, elapsed_seconds, coverage, cpu, memory, gpu, energy, findings]
+      properties:
+        schema: {const: 1}
+        scheduler: {type: [string, "null"]}
+        cluster: {type: [string, "null"]}
+        id: {type: [string, "null"]}
+        raw_id: {type: [string, "null"]}
+        name: {type: [string, "null"]}
+        user: {type: [string, "null"]}
+        account: {type: [string, "null"]}
+        partition: {type: [string, "null"]}
+        state: {type: [string, "null"]}
+        verdict: {type: [string, "null"]}
+        node_list: {type: [string, "null"]}
+        exit_code: {type: [number, "null"]}
+        signal: {type: [number, "null"]}
+        submit_time: {type: [number, "null"]}
+        start_time: {type: [number, "null"]}
+        end_time: {type: [number, "null"]}
+        elapsed_seconds: {type: [number, "null"]}
+        time_limit_seconds: {type: [number, "null"]}
+        coverage: {type: [number, "null"]}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        notes: {type: array, items: {type: string}}
+        sources: {type: object, additionalProperties: {enum: [agent, scheduler, processes, mixed]}}
+        cpu: {$ref: "#/components/schemas/Cpu"}
+        memory: {$ref: "#/components/schemas/Memory"}
+        io: {$ref: "#/components/schemas/Io"}
+        programs: {type: array, items: {$ref: "#/components/schemas/Program"}}
+        metrics: {type: object, additionalProperties: {$ref: "#/components/schemas/Metric"}}
+        gpu: {$ref: "#/components/schemas/Gpu"}
+        energy: {$ref: "#/components/schemas/Energy"}
+        nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
+        timeline: {oneOf: [{type: "null"}, {$ref: "#/components/schemas/Timeline"}]}
+        parts: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        runs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+    Node:
+      type: object
+      additionalProperties: false
+      required: [name, status]
+      properties:
+        name: {type: [string, "null"]}
+        status: {enum: [measured, unused, unknown]}
+        coverage: {type: [number, "null"]}
+        cpu: {$ref: "#/components/schemas/Cpu"}
+        memory: {$ref: "#/components/schemas/Memory"}
+        io: {$ref: "#/components/schemas/Io"}
+        programs: {type: array, items: {$ref: "#/components/schemas/Program"}}
+        metrics: {type: object, additionalProperties: {$ref: "#/components/schemas/Metric"}}
+        cores: {type: array, items: {$ref: "#/components/schemas/Core"}}
+    Step:
+      type: object
+      additionalProperties: false
+      required: [name, source]
+      properties:
+        name: {type: [string, "null"]}
+        program: {type: [string, "null"]}
+        state: {type: [string, "null"]}
+        source: {type: [string, "null"]}
+        elapsed_seconds: {type: [number, "null"]}
+        nodes: {type: [number, "null"]}
+        tasks: {type: [number, "null"]}
+        cpu: {$ref: "#/components/schemas/Cpu"}
+        memory: {$ref: "#/components/schemas/Memory"}
+        io: {$ref: "#/components/schemas/Io"}
+        programs: {type: array, items: {$ref: "#/components/schemas/Program"}}
+        metrics: {type: object, additionalProperties: {$ref: "#/components/schemas/Metric"}}
+    Cpu:
+      type: object
+      additionalProperties: false
+      properties:
+        allocated: {type: [number, "null"]}
+        requested: {type: [number, "null"]}
+        seconds: {type: [number, "null"]}
+        user_seconds: {type: [number, "null"]}
+        system_seconds: {type: [number, "null"]}
+        allocated_seconds: {type: [number, "null"]}
+        efficiency: {type: [number, "null"]}
+        mean_busy: {type: [number, "null"]}
+        peak_busy: {type: [number, "null"]}
+    Memory:
+      type: object
+      additionalProperties: false
+      properties:
+        allocated_bytes: {type: [number, "null"]}
+        peak_bytes: {type: [number, "null"]}
+        efficiency: {type: [number, "null"]}
+        fullest_node_bytes: {type: [number, "null"]}
+        cache_bytes: {type: [number, "null"]}
+        swap_bytes: {type: [number, "null"]}
+        oom_kills: {type: [number, "null"]}
+        upper_estimate: {type: boolean}
+        spike_may_be_missed: {type: boolean}
+    Io:
+      type: object
+      additionalProperties: false
+      properties:
+        read_bytes: {type: [number, "null"]}
+        write_bytes: {type: [number, "null"]}
+    Gpu:
+      type: object
+      additionalProperties: false
+      properties:
+        allocated: {type: [number, "null"]}
+        utilization: {type: [number, "null"]}
+        memory_efficiency: {type: [number, "null"]}
+    Energy:
+      type: object
+      additionalProperties: false
+      properties:
+        watt_hours: {type: [number, "null"]}
+        co2_grams: {type: [number, "null"]}
+        method: {type: [string, "null"]}
+    Metric:
+      type: object
+      additionalProperties: false
+      properties:
+        value: {type: [number, "null"]}
+        mean: {type: [number, "null"]}
+        peak: {type: [number, "null"]}
+    Program:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {type: [string, "null"]}
+        cpu_seconds: {type: [number, "null"]}
+        peak_resident_bytes: {type: [number, "null"]}
+    Core:
+      type: object
+      additionalProperties: false
+      properties:
+        core: {type: [number, "null"]}
+        seconds: {type: [number, "null"]}
+    Timeline:
+      type: object
+      additionalProperties: false
+      properties:
+        start_time: {type: [number, "null"]}
+        step_seconds: {type: [number, "null"]}
+        series: {type: object, additionalProperties: {type: array, items: {type: [number, "null"]}}}
+    Finding:
+      type: object
+      additionalProperties: false
+      required: [rule, message, fix]
+      properties:
+        rule: {type: [string, "null"]}
+        headline: {type: [string, "null"]}
+        message: {type: [string, "null"]}
+        fix: {type: array, items: {type: string}}
+    Agent:
+      type: object
+      additionalProperties: false
+      properties:
+        cluster: {type: [string, "null"]}
+        name: {type: [string, "null"]}
+        agent_version: {type: [string, "null"]}
+        heard_time: {type: [number, "null"]}
+        clock_offset_seconds: {type: [number, "null"]}
+        live: {type: boolean}
+        metrics: {type: object, additionalProperties: {type: [number, "null"]}}
+        warnings: {type: array, items: {type: string}}

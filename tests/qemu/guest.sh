@@ -1,0 +1,42 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The guest's init: one Slurm node on cgroup v2, the agent and the server, and some jobs. There is no
+# slurmdbd, so the server's store goes back to the host, which joins it with these jobs' records.
+/bin/busybox --install -s /bin
+export PATH=/usr/sbin:/usr/bin:/bin
+mount -t proc proc /proc
+mount -t sysfs sys /sys
+mount -t devtmpfs dev /dev
+mount -t cgroup2 none /sys/fs/cgroup
+hostname n1
+ip link set lo up
+ip addr add 10.77.0.11/32 dev lo
+mkdir /sys/fs/cgroup/system.slice
+for level in . system.slice; do echo "+cpu +cpuset +memory" >/sys/fs/cgroup/$level/cgroup.subtree_control; done
+
+(umask 077; head -c 128 /dev/urandom >/etc/key)
+munged -f --key-file=/etc/key --log-file=/out/munged.log --seed-file=/tmp/seed
+crossjack-server --key-file /etc/key --data /out/data 2>/out/server.log &
+server=$!
+crossjack-agent --server 127.0.0.1 --key-file /etc/key --state /tmp/agent --interval 5 2>/out/agent.log &
+agent=$!
+slurmctld
+slurmd
+until sinfo -h -o %t | grep -qx idle; do sleep 1; done
+
+cd /out || exit
+submit() { su alice -c "/usr/bin/sbatch --export=ALL,PATH=$PATH $*"; }
+submit "--mem=100M --wrap 'srun load cpu 2; srun load cpu 1'"
+submit "--mem=300M --wrap 'load mem 100 6'"
+submit "--mem=300M --wrap 'load io 50 6 /tmp/file'"
+submit "--mem=300M --wrap 'sleep 9; load mem 150 0; sleep 1'"
+submit "--mem=50M --wrap 'load mem 150 1'"
+submit "--mem=50M --wrap 'load cpu 0.05'"
+while [ -n "$(squeue -h)" ]; do sleep 2; done
+sleep 6
+SLURM_TIME_FORMAT=%s scontrol --oneliner show job >jobs.txt
+kill $agent && wait $agent
+kill $server && wait $server
+tar cz . | base64 >/dev/ttyS1
+sleep 1
+poweroff -f
