@@ -48,6 +48,10 @@ void count_threads(const Dir& proc, pid_t pid, Reading& reading) {
 
 }  // namespace
 
+std::optional<std::uint32_t> read_real_uid(const Dir& proc, pid_t pid) {
+  return parse_real_uid(proc.read(fmt::format("{}/status", pid)).value_or(""));
+}
+
 void Inherited::operator+=(const Inherited& more) {
   user_seconds += more.user_seconds;
   system_seconds += more.system_seconds;
@@ -99,10 +103,9 @@ bool ProcessSet::update(const Dir& proc, pid_t pid, Process& process,
     process.io = io;
 
   // slurmstepd's children are root's until they start the user's program.
-  if (!options_.own_descendants && (is_new || stat->name != process.stat.name)) {
-    process.uid = parse_real_uid(proc.read(fmt::format("{}/status", pid)).value_or(""));
-    process.schedulers = process.uid == 0U && (stat->name == "slurmstepd" || stat->name == "sleep");
-  }
+  if (!options_.own_descendants && (is_new || stat->name != process.stat.name))
+    process.schedulers =
+        (stat->name == "slurmstepd" || stat->name == "sleep") && read_real_uid(proc, pid) == 0U;
   if (!process.schedulers) {
     const ProcessStat& before =
         is_new && stat->started_after_boot < options_.counted_until ? *stat : process.stat;

@@ -17,6 +17,8 @@ inline constexpr auto process_count_metrics =
 inline constexpr auto thread_state_metrics =
     std::to_array<Metric>({"threads_running", "threads_blocked", "threads_sleeping", "threads_stopped"});
 
+std::optional<std::uint32_t> read_real_uid(const Dir& proc, pid_t pid);
+
 // The counts that a process hands to its parent when it is waited for.
 struct Inherited {
   Seconds user_seconds = 0;
@@ -41,7 +43,6 @@ class ProcessSet {
   struct Process {
     ProcessStat stat;
     std::optional<ProcessIo> io;
-    std::optional<std::uint32_t> uid;
     bool schedulers = false;  // slurmstepd, or the `sleep` that holds an extern step open.
     bool seen = false;
     KernelFile stat_file;

@@ -132,7 +132,8 @@ Seconds TrackedJob::finish_steps(const Dir& proc, const Moment& moment) {
     cost += step.finish_sample(usage, moment, sample_);
     for (const Metric metric : step_counters) add_to(increase[metric], usage.tally.value(metric));
 
-    if (usage_.uid.value_or(0) == 0 && step.owner()) usage_.uid = step.owner();
+    if (usage_.uid.value_or(0) == 0)
+      if (const auto owner = step.owner(proc)) usage_.uid = owner;
     if (usage_.raw_id.empty()) usage_.raw_id = step.job_id(proc).value_or("");
     if (start_is_known_) continue;
     // A job that was running before the agent is at least as old as its processes.

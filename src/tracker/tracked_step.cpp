@@ -97,14 +97,6 @@ std::shared_ptr<ProcessScan> TrackedStep::prepare_scan() {
   return scan_;
 }
 
-void TrackedStep::learn_from(const ProcessSet& processes) {
-  for (const auto& [pid, process] : processes.processes()) {
-    lower_to(oldest_process_start_, surroundings_.clock_origin + process.stat.started_after_boot);
-    // A job's processes may be root's for a moment, or through sudo.
-    if (!process.schedulers && process.uid && owner_.value_or(0) == 0) owner_ = process.uid;
-  }
-}
-
 Seconds TrackedStep::finish_sample(StepUsage& usage, const Moment& moment, Sample& job) {
   Seconds cost = 0;
   if (!scan_->busy && scan_->result) {
@@ -113,7 +105,8 @@ Seconds TrackedStep::finish_sample(StepUsage& usage, const Moment& moment, Sampl
       if (!sample_.reading[metric]) sample_.reading[metric] = scanned.reading[metric];
     sample_.programs = std::move(scanned.programs);
     job.programs.insert(job.programs.end(), sample_.programs.begin(), sample_.programs.end());
-    learn_from(scan_->processes);
+    for (const auto& [pid, process] : scan_->processes.processes())
+      lower_to(oldest_process_start_, surroundings_.clock_origin + process.stat.started_after_boot);
     cost = scan_->cost;
   }
 
@@ -132,13 +125,25 @@ Seconds TrackedStep::finish_sample(StepUsage& usage, const Moment& moment, Sampl
   return cost;
 }
 
+std::optional<std::uint32_t> TrackedStep::owner(const Dir& proc) const {
+  constexpr std::size_t most_tries = 16;
+  std::vector<pid_t> pids;
+  for (const std::string& group : groups_)
+    if (group != "./slurm/" && pids.size() < most_tries)
+      parse_pids(process_directory().read(group + "cgroup.procs").value_or(""), pids);
+  pids.resize(std::min(pids.size(), most_tries));
+  std::optional<std::uint32_t> found;
+  for (const pid_t pid : pids)
+    if (const auto uid = read_real_uid(proc, pid); uid && found.value_or(0) == 0) found = uid;
+  return found == 0U && name_ == "extern" ? std::nullopt : found;  // Slurm's own `sleep`.
+}
+
 std::optional<std::string> TrackedStep::job_id(const Dir& proc) const {
   std::vector<pid_t> pids;
   parse_pids(process_directory().read("slurm/cgroup.procs").value_or(""), pids);
   for (const pid_t pid : pids) {
     // Prologs and epilogs of the user's run here too, under a title of their choosing.
-    const auto uid = parse_real_uid(proc.read(fmt::format("{}/status", pid)).value_or(""));
-    if (uid.value_or(0) != 0) continue;
+    if (read_real_uid(proc, pid).value_or(0) != 0) continue;
     if (auto id = parse_stepd_job_id(proc.read(fmt::format("{}/cmdline", pid)).value_or(""))) return id;
   }
   return std::nullopt;

@@ -35,8 +35,9 @@ class TrackedStep {
   [[nodiscard]] bool exists() const { return cgroup_.exists(); }
   // No work of the user's is left that a reading from now on would miss.
   [[nodiscard]] bool is_over() const { return over_; }
-  [[nodiscard]] std::optional<std::uint32_t> owner() const { return owner_; }
   [[nodiscard]] std::optional<Timestamp> oldest_process_start() const { return oldest_process_start_; }
+  // From the step's processes, which may be root's for a moment or through sudo; any other user comes first.
+  [[nodiscard]] std::optional<std::uint32_t> owner(const Dir& proc) const;
   // From the title of the step's slurmstepd, which lives where the job's own processes cannot.
   [[nodiscard]] std::optional<std::string> job_id(const Dir& proc) const;
 
@@ -44,7 +45,6 @@ class TrackedStep {
   [[nodiscard]] const Dir& process_directory() const;
   void list_groups();
   void read_groups(std::vector<pid_t>& pids);
-  void learn_from(const ProcessSet& processes);
 
   const Surroundings& surroundings_;
   std::string name_;
@@ -54,7 +54,6 @@ class TrackedStep {
   std::map<std::string, double> oom_kills_;  // By group, on v1; it keeps those of removed groups.
   std::shared_ptr<ProcessScan> scan_;
   Sample sample_;
-  std::optional<std::uint32_t> owner_;
   std::optional<Timestamp> oldest_process_start_;
   bool wanted_ = true;
   bool stale_ = true;

@@ -23,8 +23,8 @@ JOBS = {
     "cancel": ("load cpu 0.5; echo ready; load cpu 600", [], 1),
     "requeue": ('load cpu 0.5; [ "$SLURM_RESTART_COUNT" ] || { echo ready; sleep 600; }; load cpu 1.5', [], 1),
     "array": ("load cpu 1", ["--array=0-2"], None),
-    "het": ("#SBATCH -p shared --mem=60M\n#SBATCH hetjob\n#SBATCH -p shared --mem=60M -w n2\n"
-            "srun --het-group=0 load cpu 1 & srun --het-group=1 load cpu 2; wait", ["--nodelist=n1"], None),
+    "het": ("#SBATCH -p shared --mem=60M\n#SBATCH hetjob\n#SBATCH -p shared --mem=60M\n"
+            "srun --het-group=0 load cpu 1 & srun --het-group=1 load cpu 2; wait", [], None),
     ODD_NAME: ("true", [], 0),
     "short": ("load cpu 0.3", [], 1),
     "exit3": ("exit 3", [], 0),

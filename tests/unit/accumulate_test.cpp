@@ -21,7 +21,7 @@ double peak_after(std::initializer_list<Memory> samples) {
     sample.reading["memory_cache_bytes"] = memory.cache;
     sample.reading["memory_high_water_bytes"] = memory.mark;
     sample.reading["write_bytes"] = memory.io;
-    accumulate(tally, nullptr, sample, {now += 30});
+    accumulate(tally, nullptr, sample, {now += 30, 0, t0});
   }
   return known(tally.value("memory_peak_bytes"));
 }
