@@ -35,7 +35,8 @@ void simulate_week(const std::string& root, const std::string& state) {
   make_private_directory(state);
   Journal journal(state);
   Publisher publisher(tracker, journal, nullptr, nullptr, {.clock_origin = origin, .interval = interval});
-  for (int sample = 1; sample <= 7 * samples_in_a_day; ++sample, since_boot += interval) {
+  for (int sample = 1; sample <= 7 * samples_in_a_day; ++sample) {
+    since_boot += interval;
     publisher.note_watching();
     tracker.sample_all();
     publisher.publish_regular();

@@ -41,12 +41,13 @@ wire::NodeStatus first_status(const AgentOptions& options, wire::NodeStatus earl
           .version = CROSSJACK_VERSION};
 }
 
-void measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, const HookListener& hook,
+void measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, HookListener& hook,
                    Seconds interval) {
   // Any user can call the hook or stir a cgroup, so attending to them has a budget too.
   Allowance attention(0.1, 1);
   for (Timestamp next_sample = tracker.now();;) {
     const Timestamp woken_at = tracker.now();
+    const Seconds cpu_before = cpu_time();
     if (woken_at >= next_sample) {
       publisher.note_watching();
       tracker.sample_all();
@@ -57,7 +58,7 @@ void measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, const
       hook.serve([&](pid_t pid) { tracker.sample_task_end(pid); });
       publisher.note_watching();
       publisher.publish_if_due();
-      attention.spend(tracker.now() - woken_at, woken_at);
+      attention.spend(cpu_time() - cpu_before, woken_at);
     }
 
     const bool resting = attention.available_at() > tracker.now();
@@ -97,7 +98,7 @@ void run_agent(AgentOptions options) {
   }
   Publisher publisher(tracker, journal, spool ? &*spool : nullptr, uplink ? &*uplink : nullptr,
                       std::move(status));
-  const HookListener hook(options.socket_path);
+  HookListener hook(options.socket_path);
   log("measuring {} every {}, {}", options.tracker.node, format_duration(options.tracker.interval),
       options.server ? "for " + options.server->text() : "with no server to report to");
   if (::geteuid() != 0) log("not running as root, so other users' I/O cannot be read");

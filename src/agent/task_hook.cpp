@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "os/clock.h"
 #include "os/host.h"
 #include "os/log.h"
 
@@ -60,13 +61,17 @@ HookListener::~HookListener() {
   if (socket_) ::unlink(path_.c_str());
 }
 
-void HookListener::serve(const std::function<void(pid_t)>& sample) const {
+void HookListener::serve(const std::function<void(pid_t)>& sample) {
   for (int i = 0; i < most_callers_at_once; ++i) {
     const Fd caller(::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     ucred identity{};
     socklen_t size = sizeof identity;
     if (!caller || ::getsockopt(caller.get(), SOL_SOCKET, SO_PEERCRED, &identity, &size) != 0) return;
+    Allowance& allowance = allowances_.try_emplace(identity.uid, 0.02, 0.5).first->second;
+    if (allowance.available_at() > uptime()) continue;
+    const Seconds cpu_before = cpu_time();
     sample(identity.pid);
+    allowance.spend(cpu_time() - cpu_before, uptime());
   }
 }
 

@@ -3,9 +3,11 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <map>
 #include <string>
 
 #include "os/fd.h"
+#include "tracker/allowance.h"
 
 // The TaskEpilog's way to have a sample taken before Slurm removes the cgroup. The hook connects and the
 // agent hangs up when it is done; nothing else passes between them.
@@ -27,13 +29,15 @@ class HookListener {
   ~HookListener();
 
   // Answers a bounded number of waiting callers, whose pids the kernel vouches for.
-  void serve(const std::function<void(pid_t)>& sample) const;
+  // A user whose calls take too much of our time is hung up on, so that others are still served.
+  void serve(const std::function<void(pid_t)>& sample);
 
   [[nodiscard]] int descriptor() const { return socket_.get(); }
 
  private:
   std::string path_;
   Fd socket_;
+  std::map<uid_t, Allowance> allowances_;
 };
 
 }  // namespace crossjack

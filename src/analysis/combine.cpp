@@ -75,7 +75,7 @@ Use use_of(const Tally& tally) {
   use.cpu.system_seconds = tally.value("cpu_system_seconds");
   use.cpu.peak_busy = tally.peak("cpu_seconds");
   MemoryUse& memory = use.memory;
-  memory.peak_bytes = memory.fullest_node_bytes = tally.peak("memory_peak_bytes");
+  memory.peak_bytes = memory.fullest_node_bytes = tally.memory_peak();
   memory.cache_bytes = tally.peak("memory_cache_bytes");
   memory.swap_bytes = tally.peak("memory_swap_bytes");
   memory.oom_kills = tally.value("oom_kills");
@@ -144,6 +144,8 @@ Tally merge_in_turn(const std::vector<const Tally*>& tallies) {
       sum.integral += stat->integral;
       sum.seconds += stat->seconds;
     }
+    // One cgroup's cache must not be taken from another's high-water mark.
+    if (auto& peak = merged.stats["memory_peak_bytes"]) raise_to(peak->peak, tally->memory_peak());
     for (const CoreTime& core : tally->cores) cores[core.core] += core.seconds;
     programs.add(tally->programs, Arrangement::in_turn);
   }

@@ -124,8 +124,8 @@ void attach_usages(JobPart& part, std::vector<NodeUsage> usages, Timestamp now) 
   std::ranges::sort(usages, [](const NodeUsage& a, const NodeUsage& b) {
     return a.key != b.key ? a.key < b.key : a.supersedes(b);
   });
-  const auto repeats = std::ranges::unique(usages, {}, &NodeUsage::key);
-  usages.erase(repeats.begin(), repeats.end());
+  const auto same_key = [](const NodeUsage& a, const NodeUsage& b) { return a.key == b.key; };
+  usages.erase(std::unique(usages.begin(), usages.end(), same_key), usages.end());
 
   // For each run, Slurm's name of a node by its first label.
   std::vector<std::multimap<std::string, std::string, std::less<>>> node_names(part.size());

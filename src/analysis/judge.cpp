@@ -82,16 +82,54 @@ void drop_waste_after_oom(std::vector<Finding>& found) {
     std::erase_if(found, [](const Finding& finding) { return !findings::is_failure(finding); });
 }
 
-void set_findings(Report& job, const Report& evidence, const findings::Limits& limits) {
-  job.findings = findings::find_all(evidence, limits);
+void set_findings(Report& job, std::vector<Finding> found, const findings::Limits& limits) {
+  job.findings = std::move(found);
   drop_waste_after_oom(job.findings);
   keep_one_memory_line(job.findings);
   give_verdict(job, limits);
 }
 
+std::vector<Finding> failures_among(const std::vector<Report>& tasks) {
+  std::map<std::string, std::vector<std::pair<const Report*, const Finding*>>> by_rule;
+  for (const Report& task : tasks)
+    for (const Finding& finding : task.findings)
+      if (findings::is_failure(finding)) by_rule[finding.rule].emplace_back(&task, &finding);
+  std::vector<Finding> failures;
+  for (const auto& [rule, cases] : by_rule) {
+    const auto worst = std::ranges::max(cases, {}, [](const auto& each) { return each.second->amount; });
+    Finding& failure = failures.emplace_back(*worst.second);
+    failure.headline =
+        fmt::format("{} of its tasks ran out of {}.", cases.size(), rule == "timeout" ? "time" : "memory");
+    failure.message = fmt::format("Task {}: {}", worst.first->id, failure.message);
+  }
+  return failures;
+}
+
+// Judges a task that has the most of everything that any task had.
+std::vector<Finding> waste_in_all(const std::vector<Report>& tasks, const findings::Limits& limits) {
+  Report most = std::ranges::max(tasks, {}, findings::cpu_demand);
+  for (const Report& task : tasks) {
+    if (!task.start_time) continue;
+    if (task.state != "COMPLETED" || !task.memory.peak_bytes || !task.cpu.seconds) return {};
+    for (const auto figure : {&MemoryUse::peak_bytes, &MemoryUse::fullest_node_bytes, &MemoryUse::swap_bytes,
+                              &MemoryUse::oom_kills})
+      raise_to(most.memory.*figure, task.memory.*figure);
+    most.memory.spike_may_be_missed |= task.memory.spike_may_be_missed;
+    raise_to(most.cpu.peak_busy, task.cpu.peak_busy);
+    raise_to(most.elapsed_seconds, task.elapsed_seconds);
+    lower_to(most.coverage, task.coverage);
+  }
+  auto waste = findings::find_all(most, limits);
+  std::erase_if(waste, findings::is_failure);
+  for (Finding& finding : waste) finding.message = "Going by the tasks that needed most: " + finding.message;
+  return waste;
+}
+
 }  // namespace
 
-void judge_single(Report& job, const findings::Limits& limits) { set_findings(job, job, limits); }
+void judge_single(Report& job, const findings::Limits& limits) {
+  set_findings(job, findings::find_all(job, limits), limits);
+}
 
 // The last run shows how the job uses CPUs, but memory must fit every run, and an earlier one may have
 // done part of the work.
@@ -103,55 +141,15 @@ void judge_requeued(Report& job, const findings::Limits& limits) {
   evidence.memory.peak_bytes = job.memory.peak_bytes;
   evidence.memory.spike_may_be_missed = job.memory.spike_may_be_missed;
   if (evidence.state == "COMPLETED") evidence.elapsed_seconds = job.elapsed_seconds;
-  set_findings(job, evidence, limits);
+  set_findings(job, findings::find_all(evidence, limits), limits);
 }
 
 // All tasks share one request. It must rise if any task failed for it, and may fall only as far as suits
-// every task that ran.
+// every one of them.
 void judge_array(Report& job, const findings::Limits& limits) {
-  const auto is_sizing_for = [](const Finding& a, const Finding& b) {
-    const auto about_cpus = [](const Finding& finding) {
-      return finding.rule == "serial-code" || finding.rule == "idle-cpus";
-    };
-    return a.rule == b.rule || (about_cpus(a) && about_cpus(b));
-  };
-  struct Group {
-    Finding largest;
-    std::string task;
-    double tasks = 0;
-  };
-  std::vector<Group> groups;
-  double started = 0;
-  for (const Report& task : job.parts) {
-    if (task.start_time) ++started;
-    for (const Finding& finding : task.findings) {
-      auto group = std::ranges::find_if(
-          groups, [&](const Group& each) { return is_sizing_for(each.largest, finding); });
-      if (group == groups.end()) group = groups.insert(groups.end(), {finding, task.id});
-      if (std::pair(finding.amount, finding.fix.size()) >
-          std::pair(group->largest.amount, group->largest.fix.size()))
-        *group = {finding, task.id, group->tasks};
-      ++group->tasks;
-    }
-  }
-  for (Group& group : groups) {
-    Finding& finding = group.largest;
-    if (findings::is_failure(finding)) {
-      finding.headline = fmt::format("{:.0f} of {} ran out of {}.", group.tasks, count_of(started, "task"),
-                                     finding.rule == "timeout" ? "time" : "memory");
-    } else if (group.tasks < started) {
-      continue;
-    } else {
-      finding.headline = "In each task: " + finding.headline;
-    }
-    finding.message = fmt::format(
-        "Task {}{}: {}", group.task,
-        group.tasks > 1 && !findings::is_failure(finding) ? ", which needs most" : "", finding.message);
-    job.findings.push_back(std::move(finding));
-  }
-  std::ranges::stable_partition(job.findings, findings::is_failure);
-  keep_one_memory_line(job.findings);
-  give_verdict(job, limits);
+  std::vector<Finding> found = failures_among(job.parts);
+  if (job.end_time) std::ranges::move(waste_in_all(job.parts, limits), std::back_inserter(found));
+  set_findings(job, std::move(found), limits);
 }
 
 // Each component has its own request.
@@ -163,7 +161,7 @@ void judge_heterogeneous(Report& job, const findings::Limits& limits) {
       job.findings.push_back(std::move(finding));
     }
   }
-  std::ranges::stable_partition(job.findings, findings::is_failure);
+  std::stable_partition(job.findings.begin(), job.findings.end(), findings::is_failure);
   give_verdict(job, limits);
 }
 

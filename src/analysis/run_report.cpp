@@ -75,9 +75,11 @@ NodeReport report_node(const NodeCoverage& coverage) {
   std::vector<const Tally*> tallies;
   bool ran_something = false;
   bool upper_estimate = false;
+  bool end_unread = false;
   for (const NodeUsage* usage : coverage.usages) {
     tallies.push_back(&usage->tally);
     upper_estimate |= usage->memory_is_upper_estimate;
+    end_unread |= usage->ended_at && !usage->complete;
     // With PrologFlags=Contain, an extern step holds a cgroup open on every node, used or not.
     const bool only_extern = usage->steps.size() == 1 && usage->steps.front().name == "extern";
     ran_something |= !only_extern || usage->tally.peak("processes") != 0.0;
@@ -86,6 +88,7 @@ NodeReport report_node(const NodeCoverage& coverage) {
   NodeReport node{use_of(tally), coverage.name, "measured", coverage.share(coverage.sampled),
                   std::move(tally.cores)};
   node.memory.upper_estimate = upper_estimate;
+  node.memory.spike_may_be_missed |= end_unread && node.memory.peak_bytes;
   if (!ran_something && node.coverage >= nearly_all) node.status = "unused";
   if (!tallies.empty()) return node;
   if (node.status != "unused") {
@@ -153,7 +156,10 @@ void choose_sources(Report& report, const Run& run, bool all_counted, Seconds ru
   if (!all_counted && accounted.cpu.seconds > report.cpu.seconds)
     take_scheduler_cpu(report, run, accounted.cpu, running);
 
-  if (report.memory.peak_bytes) {
+  const Bytes with_cache = report.memory.peak_bytes.value_or(0) + report.memory.cache_bytes.value_or(0);
+  const bool missed_a_peak =
+      report.coverage < 1.0 && accounted.memory.peak_bytes > 1.1 * with_cache + 16 * mebibyte;
+  if (report.memory.peak_bytes && !missed_a_peak) {
     report.sources["memory"] = measured;
     const Bytes excess = accounted.memory.peak_bytes.value_or(0) - *report.memory.peak_bytes;
     if (excess > std::max(100 * mebibyte, *report.memory.peak_bytes / 2) &&

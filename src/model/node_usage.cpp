@@ -11,6 +11,13 @@ Figure Tally::value(Metric metric) const {
 
 Figure Tally::peak(Metric metric) const { return stats[metric] ? stats[metric]->peak : std::nullopt; }
 
+Figure Tally::memory_peak() const {
+  Figure most = peak("memory_peak_bytes");
+  if (const Figure mark = peak("memory_high_water_bytes"); most && mark)
+    raise_to(most, *mark - peak("memory_cache_bytes").value_or(0) - peak("memory_kernel_bytes").value_or(0));
+  return most;
+}
+
 Span NodeUsage::lifetime() const {
   return {started_at + clock_offset, (complete ? ended_at.value_or(sampled_at) : sampled_at) + clock_offset};
 }

@@ -48,6 +48,8 @@ struct Tally {
 
   [[nodiscard]] Figure value(Metric metric) const;
   [[nodiscard]] Figure peak(Metric metric) const;
+  // The larger of what is certain, and the kernel's high-water mark less the most cache that was seen.
+  [[nodiscard]] Figure memory_peak() const;
   bool operator==(const Tally&) const = default;
 };
 

@@ -9,6 +9,9 @@
 
 namespace crossjack {
 
+// The id that all tasks of an array, or all components of a heterogeneous job, share.
+inline std::string group_of(const std::string& id) { return id.substr(0, id.find_first_of("_+")); }
+
 // The scheduler's record of one step.
 struct StepRecord {
   std::string name;  // "batch", "extern", "0", ...
@@ -47,8 +50,9 @@ struct Run {
   Timestamp submitted_at = 0;
   std::optional<Timestamp> started_at;
   std::optional<Timestamp> ended_at;
-  Timestamp recorded_at = 0;  // When the scheduler said all this.
-  Figure elapsed_seconds;     // Without suspension.
+  Timestamp recorded_at = 0;    // When the scheduler said all this.
+  bool with_whole_job = false;  // All other parts and runs of its job were recorded with it.
+  Figure elapsed_seconds;       // Without suspension.
   Figure time_limit_seconds;
   std::string node_list;
   Figure cpus;
@@ -60,8 +64,7 @@ struct Run {
   Figure cpu_system_seconds;
   std::vector<StepRecord> steps;
 
-  // The id that all tasks of an array, or all components of a heterogeneous job, share.
-  [[nodiscard]] std::string group_id() const { return id.substr(0, id.find_first_of("_+")); }
+  [[nodiscard]] std::string group_id() const { return group_of(id); }
   bool operator==(const Run&) const = default;
 };
 

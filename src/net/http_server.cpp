@@ -30,6 +30,7 @@ struct Shared {
   Server::Handler handler;
   std::optional<asio::ssl::context> tls;
   std::size_t buffered_bytes = 0;  // Touched by the connections' thread alone.
+  std::map<std::string, std::size_t> buffered_by_peer;
   asio::io_context io{1};
   // After `io`, so that waiting work lets go of its connections while they can still close.
   asio::thread_pool writers{2};
@@ -46,7 +47,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Connection(Shared& shared, tcp::socket socket) : shared_(shared), socket_(std::move(socket)) {}
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
-  ~Connection() { shared_.buffered_bytes -= reserved_bytes_; }
+  ~Connection() { release_room(); }
 
   void start() {
     error_code error;
@@ -76,6 +77,26 @@ class Connection : public std::enable_shared_from_this<Connection> {
     socket_.expires_after(std::chrono::milliseconds(std::llround(duration * 1000)));
   }
 
+  // Bodies come before their signatures are checked, so no one address may take all the room.
+  bool reserve_room(std::size_t bytes) {
+    const auto peer = shared_.buffered_by_peer.find(peer_);
+    const std::size_t taken = peer == shared_.buffered_by_peer.end() ? 0 : peer->second;
+    if (taken + bytes > 2 * shared_.options.max_body_bytes ||
+        shared_.buffered_bytes + bytes > shared_.options.max_buffered_bytes)
+      return false;
+    reserved_bytes_ = bytes;
+    shared_.buffered_bytes += bytes;
+    shared_.buffered_by_peer[peer_] += bytes;
+    return true;
+  }
+
+  void release_room() {
+    if (reserved_bytes_ == 0) return;
+    shared_.buffered_bytes -= reserved_bytes_;
+    if ((shared_.buffered_by_peer[peer_] -= std::exchange(reserved_bytes_, 0)) == 0)
+      shared_.buffered_by_peer.erase(peer_);
+  }
+
   void read_header(Seconds patience) {
     parser_.emplace().body_limit(shared_.options.max_body_bytes);
     allow(patience);
@@ -87,9 +108,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void read_body(error_code error) {
     if (error || parser_->is_done()) return dispatch(error);
     const std::size_t expected = parser_->content_length().value_or(shared_.options.max_body_bytes);
-    if (shared_.buffered_bytes + expected > shared_.options.max_buffered_bytes)
-      return write(refusal(503, "the server is busy; try again"), false);
-    shared_.buffered_bytes += reserved_bytes_ = expected;
+    if (!reserve_room(expected)) return write(refusal(503, "the server is busy; try again"), false);
     buffer_.reserve(std::min(expected, read_size));
     allow(shared_.options.request_timeout);
     on_stream([&](auto& stream) {
@@ -130,7 +149,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void write(Response response, bool keep_open) {
-    shared_.buffered_bytes -= std::exchange(reserved_bytes_, 0);
+    release_room();
     reply_.result(response.status);
     for (const auto& [name, value] : response.headers) reply_.set(name, value);
     reply_.keep_alive(keep_open);

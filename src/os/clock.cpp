@@ -15,6 +15,8 @@ double read_clock(clockid_t clock) {
 
 Timestamp wall_time() { return read_clock(CLOCK_REALTIME); }
 
+Seconds cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
+
 Seconds uptime() { return read_clock(CLOCK_BOOTTIME); }
 
 }  // namespace crossjack

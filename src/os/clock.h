@@ -10,4 +10,7 @@ Timestamp wall_time();
 // Time since boot. It never steps, and process start times are given in it.
 Seconds uptime();
 
+// Of the calling thread.
+Seconds cpu_time();
+
 }  // namespace crossjack

@@ -26,8 +26,8 @@ std::vector<Mount> parse_mounts(std::string_view table) {
       mounts.push_back({std::string(*path), type == "cgroup2", std::string(word_at(line, 3))});
   }
   // Containers' views of single cgroups are mounted elsewhere, and must not stand for the whole tree.
-  std::ranges::stable_partition(mounts,
-                                [](const Mount& mount) { return mount.path.starts_with(usual_place); });
+  std::stable_partition(mounts.begin(), mounts.end(),
+                        [](const Mount& mount) { return mount.path.starts_with(usual_place); });
   return mounts;
 }
 

@@ -8,14 +8,13 @@
 namespace crossjack {
 namespace {
 
-// Whether sacct could have nothing to add. Steps are recorded a little after their job. Of a job that
-// may have more parts or runs, polls find the rest within minutes.
+// Whether sacct could have nothing to add. Polls see only the parts and runs within their period, and
+// steps are recorded a little after their job.
 bool is_settled(const Job& job) {
-  return std::ranges::all_of(job.parts, [&](const JobPart& part) {
+  return std::ranges::all_of(job.parts, [](const JobPart& part) {
     const Run& run = part.back().record;
-    const bool is_all = run.id == run.raw_id && run.state == "COMPLETED";
-    return run.ended_at && run.recorded_at > *run.ended_at + 10 && run.state != "REQUEUED" &&
-           (is_all || job.now > *run.ended_at + 15 * minute);
+    return run.with_whole_job && run.ended_at && run.recorded_at > *run.ended_at + 10 &&
+           run.state != "REQUEUED";
   });
 }
 
@@ -29,7 +28,7 @@ Refusal without_sacct(const std::string& problem) {
 
 std::optional<Job> JobFinder::recorded(const Viewer& viewer, const std::string& cluster,
                                        const std::string& id, Timestamp now) {
-  auto records = store_.runs_named(id.substr(0, id.find_first_of("_+")));
+  auto records = store_.runs_named(group_of(id));
   std::erase_if(records, [&](const Run& run) {
     return !viewer.may_see(run) || (!cluster.empty() && run.cluster != cluster);
   });
@@ -56,7 +55,7 @@ Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const st
   auto found = recorded(viewer, cluster, id, now);
   std::optional<std::string> problem;
   if (!found || !is_settled(*found)) {
-    problem = follower_.refresh_job(id);
+    problem = follower_.refresh_job(group_of(id));
     found = recorded(viewer, cluster, id, now);
   }
   if (!found && problem) throw without_sacct(*problem);

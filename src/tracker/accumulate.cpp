@@ -8,9 +8,10 @@ namespace {
 
 constexpr std::size_t most_programs = 12;
 
-// The most memory used so far. A spike between samples shows as a rise in the kernel's high-water
-// mark, from which the cache and kernel memory of that moment must be taken.
-Figure memory_peak(const Tally& tally, const Reading& reading, bool seen_from_start) {
+// The most memory that is certain to have been used so far. A spike between samples shows as a rise in
+// the kernel's high-water mark that neither the cache nor new I/O can account for. It is noted at once,
+// since cache that comes later would hide it.
+Figure certain_memory_peak(const Tally& tally, const Reading& reading) {
   Figure peak = tally.value("memory_peak_bytes");
   raise_to(peak, reading["memory_peak_bytes"]);
   const Figure used = reading["memory_used_bytes"];
@@ -21,14 +22,10 @@ Figure memory_peak(const Tally& tally, const Reading& reading, bool seen_from_st
   const auto growth = [&](Metric metric) {
     return std::max(0.0, reading[metric].value_or(0) - tally.value(metric).value_or(0));
   };
-  const Bytes cache_before = tally.value("memory_cache_bytes").value_or(0);
-  // Cache may have come and gone unseen, but only by I/O. It is given credit up to a size that has been
-  // seen, or in full for the time before the first look at a job that was already running.
-  Figure cache_unseen = cache_before + growth("read_bytes") + growth("write_bytes");
-  lower_to(cache_unseen,
-           seen_from_start ? tally.peak("memory_cache_bytes").value_or(0) : tally.peak("memory_cache_bytes"));
+  const Bytes io = std::max(growth("read_bytes"), growth("storage_read_bytes")) +
+                   std::max(growth("write_bytes"), growth("storage_write_bytes"));
   const Bytes cache =
-      std::max({cache_before, cache_unseen.value_or(0), reading["memory_cache_bytes"].value_or(0)});
+      std::max(tally.value("memory_cache_bytes").value_or(0) + io, reading["memory_cache_bytes"].value_or(0));
   const Bytes kernel =
       std::max(tally.peak("memory_kernel_bytes").value_or(0), reading["memory_kernel_bytes"].value_or(0));
   raise_to(peak, *mark - cache - kernel);
@@ -92,7 +89,7 @@ void record_programs(std::vector<Program>& programs, const std::vector<Program>&
 }  // namespace
 
 void accumulate(Tally& tally, Timelines* timelines, const Sample& sample, const Moment& moment) {
-  const Figure peak = memory_peak(tally, sample.reading, moment.origin.has_value());
+  const Figure peak = certain_memory_peak(tally, sample.reading);
   for (const Metric metric : all_metrics) {
     const Figure reading = metric == Metric("memory_peak_bytes") ? peak : sample.reading[metric];
     if (reading) record(tally, timelines, metric, *reading, moment);

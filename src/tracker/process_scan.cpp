@@ -17,9 +17,9 @@ void ProcessScanner::run(std::vector<std::shared_ptr<ProcessScan>> scans) {
   const auto work = [queue, proc = proc_] {
     for (std::size_t i = queue->next++; i < queue->scans.size(); i = queue->next++) {
       ProcessScan& scan = *queue->scans[i];
-      const Seconds began = uptime();
+      const Seconds began = cpu_time();
       scan.result = scan.processes.scan(*proc, std::move(scan.pids));
-      scan.cost = uptime() - began;
+      scan.cost = cpu_time() - began;
       scan.busy = false;
     }
   };

@@ -141,7 +141,8 @@ void ProcessSet::retire_unseen() {
 void ProcessSet::count_states(const Dir& proc, Reading& reading) const {
   for (const Metric metric : process_count_metrics) reading[metric] = 0;
   for (const auto& [pid, process] : processes_) {
-    if (process.schedulers) continue;
+    // A task that waits for slurmstepd to collect it has ended.
+    if (process.schedulers || (process.stat.state == 'Z' && process.stat.threads <= 1)) continue;
     add_to(reading["processes"], 1);
     add_to(reading["threads"], static_cast<double>(process.stat.threads));
     if (process.stat.state == 'R') add_to(reading["processes_running"], 1);

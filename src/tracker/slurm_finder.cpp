@@ -135,8 +135,8 @@ void SlurmFinder::find_v2_jobs(const Root& root, std::map<std::string, JobPlace>
   }
 }
 
-SlurmFinder::News SlurmFinder::interpret(const DirectoryEvents::Event& event) const {
-  using Change = DirectoryEvents::Change;
+SlurmFinder::News SlurmFinder::interpret(const KernelEvents::Event& event) const {
+  using Change = KernelEvents::Change;
   const auto is_among = [&](const WatchedByPath& watched) {
     return std::ranges::any_of(watched,
                                [&](const auto& entry) { return entry.second.watch.id() == event.watch; });

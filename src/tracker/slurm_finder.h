@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "os/inotify.h"
+#include "os/kernel_events.h"
 #include "probes/cgroup_mounts.h"
 
 namespace crossjack {
@@ -29,14 +29,14 @@ struct JobPlace {
 //     v2:  ANY/.../[NODE_]slurmstepd.scope/{job_ID,SLUID}
 class SlurmFinder {
  public:
-  SlurmFinder(const Dir& root, const DirectoryEvents& events) : root_(root), events_(events) {}
+  SlurmFinder(const Dir& root, const KernelEvents& events) : root_(root), events_(events) {}
 
   // Looks through the hierarchies for Slurm's own directories.
   void find_roots();
   std::vector<JobPlace> find_jobs();
 
   enum class News { none, job_made, job_removed, root_made };
-  [[nodiscard]] News interpret(const DirectoryEvents::Event& event) const;
+  [[nodiscard]] News interpret(const KernelEvents::Event& event) const;
 
   [[nodiscard]] const PerHierarchy<Dir>& mounts() const { return mounts_; }
   [[nodiscard]] std::vector<std::string> node_names() const;
@@ -50,7 +50,7 @@ class SlurmFinder {
   struct Watched {
     Dir directory;
     std::uint64_t inode = 0;
-    DirectoryEvents::Watch watch;
+    KernelEvents::Watch watch;
     bool visited = false;
   };
   using WatchedByPath = std::map<std::pair<Hierarchy, std::string>, Watched>;
@@ -62,7 +62,7 @@ class SlurmFinder {
   void find_v2_jobs(const Root& root, std::map<std::string, JobPlace>& jobs);
 
   const Dir& root_;
-  const DirectoryEvents& events_;
+  const KernelEvents& events_;
   PerHierarchy<Dir> mounts_;
   std::vector<Root> roots_;
   WatchedByPath above_roots_;

@@ -43,8 +43,8 @@ TrackedStep* TrackedJob::step_named(std::string_view name) {
   return step == steps_.end() ? nullptr : &*step;
 }
 
-bool TrackedJob::notice(const DirectoryEvents::Event& event) {
-  using Change = DirectoryEvents::Change;
+bool TrackedJob::notice(const KernelEvents::Event& event) {
+  using Change = KernelEvents::Change;
   if (cgroup_.owns(event.watch)) {
     const auto name = after_prefix(event.name, "step_");
     if (!name) return true;

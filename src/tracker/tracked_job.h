@@ -21,7 +21,7 @@ class TrackedJob {
   void resume(NodeUsage earlier);
 
   // False if the event is about some other job.
-  bool notice(const DirectoryEvents::Event& event);
+  bool notice(const KernelEvents::Event& event);
   void notice_removal();
   // A task of the step has ended and waits for a sample.
   void notice_task_end(std::string_view step_name);

@@ -10,6 +10,7 @@ namespace {
 // On v1 a step's directory belongs to the user, who can fill it with more.
 constexpr std::size_t most_groups = 2048;
 constexpr std::size_t longest_group_path = 512;
+constexpr std::size_t most_tasks = 1024;
 
 }  // namespace
 
@@ -25,23 +26,29 @@ TrackedStep::TrackedStep(const Surroundings& surroundings, const WatchedCgroup& 
   if (earlier != nullptr) scan_->processes.continue_from(earlier->tally);
 }
 
-bool TrackedStep::notice(const DirectoryEvents::Event& event) {
-  if (event.change == DirectoryEvents::Change::modified) {
+bool TrackedStep::notice(const KernelEvents::Event& event) {
+  // The last task's end is the earliest sign, some milliseconds before any directory goes.
+  if (event.change == KernelEvents::Change::process_ended) {
+    tasks_[event.pid] = Fd();
+    return std::ranges::none_of(tasks_, [](const auto& task) { return static_cast<bool>(task.second); }) &&
+           notice_end();
+  }
+  if (event.change == KernelEvents::Change::modified) {
     // v2 says when the last task has gone, well before Slurm removes any directory.
     if (event.watch != user_watch_.id() || event.name != "cgroup.events") return false;
     if (parse_is_empty(process_directory().read("user/cgroup.events").value_or(""))) return notice_end();
   }
   want_sample(true);
   // Slurm removes the tasks' directories only when all of them have ended.
-  if (event.change == DirectoryEvents::Change::removed)
-    return event.name.starts_with("task_") && notice_end();
+  if (event.change == KernelEvents::Change::removed) return event.name.starts_with("task_") && notice_end();
   ending_ = over_ = false;
   return false;
 }
 
 bool TrackedStep::notice_end() {
   wanted_ = ending_ = true;
-  return !std::exchange(has_ended_before_, true);
+  // One end shows in several ways. More than that are a user's doing, and wait their turn.
+  return ++signs_of_end_ <= 4;
 }
 
 void TrackedStep::want_sample(bool refresh) {
@@ -97,6 +104,17 @@ std::shared_ptr<ProcessScan> TrackedStep::prepare_scan() {
   return scan_;
 }
 
+void TrackedStep::watch_tasks(const ProcessSet& processes) {
+  const auto& all = processes.processes();
+  std::erase_if(tasks_, [&](const auto& task) { return !task.second && !all.contains(task.first); });
+  for (const auto& [pid, process] : all) {
+    const auto parent = all.find(process.stat.parent);
+    if (parent != all.end() && parent->second.schedulers && tasks_.size() < most_tasks &&
+        !tasks_.contains(pid))
+      tasks_[pid] = surroundings_.events.watch_process(pid, cgroup_.watch());
+  }
+}
+
 Seconds TrackedStep::finish_sample(StepUsage& usage, const Moment& moment, Sample& job) {
   Seconds cost = 0;
   if (!scan_->busy && scan_->result) {
@@ -107,6 +125,7 @@ Seconds TrackedStep::finish_sample(StepUsage& usage, const Moment& moment, Sampl
     job.programs.insert(job.programs.end(), sample_.programs.begin(), sample_.programs.end());
     for (const auto& [pid, process] : scan_->processes.processes())
       lower_to(oldest_process_start_, surroundings_.clock_origin + process.stat.started_after_boot);
+    watch_tasks(scan_->processes);
     cost = scan_->cost;
   }
 

@@ -18,8 +18,8 @@ class TrackedStep {
 
   [[nodiscard]] bool owns(int watch) const { return cgroup_.owns(watch) || user_watch_.id() == watch; }
 
-  // Both say whether the step's work has just ended for the first time, which makes a sample urgent.
-  bool notice(const DirectoryEvents::Event& event);
+  // Both say whether the step's work has just ended, which makes a sample urgent.
+  bool notice(const KernelEvents::Event& event);
   bool notice_end();
 
   void want_sample(bool refresh);
@@ -44,14 +44,16 @@ class TrackedStep {
  private:
   [[nodiscard]] const Dir& process_directory() const;
   void list_groups();
+  void watch_tasks(const ProcessSet& processes);
   void read_groups(std::vector<pid_t>& pids);
 
   const Surroundings& surroundings_;
   std::string name_;
   WatchedCgroup cgroup_;
-  DirectoryEvents::Watch user_watch_;        // On v2 the tasks are one level down.
+  KernelEvents::Watch user_watch_;           // On v2 the tasks are one level down.
   std::vector<std::string> groups_;          // The step's directory and those below it, as path prefixes.
   std::map<std::string, double> oom_kills_;  // By group, on v1; it keeps those of removed groups.
+  std::map<pid_t, Fd> tasks_;  // slurmstepd's children. The descriptor is closed once one has ended.
   std::shared_ptr<ProcessScan> scan_;
   Sample sample_;
   std::optional<Timestamp> oldest_process_start_;
@@ -59,7 +61,7 @@ class TrackedStep {
   bool stale_ = true;
   bool ending_ = false;
   bool over_ = false;
-  bool has_ended_before_ = false;
+  std::uint64_t signs_of_end_ = 0;
 };
 
 }  // namespace crossjack

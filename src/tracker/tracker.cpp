@@ -41,7 +41,7 @@ Tracker::Tracker(Options options, std::vector<NodeUsage> earlier)
 
 void Tracker::take_events() {
   using News = SlurmFinder::News;
-  const bool whole = events_.drain([&](const DirectoryEvents::Event& event) {
+  const bool whole = events_.drain([&](const KernelEvents::Event& event) {
     for (auto& [path, job] : jobs_)
       if (job.notice(event)) return;
     const News news = finder_.interpret(event);
@@ -92,7 +92,7 @@ void Tracker::adopt_new_jobs(bool seen_made) {
 // Their cgroups went while no agent was there, so what they had used by then is all there is.
 void Tracker::close_unclaimed() {
   for (NodeUsage& usage : std::exchange(earlier_, {})) {
-    usage.ended_at = usage.sampled_at;
+    usage.ended_at = usage.key.boot_id == boot_id_ ? now() : usage.sampled_at;
     finished_.push_back(std::move(usage));
   }
 }
@@ -111,10 +111,11 @@ void Tracker::read_node_unless_fresh() {
 void Tracker::sample(const std::vector<TrackedJob*>& jobs) {
   if (jobs.empty()) return;
   const Timestamp began = now();
+  const Seconds cpu_before = cpu_time();
   for (TrackedJob* job : jobs) job->read_counters();
   std::vector<std::shared_ptr<ProcessScan>> scans;
   for (TrackedJob* job : jobs) job->prepare_scans(scans);
-  const Seconds cost_of_each = (now() - began) / static_cast<double>(jobs.size());
+  const Seconds cost_of_each = (cpu_time() - cpu_before) / static_cast<double>(jobs.size());
   scanner_.run(std::move(scans));
   read_node_unless_fresh();
 

@@ -61,7 +61,7 @@ class Tracker {
   std::shared_ptr<const Dir> root_;
   Dir proc_;
   std::string boot_id_;
-  DirectoryEvents events_;
+  KernelEvents events_;
   SlurmFinder finder_;
   Surroundings surroundings_;
   ProcessScanner scanner_;

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "os/inotify.h"
+#include "os/kernel_events.h"
 #include "probes/cgroup.h"
 
 namespace crossjack {
@@ -10,7 +10,7 @@ namespace crossjack {
 // What following any cgroup takes. All of it outlives the cgroups.
 struct Surroundings {
   const PerHierarchy<Dir>& mounts;
-  const DirectoryEvents& events;
+  const KernelEvents& events;
   bool thread_states;
   Timestamp clock_origin;  // The agent's time at boot.
 };
@@ -27,7 +27,8 @@ class WatchedCgroup {
   bool read(Sample& sample) const;
 
   [[nodiscard]] bool exists() const { return static_cast<bool>(parts_[anchor_].directory); }
-  [[nodiscard]] bool is_watched() const { return parts_[anchor_].watch.id() >= 0; }
+  [[nodiscard]] int watch() const { return parts_[anchor_].watch.id(); }
+  [[nodiscard]] bool is_watched() const { return watch() >= 0; }
   [[nodiscard]] bool owns(int watch) const;
   [[nodiscard]] Hierarchy anchor() const { return anchor_; }
   [[nodiscard]] std::uint64_t inode() const { return parts_[anchor_].inode; }
@@ -38,7 +39,7 @@ class WatchedCgroup {
   struct Part {
     Dir directory;
     std::uint64_t inode = 0;
-    DirectoryEvents::Watch watch;
+    KernelEvents::Watch watch;
   };
 
   bool attach(Hierarchy hierarchy);

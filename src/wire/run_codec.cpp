@@ -54,6 +54,7 @@ struct Schema<Run> {
     field(26, run.cpu_user_seconds);
     field(27, run.cpu_system_seconds);
     field(28, run.steps);
+    field(29, run.with_whole_job);
   }
 };
 

@@ -23,13 +23,17 @@ double peak_after(std::initializer_list<Memory> samples) {
     sample.reading["write_bytes"] = memory.io;
     accumulate(tally, nullptr, sample, {now += 30, 0, t0});
   }
-  return known(tally.value("memory_peak_bytes"));
+  return known(tally.memory_peak());
 }
 
 TEST(MemoryPeak, CatchesASpikeBetweenSamples) { EXPECT_EQ(peak_after({{1, 0, 1}, {1, 0, 300}}), 300); }
 
 TEST(MemoryPeak, LeavesOutCache) {
   EXPECT_EQ(peak_after({{1, 0, 1}, {1, 400, 401, 400}, {0, 0, 401, 400}}), 1);
+}
+
+TEST(MemoryPeak, ACacheFigureThatLagsIsPutRightLater) {
+  EXPECT_EQ(peak_after({{1, 150, 201, 200}, {1, 400, 401, 400}}), 1);
 }
 
 TEST(MemoryPeak, LaterCacheDoesNotEraseASpike) {

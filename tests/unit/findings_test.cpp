@@ -88,6 +88,62 @@ TEST(Findings, AnArraysAdviceFitsItsLargestTask) {
   EXPECT_THAT(with_peaks(gibibyte, 60 * gibibyte), IsEmpty());
 }
 
+Run accounted(Run run, double busy, double tasks, Bytes task_bytes) {
+  run.cpu_seconds = busy * run.elapsed_seconds.value_or(0);
+  run.steps = {{.name = "0",
+                .nodes = static_cast<double>(nodes_of(run).size()),
+                .tasks = tasks,
+                .largest_task_bytes = task_bytes}};
+  return run;
+}
+
+TEST(Findings, FewerCpusForAnArrayKeepTheMemoryOfItsLargestTask) {
+  const auto task = [](const char* raw_id, const char* id, Bytes peak) {
+    return part_of(accounted(finished_run(raw_id, hour, 4, 16 * gibibyte), 1, 1, peak), id);
+  };
+  EXPECT_THAT(
+      advice(report_job(job_of("10", {task("11", "10_1", 4 * gibibyte), task("10", "10_2", 10 * gibibyte)}))),
+      ElementsAre("serial-code --cpus-per-task=1 --ntasks=1 --mem=12G"));
+}
+
+TEST(Findings, AnArrayIsNotSizedWhileTasksAreQueued) {
+  auto queued = part_of(finished_run("50", 0), "50_[2-1000]");
+  queued.started_at = queued.ended_at = std::nullopt;
+  EXPECT_THAT(
+      advice(report_job(job_of(
+          "50",
+          {part_of(accounted(finished_run("51", hour, 1, 8 * gibibyte), 1, 1, mebibyte), "50_1"), queued}))),
+      IsEmpty());
+}
+
+TEST(Findings, FewerNodesGetTheMemoryOfAll) {
+  EXPECT_THAT(advice(report_of(accounted(on_nodes(finished_run("20", hour, 64, 256 * gibibyte), "n[1-4]"), 4,
+                                         4, 2 * gibibyte))),
+              ElementsAre("idle-cpus --cpus-per-task=2 --ntasks=4 --nodes=1", "too-much-memory --mem=10G"));
+}
+
+TEST(Findings, AGpuJobKeepsItsNodesAndTasks) {
+  auto run = accounted(on_nodes(finished_run("30", hour, 64, 8 * gibibyte), "n[1-2]"), 1, 8, 800 * mebibyte);
+  run.gpus = 8;
+  EXPECT_THAT(advice(report_of(run)), ElementsAre("idle-cpus --cpus-per-task=1 --ntasks=8 --mem=4G"));
+}
+
+TEST(Findings, RoundingToWholeTasksNeverAdvisesTheSameRequest) {
+  EXPECT_THAT(advice(report_of(accounted(finished_run("40", hour, 16, gibibyte), 7.5, 8, 100 * mebibyte))),
+              ElementsAre("idle-cpus --cpus-per-task=1 --ntasks=8 --mem=1000M"));
+  EXPECT_THAT(advice(report_of(accounted(finished_run("40", hour, 16, gibibyte), 9, 8, 100 * mebibyte))),
+              IsEmpty());
+}
+
+TEST(Findings, APeakThatOnlySacctSawIsNotAdvisedAway) {
+  NodeUsage usage = steady_usage("1", "n1", {t0, t0 + hour - 30}, 1);
+  usage.complete = false;
+  usage.ended_at = t0 + hour;
+  EXPECT_THAT(
+      advice(report_of(accounted(finished_run("1", hour, 1, 8 * gibibyte), 1, 1, 7 * gibibyte), {usage})),
+      IsEmpty());
+}
+
 TEST(Findings, AdviceAlwaysFitsTheJobAndIsNotAdvisedAgain) {
   std::mt19937 random(7);
   int advised = 0;

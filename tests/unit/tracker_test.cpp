@@ -197,7 +197,9 @@ TEST_F(Node, ARestartKeepsTotalsAndLeavesAGap) {
   EXPECT_EQ(usage.tally.stats["cpu_seconds"].value_or(Stat{}).seconds, 30);
   EXPECT_EQ(usage.tally.value("write_bytes"), 150);
   EXPECT_THAT(usage.tally.programs, ElementsAre(testing::Field(&Program::cpu_seconds, 1)));
-  EXPECT_EQ(second.take_finished().at(0).tally.value("cpu_seconds"), 7);
+  const NodeUsage gone = second.take_finished().at(0);
+  EXPECT_EQ(gone.tally.value("cpu_seconds"), 7);
+  EXPECT_EQ(gone.ended_at, gone.sampled_at + 10);  // What it did meanwhile is unknown.
 }
 
 TEST_F(Node, IoOfEndedProcessesIsCountedOnce) {

@@ -21,8 +21,9 @@ std::optional<Finding> idle_cpus(const Report& job, const Limits& limits) {
                              : std::nullopt;
   Figure enough = std::ceil(*demand / limits.aimed_cpu_efficiency);
   lower_to(enough, at_once);
-  const double advised = std::max(1.0, enough.value_or(1));
-  if (advised >= *cpus) return std::nullopt;
+  const auto request = fewer_cpus(job, std::max(1.0, enough.value_or(1)), limits);
+  if (!request) return std::nullopt;
+  const double advised = request->cpus;
 
   std::string message =
       fmt::format("On average {:.1f} of its {:.0f} CPUs were busy. ", job.cpu.mean_busy.value_or(0), *cpus);
@@ -33,7 +34,7 @@ std::optional<Finding> idle_cpus(const Report& job, const Limits& limits) {
   return Finding{"idle-cpus",
                  fmt::format("Its {:.0f} CPUs were idle {} of the time.", *cpus,
                              format_percent(1 - job.cpu.mean_busy.value_or(0) / *cpus)),
-                 std::move(message), cpu_lines(job, advised, limits), advised};
+                 std::move(message), request->lines, advised};
 }
 
 }  // namespace crossjack::findings

@@ -79,24 +79,37 @@ Figure cpu_demand(const Report& job) {
   return demand;
 }
 
-std::vector<std::string> cpu_lines(const Report& job, double cpus, const Limits& limits) {
-  const double had = cpus_asked_for(job).value_or(cpus);
+std::optional<CpuRequest> fewer_cpus(const Report& job, double wanted, const Limits& limits) {
+  const double had = cpus_asked_for(job).value_or(wanted);
   const double per_node = std::ceil(had / node_count(job));
-  const double nodes = std::ceil(cpus / per_node);
-  const double tasks = std::clamp(task_count(job), nodes, cpus);
-  std::vector<std::string> lines{fmt::format("#SBATCH --cpus-per-task={:.0f}", std::ceil(cpus / tasks)),
-                                 fmt::format("#SBATCH --ntasks={:.0f}", tasks)};
+  // GPUs come with nodes, and each is driven by a task.
+  const bool keep_shape = job.gpu.allocated > 0.0;
+  const double fewest_nodes = keep_shape ? node_count(job) : std::ceil(wanted / per_node);
+  const double tasks =
+      std::max(fewest_nodes, keep_shape ? task_count(job) : std::min(task_count(job), wanted));
+  double per_task = std::ceil(wanted / tasks);
+  if (per_task * tasks >= had && (per_task - 1) * tasks >= cpu_demand(job) && per_task > 1) --per_task;
+  const double cpus = per_task * tasks;
+  if (cpus >= had) return std::nullopt;
+
+  CpuRequest request{cpus,
+                     {fmt::format("#SBATCH --cpus-per-task={:.0f}", per_task),
+                      fmt::format("#SBATCH --ntasks={:.0f}", tasks)}};
+  const double nodes =
+      std::max(fewest_nodes, std::ceil(tasks / std::max(1.0, std::floor(per_node / per_task))));
   const bool fewer_nodes = nodes < node_count(job);
-  if (fewer_nodes) lines.push_back(fmt::format("#SBATCH --nodes={:.0f}", nodes));
+  if (fewer_nodes) request.lines.push_back(fmt::format("#SBATCH --nodes={:.0f}", nodes));
 
   const Figure allocated = memory_per_node(job);
-  Figure needed = job.state == "COMPLETED" ? memory_to_ask_for(job, limits) : allocated;
-  if (needed && fewer_nodes && job.state == "COMPLETED")
-    raise_to(needed, round_up_memory(job.memory.peak_bytes.value_or(0) / nodes * limits.memory_headroom));
-  if (!needed) needed = allocated;
-  if (allocated && needed > *allocated * cpus / nodes / per_node)
-    lines.push_back(memory_line(fewer_nodes ? *needed : std::min(*needed, *allocated)));
-  return lines;
+  if (!allocated) return request;
+  Bytes needed = job.state == "COMPLETED"
+                     ? std::min(*allocated, memory_to_ask_for(job, limits).value_or(*allocated))
+                     : *allocated;
+  if (fewer_nodes)
+    needed =
+        std::max(needed, round_up_memory(job.memory.peak_bytes.value_or(0) / nodes * limits.memory_headroom));
+  if (fewer_nodes || needed > *allocated * cpus / had) request.lines.push_back(memory_line(needed));
+  return request;
 }
 
 }  // namespace crossjack::findings

@@ -29,8 +29,13 @@ Figure cpus_asked_for(const Report& job);
 // How many CPUs the job could have kept busy on average: those that it did, or more if threads queued.
 Figure cpu_demand(const Report& job);
 
-// The lines that ask for fewer CPUs. Where memory comes with each CPU, fewer would also bring less of
-// it, so a --mem line is added if the job could then run out.
-std::vector<std::string> cpu_lines(const Report& job, double cpus, const Limits& limits);
+struct CpuRequest {
+  double cpus;
+  std::vector<std::string> lines;
+};
+
+// About `wanted` CPUs, in the job's own tasks; nothing if that is no fewer than it had. Where memory comes
+// with each CPU, fewer would also bring less of it, so a --mem line is added if the job could then run out.
+std::optional<CpuRequest> fewer_cpus(const Report& job, double wanted, const Limits& limits);
 
 }  // namespace crossjack::findings

@@ -12,8 +12,8 @@ std::optional<Finding> too_much_time(const Report& job, const Limits& limits) {
       out_of_memory(job, limits))
     return std::nullopt;
   // With fewer CPUs it may take as much longer as its busiest moments used more.
-  const auto fewer_cpus = idle_cpus(job, limits);
-  const double slowdown = fewer_cpus ? 1 + job.cpu.mean_busy.value_or(0) / fewer_cpus->amount : 1;
+  const auto cut = idle_cpus(job, limits);
+  const double slowdown = cut ? 1 + job.cpu.mean_busy.value_or(0) / cut->amount : 1;
   const Seconds enough = round_up_time(*elapsed * slowdown * limits.time_headroom);
   if (*elapsed / *limit >= limits.low_time_efficiency || *limit - enough < limits.least_unused_time)
     return std::nullopt;

@@ -58,7 +58,10 @@ void Sacct::each_run(const SacctQuery& query, const std::function<void(Run)>& on
   if (query.without_steps) arguments.emplace_back("--allocations");
   if (query.only_ended) arguments.emplace_back("--state=BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO");
 
-  SacctParser parser(delimiter, wall_time(), on_run);
+  SacctParser parser(delimiter, wall_time(), [&](Run run) {
+    run.with_whole_job = std::ranges::count(query.ids, run.group_id()) > 0;
+    on_run(std::move(run));
+  });
   run_program(sacct, [&](std::string_view text) { parser.feed(text); });
   parser.finish();
 }

@@ -27,7 +27,7 @@ class SacctParser {
   void finish();
 
  private:
-  void take_row(std::string_view row);
+  void take_row(std::string_view text);
 
   std::string delimiter_;
   Timestamp recorded_at_;

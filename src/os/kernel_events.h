@@ -7,15 +7,16 @@
 
 namespace crossjack {
 
-// Tells when subdirectories are made and removed, and when files change.
-class DirectoryEvents {
+// Tells when subdirectories are made and removed, when files change, and when processes end.
+class KernelEvents {
  public:
-  enum class Change { created, removed, modified };
+  enum class Change { created, removed, modified, process_ended };
 
   struct Event {
     int watch;
     Change change;
     std::string_view name;
+    pid_t pid = 0;
   };
 
   // Stops watching when destroyed. A removed cgroup does not end its own watch.
@@ -36,18 +37,24 @@ class DirectoryEvents {
     int id_ = -1;
   };
 
-  DirectoryEvents();
+  KernelEvents();
 
   // What was made before this returns raises no event, so list the directory afterwards.
   [[nodiscard]] Watch watch(const Dir& directory) const;
 
+  // Raises one event, under the id of `watch`, for as long as the result is kept. Needs Linux 5.3.
+  [[nodiscard]] Fd watch_process(pid_t pid, int watch) const;
+
   // Hands over a batch of waiting events, without blocking. False if the kernel dropped some.
   bool drain(const std::function<void(const Event&)>& handle) const;
 
-  [[nodiscard]] int descriptor() const { return fd_.get(); }
+  [[nodiscard]] int descriptor() const { return ready_.get(); }
 
  private:
+  bool drain_directories(const std::function<void(const Event&)>& handle) const;
+
   Fd fd_;
+  Fd ready_;  // An epoll set of fd_ and the processes.
 };
 
 }  // namespace crossjack
