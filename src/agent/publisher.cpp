@@ -33,15 +33,15 @@ void Publisher::publish_regular() { publish(tracker_.now() >= whole_due_at_, tra
 void Publisher::publish_whole() { publish(true, tracker_.take_finished()); }
 
 void Publisher::publish_if_due() {
-  auto finished = tracker_.take_finished();
+  const auto finished = tracker_.take_finished();
   if (!finished.empty() || tracker_.now() >= due_at_) {
-    publish(false, std::move(finished));
+    publish(false, finished);
   } else if (tracker_.has_changed()) {
     due_at_ = std::min(due_at_, tracker_.now() + gathering_time);
   }
 }
 
-void Publisher::publish(bool whole, std::vector<NodeUsage> finished) {
+void Publisher::publish(bool whole, const std::vector<NodeUsage>& finished) {
   status_.nodes = tracker_.node_names();
   status_.reading = tracker_.node_reading();
   status_.warnings = tracker_.warnings();

@@ -25,7 +25,7 @@ class Publisher {
   [[nodiscard]] Timestamp next_due() const { return due_at_; }
 
  private:
-  void publish(bool whole, std::vector<NodeUsage> finished);
+  void publish(bool whole, const std::vector<NodeUsage>& finished);
 
   Tracker& tracker_;
   Journal& journal_;

@@ -55,7 +55,7 @@ void Collector::receive(const wire::Message& message, Seconds clock_offset, Time
     return usages;
   };
   const auto copies = decoded(message.copies, wire::decode_copy);
-  auto summaries = decoded(message.summaries, wire::decode_summary);
+  const auto summaries = decoded(message.summaries, wire::decode_summary);
   const Timestamp silent_at = now + silence_after(message.status.interval);
 
   if (!copies.empty()) store_.put_usages(copies);
@@ -70,10 +70,10 @@ void Collector::receive(const wire::Message& message, Seconds clock_offset, Time
     }
   }
   for (std::size_t i = 0; i < summaries.size(); ++i)
-    take_summary(message.summaries[i], std::move(summaries[i]), silent_at);
+    take_summary(message.summaries[i], summaries[i], silent_at);
 }
 
-void Collector::take_summary(const std::string& bytes, NodeUsage usage, Timestamp silent_at) {
+void Collector::take_summary(const std::string& bytes, const NodeUsage& usage, Timestamp silent_at) {
   if (find(usage.key) == nullptr) {
     const auto stored = store_.usage(usage.key);
     if (stored && !usage.supersedes(*stored)) return;

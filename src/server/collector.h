@@ -41,7 +41,7 @@ class Collector {
   Live& hold(const NodeUsage& usage, std::string summary);
   void hold_stored(const NodeUsage& usage, Timestamp silent_at);
   void release(const UsageKey& key);
-  void take_summary(const std::string& bytes, NodeUsage usage, Timestamp silent_at);
+  void take_summary(const std::string& bytes, const NodeUsage& usage, Timestamp silent_at);
   static NodeUsage whole(const Live& live, std::optional<NodeUsage> stored);
 
   Store& store_;

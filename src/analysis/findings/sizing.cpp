@@ -58,10 +58,9 @@ Figure memory_per_node(const Report& job) {
   return most;
 }
 
-Figure memory_to_ask_for(const Report& job, const Limits& limits) {
+Figure memory_needed(const Report& job, const Limits& limits) {
   if (!job.memory.fullest_node_bytes) return std::nullopt;
-  return round_up_memory((*job.memory.fullest_node_bytes + job.memory.swap_bytes.value_or(0)) *
-                         limits.memory_headroom);
+  return (*job.memory.fullest_node_bytes + job.memory.swap_bytes.value_or(0)) * limits.memory_headroom;
 }
 
 Figure cpus_asked_for(const Report& job) {
@@ -102,13 +101,14 @@ std::optional<CpuRequest> fewer_cpus(const Report& job, double wanted, const Lim
 
   const Figure allocated = memory_per_node(job);
   if (!allocated) return request;
-  Bytes needed = job.state == "COMPLETED"
-                     ? std::min(*allocated, memory_to_ask_for(job, limits).value_or(*allocated))
-                     : *allocated;
-  if (fewer_nodes)
-    needed =
-        std::max(needed, round_up_memory(job.memory.peak_bytes.value_or(0) / nodes * limits.memory_headroom));
-  if (fewer_nodes || needed > *allocated * cpus / had) request.lines.push_back(memory_line(needed));
+  Figure needed = allocated;
+  if (job.state == "COMPLETED") lower_to(needed, memory_needed(job, limits));
+  if (fewer_nodes) {
+    raise_to(needed, job.memory.peak_bytes.value_or(0) / nodes * limits.memory_headroom);
+    request.lines.push_back(memory_line(round_up_memory(*needed)));
+  } else if (*needed > *allocated * cpus / had) {
+    request.lines.push_back(memory_line(std::min(*allocated, round_up_memory(*needed))));
+  }
   return request;
 }
 

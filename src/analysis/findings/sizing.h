@@ -20,7 +20,7 @@ std::string time_line(Seconds limit);     // "#SBATCH --time=01:30:00"
 Figure memory_per_node(const Report& job);
 
 // What the fullest node needs, with headroom.
-Figure memory_to_ask_for(const Report& job, const Limits& limits);
+Figure memory_needed(const Report& job, const Limits& limits);
 
 // The CPUs that the user is answerable for. Slurm rounds a request up to whole cores, and the other
 // threads of those cores are not the user's doing.

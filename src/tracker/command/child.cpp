@@ -7,6 +7,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdio>
@@ -95,7 +96,8 @@ std::optional<int> ChildCommand::reap() const {
 
 std::optional<int> ChildCommand::attend(Seconds duration) {
   const Seconds deadline = uptime() + duration;
-  for (Seconds left = duration; left > 0; left = deadline - uptime()) {
+  while (uptime() < deadline) {
+    const Seconds left = std::max(0.0, deadline - uptime());
     pollfd waiting{signals_.get(), POLLIN, 0};
     if (::poll(&waiting, 1, static_cast<int>(left * 1000) + 1) <= 0) continue;
     pass_on_signal();
