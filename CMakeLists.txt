@@ -36,6 +36,7 @@ find_package(SQLite3 3.34 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_library(MUNGE_LIBRARY munge REQUIRED)
+find_library(NETTLE_LIBRARY nettle REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 

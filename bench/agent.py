@@ -71,20 +71,20 @@ def floor(root: Path, jobs: int, mode: str) -> float:
     return float(output_of(BUILD / "tools/floor", mode, root / "top", jobs, SAMPLES, int(PAUSE * 1000)))
 
 
-def agent(root: Path, site: Site, thread_states: bool, memory: list[float]) -> float:
-    """The whole process: sampling, the journal, signing and sending."""
+def agent(root: Path, site: Site, thread_states: bool, samples: int = SAMPLES) -> tuple[float, float]:
+    """CPU time for each sample, and peak memory, of the whole process: sampling, journal, signing and sending."""
     with tempfile.TemporaryDirectory(dir=root) as state:
         site.start(AGENT, "--root", root, "--state", state, "--socket", f"{state}/socket", "--server", site.url,
                    "--key-file", site.key, "--interval", PAUSE, "--thread-states", thread_states)
         process = site.processes.pop()
         time.sleep(1 + PAUSE / 2)
         before = cpu_milliseconds(process.pid)
-        time.sleep(SAMPLES * PAUSE)
+        time.sleep(samples * PAUSE)
         used = cpu_milliseconds(process.pid) - before
-        memory.append(resident_mebibytes(process.pid))
+        memory = resident_mebibytes(process.pid)
         process.terminate()
         process.wait()
-    return used / SAMPLES
+    return used / samples, memory
 
 
 def measure_cpu() -> Iterator[Result]:
@@ -92,15 +92,16 @@ def measure_cpu() -> Iterator[Result]:
         with node_with_jobs(jobs) as root:
             site = Site(root, [{"JobIDRaw": "1", "JobID": "1", "Submit": 1, "State": "PENDING"}])
             site.start_server()
-            memory: list[float] = []
             plain, keep, full, threads = medians(
-                partial(agent, root, site, False, memory), partial(floor, root, jobs, "keep"),
-                partial(agent, root, site, True, memory), partial(floor, root, jobs, "threads"))
+                lambda: agent(root, site, False)[0], partial(floor, root, jobs, "keep"),
+                lambda: agent(root, site, True)[0], partial(floor, root, jobs, "threads"))
+            # For long enough to fill the timelines.
+            memory = agent(root, site, True, 170)[1] if jobs == 64 else 0
             site.stop()
         yield Result(f"Agent CPU per sample, {jobs} jobs", "ms", plain, "`floor keep`", keep, 3)
         yield Result("The same with thread states", "ms", full, "`floor threads`", threads, 2)
         if jobs == 64:
-            yield Result("Agent memory, 64 jobs", "MiB", max(memory), "the target", 10, 1)
+            yield Result("Agent memory, 64 jobs", "MiB", memory, "the target", 10, 1)
 
 
 def measure_week() -> Iterator[Result]:

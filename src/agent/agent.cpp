@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <sys/syscall.h>
 
@@ -79,6 +80,10 @@ void run_agent(AgentOptions options) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   raise_file_limit();
+  // One heap that keeps its pages: each sample would otherwise fault the same ones in again.
+  ::mallopt(M_ARENA_MAX, 1);
+  ::mallopt(M_TRIM_THRESHOLD, 1 << 20);
+  ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
   const auto key = options.server ? std::optional(SiteKey::load(options.key_file)) : std::nullopt;
   make_private_directory(options.state_directory);
   const Fd lock = lock_directory(options.state_directory);
@@ -103,6 +108,7 @@ void run_agent(AgentOptions options) {
       options.server ? "for " + options.server->text() : "with no server to report to");
   if (::geteuid() != 0) log("not running as root, so other users' I/O cannot be read");
 
+  release_code_pages();
   ask_to_be_woken_promptly();
   measure_until(stop, tracker, publisher, hook, options.tracker.interval);
   publisher.note_watching();

@@ -55,16 +55,19 @@ void Publisher::publish(bool whole, const std::vector<NodeUsage>& finished) {
     record.summaries.push_back(wire::encode_summary(usage));
   }
   const auto changed = tracker_.take_changed();
+  const auto usages = whole ? tracker_.running() : changed;
+  std::vector<std::string>& encoded = whole ? record.copies : record.summaries;
+  const std::size_t first = encoded.size();
+  for (const NodeUsage* usage : usages)
+    encoded.push_back((whole ? wire::encode_copy : wire::encode_summary)(*usage));
   if (whole) {
-    for (const NodeUsage* usage : tracker_.running())
-      record.copies.push_back(news.copies[usage->key] = wire::encode_copy(*usage));
     journal_.start_over(record);
     whole_due_at_ = tracker_.now() + std::min(10 * minute, samples_between_copies * status_.interval);
   } else {
-    for (const NodeUsage* usage : changed)
-      record.summaries.push_back(news.summaries[usage->key] = wire::encode_summary(*usage));
     journal_.append(record);
   }
+  for (std::size_t i = 0; i < usages.size(); ++i)
+    (whole ? news.copies : news.summaries)[usages[i]->key] = std::move(encoded[first + i]);
   if (uplink_ != nullptr) uplink_->post(std::move(news));
   // The scheduler ends a job a moment after its cgroup has gone; one more message covers that moment.
   due_at_ = finished.empty() ? std::numeric_limits<Timestamp>::infinity() : tracker_.now() + gathering_time;

@@ -37,7 +37,7 @@ inline constexpr auto setting_table = std::to_array<SettingInfo>({
     {"agent.interval", SettingType::seconds, "SECONDS", "30", nullptr, "Time between samples; young jobs get more"},
     {"agent.cluster", SettingType::text, "NAME", "", nullptr, "The cluster's name, in place of ClusterName in slurm.conf"},
     {"agent.node", SettingType::text, "NAME", "", nullptr, "Slurm's name for this node, where that is not the host name"},
-    {"agent.thread_states", SettingType::boolean, "BOOL", "true", nullptr, "Count threads by state, which reads a file for each thread"},
+    {"agent.thread_states", SettingType::boolean, "BOOL", "true", nullptr, "Count threads by state; without, steps and processes (so I/O) are read in only one regular sample of five"},
     {"agent.socket", SettingType::text, "FILE", "", nullptr, "Where the TaskEpilog finds the agent, in place of /run/crossjack/HOST.sock"},
     {"agent.ca_file", SettingType::text, "FILE", "", nullptr, "Who may sign an https server's certificate, in place of the system's authorities"},
 

@@ -1,8 +1,8 @@
 #include "net/site_key.h"
 
 #include <fmt/format.h>
-#include <openssl/crypto.h>
-#include <openssl/hmac.h>
+#include <nettle/hmac.h>
+#include <nettle/memops.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -15,14 +15,15 @@
 namespace crossjack {
 namespace {
 
-using Digest = std::array<unsigned char, 32>;
+using Digest = std::array<std::uint8_t, SHA256_DIGEST_SIZE>;
 
+// Nettle's, because setting OpenSSL up for this would add 2 MiB to every agent that uses no TLS.
 Digest hmac(const void* key, std::size_t key_size, std::string_view data) {
+  hmac_sha256_ctx context{};
+  hmac_sha256_set_key(&context, key_size, static_cast<const std::uint8_t*>(key));
+  hmac_sha256_update(&context, data.size(), reinterpret_cast<const std::uint8_t*>(data.data()));
   Digest digest{};
-  const auto* bytes = reinterpret_cast<const unsigned char*>(data.data());
-  if (HMAC(EVP_sha256(), key, static_cast<int>(key_size), bytes, data.size(), digest.data(), nullptr) ==
-      nullptr)
-    throw Error("OpenSSL cannot compute HMAC-SHA-256");
+  hmac_sha256_digest(&context, digest.size(), digest.data());
   return digest;
 }
 
@@ -53,7 +54,7 @@ std::string SiteKey::sign(Purpose purpose, std::string_view data) const {
 bool SiteKey::verify(Purpose purpose, std::string_view data, std::string_view signature) const {
   const std::string expected = sign(purpose, data);
   return signature.size() == expected.size() &&
-         CRYPTO_memcmp(signature.data(), expected.data(), expected.size()) == 0;
+         memeql_sec(signature.data(), expected.data(), expected.size()) != 0;
 }
 
 std::string SiteKey::make_token(std::string_view user, Timestamp expires_at) const {

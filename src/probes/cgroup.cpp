@@ -122,6 +122,7 @@ struct CounterFile {
   Hierarchy hierarchy;
   const char* name;
   Parser parse;
+  bool in_brief = true;
 };
 
 // In reading order. CPU time is first, since an ending job's files may last only 0.1 ms more. The
@@ -131,21 +132,21 @@ constexpr auto counter_files = std::to_array<CounterFile>({
     {Hierarchy::unified, "memory.peak", parse_plain<into("memory_high_water_bytes")>},
     {Hierarchy::unified, "memory.stat", parse_memory_stat_v2},
     {Hierarchy::unified, "memory.events", parse_memory_events},
-    {Hierarchy::unified, "memory.max", parse_limit},
+    {Hierarchy::unified, "memory.max", parse_limit, false},
     {Hierarchy::unified, "memory.swap.current", parse_plain<into("memory_swap_bytes")>},
-    {Hierarchy::unified, "cpuset.cpus.effective", parse_cpu_list},
+    {Hierarchy::unified, "cpuset.cpus.effective", parse_cpu_list, false},
     {Hierarchy::unified, "io.stat", parse_io_stat},
     {Hierarchy::unified, "cpu.pressure", parse_pressure<into("cpu_stall_seconds")>},
     {Hierarchy::unified, "memory.pressure", parse_pressure<into("memory_stall_seconds")>},
     {Hierarchy::unified, "io.pressure", parse_pressure<into("io_stall_seconds")>},
     {Hierarchy::cpuacct, "cpuacct.usage", parse_cpuacct_usage},
-    {Hierarchy::cpuacct, "cpuacct.stat", parse_cpuacct_stat},
-    {Hierarchy::cpuacct, "cpuacct.usage_percpu", parse_per_core},
+    {Hierarchy::cpuacct, "cpuacct.stat", parse_cpuacct_stat, false},
+    {Hierarchy::cpuacct, "cpuacct.usage_percpu", parse_per_core, false},
     {Hierarchy::memory, "memory.max_usage_in_bytes", parse_plain<into("memory_high_water_bytes")>},
     {Hierarchy::memory, "memory.stat", parse_memory_stat_v1},
     {Hierarchy::memory, "memory.kmem.usage_in_bytes", parse_plain<into("memory_kernel_bytes")>},
-    {Hierarchy::memory, "memory.limit_in_bytes", parse_limit},
-    {Hierarchy::cpuset, "cpuset.cpus", parse_cpu_list},
+    {Hierarchy::memory, "memory.limit_in_bytes", parse_limit, false},
+    {Hierarchy::cpuset, "cpuset.cpus", parse_cpu_list, false},
 });
 
 }  // namespace
@@ -165,10 +166,10 @@ void CgroupProbe::close(Hierarchy hierarchy) {
     if (counter_files[i].hierarchy == hierarchy) files_[i] = {};
 }
 
-CgroupProbe::Outcome CgroupProbe::read(Sample& sample) const {
+CgroupProbe::Outcome CgroupProbe::read(Sample& sample, bool brief) const {
   Outcome outcome;
   for (std::size_t i = 0; i < files_.size(); ++i) {
-    if (!files_[i]) continue;
+    if (!files_[i] || (brief && !counter_files[i].in_brief)) continue;
     const auto text = files_[i].read();
     if (!text) {
       outcome.vanished = true;

@@ -23,7 +23,8 @@ class CgroupProbe {
   };
 
   // A file that is absent, gone or malformed leaves its own metrics unknown and no others.
-  Outcome read(Sample& sample) const;
+  // A brief reading leaves out what seldom changes or has no timeline.
+  Outcome read(Sample& sample, bool brief = false) const;
 
  private:
   std::vector<KernelFile> files_;

@@ -18,9 +18,9 @@ constexpr std::size_t longest_record = 64 << 20;
 
 // A record is a message after its length, in four little-endian bytes.
 std::string record_of(const wire::Message& message) {
-  std::string record = wire::encode_message(message);
-  const std::uint32_t length = htole32(static_cast<std::uint32_t>(record.size()));
-  return record.insert(0, reinterpret_cast<const char*>(&length), sizeof length);
+  const std::string bytes = wire::encode_message(message);
+  const std::uint32_t length = htole32(static_cast<std::uint32_t>(bytes.size()));
+  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + bytes;
 }
 
 std::optional<std::string> next_record(const Fd& file) {

@@ -8,6 +8,7 @@ namespace crossjack {
 namespace {
 
 constexpr Seconds shortest_interval = 0.25;
+constexpr std::uint64_t samples_for_each_of_steps = 5;
 
 // Counters that the job's own cgroup may lack, and that its steps then supply.
 constexpr auto step_counters = std::to_array<Metric>(
@@ -79,6 +80,14 @@ void TrackedJob::want_full_sample(bool refresh) {
   for (TrackedStep& step : steps_) step.want_sample(refresh);
 }
 
+void TrackedJob::want_regular_sample(bool refresh) {
+  // Without thread states, steps and processes hold only totals and peaks, which keep. Jobs take turns.
+  const bool steps_are_due = (++regular_samples_ + cgroup_.inode()) % samples_for_each_of_steps == 0;
+  brief_ = !surroundings_.thread_states && !steps_are_due && !refresh && cgroup_.is_watched();
+  if (!brief_) want_full_sample(refresh);
+  whole_wanted_ = true;
+}
+
 Timestamp TrackedJob::due_at() const {
   return urgent_ ? 0 : std::max(wanted_ ? 0 : next_sample_at_, allowance_.available_at());
 }
@@ -86,9 +95,10 @@ Timestamp TrackedJob::due_at() const {
 void TrackedJob::read_counters() {
   if (!wanted_ && !whole_wanted_) want_full_sample(false);  // It is this job's turn by age.
   sample_ = {};
-  if (!cgroup_.read(sample_)) stale_ = true;
+  if (!cgroup_.read(sample_, std::exchange(brief_, false) && !wanted_)) stale_ = true;
+  const bool one_step = !wanted_ && !stale_ && steps_.size() == 1 && usage_.steps.size() == 1;
   for (TrackedStep& step : steps_)
-    if (step.wants_sample()) step.read_counters();
+    if (step.wants_sample()) step.read_counters(one_step ? &sample_ : nullptr);
 }
 
 void TrackedJob::find_steps() {

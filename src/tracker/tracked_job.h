@@ -26,6 +26,7 @@ class TrackedJob {
   // A task of the step has ended and waits for a sample.
   void notice_task_end(std::string_view step_name);
   void want_full_sample(bool refresh);
+  void want_regular_sample(bool refresh);
 
   // When the next sample is due, apart from the regular ones.
   [[nodiscard]] Timestamp due_at() const;
@@ -65,9 +66,11 @@ class TrackedJob {
   Allowance allowance_{0.005, 0.25};  // For samples beyond the regular ones, which a job can provoke.
   std::optional<Timestamp> origin_;
   Timestamp next_sample_at_ = 0;
+  std::uint64_t regular_samples_ = 0;
   bool start_is_known_;
   bool wanted_ = true;
   bool whole_wanted_ = true;
+  bool brief_ = false;
   bool urgent_ = true;
   bool stale_ = true;
   bool all_read_ = false;  // The last reading came after all work that is known of.

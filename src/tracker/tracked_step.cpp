@@ -56,9 +56,15 @@ void TrackedStep::want_sample(bool refresh) {
   stale_ = stale_ || refresh || !cgroup_.is_watched();
 }
 
-void TrackedStep::read_counters() {
+void TrackedStep::read_counters(const Sample* whole_job) {
+  if (whole_job != nullptr && !stale_ && !ending_) {
+    sample_ = *whole_job;
+    sample_.reading["cpus"] = sample_.reading["memory_limit_bytes"] = std::nullopt;  // A step may have less.
+    return;
+  }
   sample_ = {};
   if (!cgroup_.read(sample_)) stale_ = true;
+  memory_limit_ = sample_.reading["memory_limit_bytes"];
 }
 
 // On v1 slurmstepd is in the memory hierarchy only, and its counts include the tasks that it waited for.
@@ -78,9 +84,13 @@ void TrackedStep::list_groups() {
         groups_.push_back(groups_[i] + entry.name + "/");
 }
 
-void TrackedStep::read_groups(std::vector<pid_t>& pids) {
+void TrackedStep::read_groups(std::vector<pid_t>& pids, bool has_changed) {
   const Dir& top = process_directory();
-  const bool counts_kills_by_group = static_cast<bool>(cgroup_.directory(Hierarchy::memory));
+  // v1 counts kills only in the victim's own group. They are looked for where one is likely: near a
+  // limit, and whenever something has ended.
+  const bool near_limit = ratio(sample_.reading["memory_high_water_bytes"], memory_limit_) > 0.5;
+  const bool counts_kills_by_group =
+      cgroup_.directory(Hierarchy::memory) && (near_limit || ending_ || has_changed);
   for (const std::string& group : groups_) {
     parse_pids(top.read(group + "cgroup.procs").value_or(""), pids);
     if (!counts_kills_by_group) continue;
@@ -93,12 +103,13 @@ void TrackedStep::read_groups(std::vector<pid_t>& pids) {
 }
 
 std::shared_ptr<ProcessScan> TrackedStep::prepare_scan() {
-  if (std::exchange(stale_, false)) {
+  const bool has_changed = std::exchange(stale_, false);
+  if (has_changed) {
     if (cgroup_.refresh()) cgroup_.read(sample_);
     list_groups();
   }
   std::vector<pid_t> pids;
-  read_groups(pids);
+  read_groups(pids, has_changed);
   if (scan_->busy) return nullptr;
   scan_->pids = std::move(pids);
   return scan_;

@@ -25,7 +25,8 @@ class TrackedStep {
   void want_sample(bool refresh);
   [[nodiscard]] bool wants_sample() const { return wanted_; }
 
-  void read_counters();
+  // A job's only step has the job's counters, so if those are given it needs not read its own.
+  void read_counters(const Sample* whole_job = nullptr);
   // Nothing if the last scan is still stuck.
   std::shared_ptr<ProcessScan> prepare_scan();
   // Adds the sample to `usage`, and to `job` what only steps can tell. Returns the time that the scan took.
@@ -45,7 +46,7 @@ class TrackedStep {
   [[nodiscard]] const Dir& process_directory() const;
   void list_groups();
   void watch_tasks(const ProcessSet& processes);
-  void read_groups(std::vector<pid_t>& pids);
+  void read_groups(std::vector<pid_t>& pids, bool has_changed);
 
   const Surroundings& surroundings_;
   std::string name_;
@@ -57,6 +58,7 @@ class TrackedStep {
   std::shared_ptr<ProcessScan> scan_;
   Sample sample_;
   std::optional<Timestamp> oldest_process_start_;
+  Figure memory_limit_;
   bool wanted_ = true;
   bool stale_ = true;
   bool ending_ = false;

@@ -37,7 +37,8 @@ Tracker::Tracker(Options options, std::vector<NodeUsage> earlier)
       surroundings_{finder_.mounts(), events_, options_.thread_states, options_.clock_origin},
       scanner_(*root_, options_.read_timeout),
       earlier_(std::move(earlier)),
-      started_at_(now()) {}
+      unbroken_since_(now()),
+      sampled_at_(unbroken_since_) {}
 
 void Tracker::take_events() {
   using News = SlurmFinder::News;
@@ -109,8 +110,9 @@ void Tracker::read_node_unless_fresh() {
 }
 
 void Tracker::sample(const std::vector<TrackedJob*>& jobs) {
-  if (jobs.empty()) return;
   const Timestamp began = now();
+  if (began - std::exchange(sampled_at_, began) > longest_pause(options_.interval)) unbroken_since_ = began;
+  if (jobs.empty()) return;
   const Seconds cpu_before = cpu_time();
   for (TrackedJob* job : jobs) job->read_counters();
   std::vector<std::shared_ptr<ProcessScan>> scans;
@@ -119,7 +121,7 @@ void Tracker::sample(const std::vector<TrackedJob*>& jobs) {
   scanner_.run(std::move(scans));
   read_node_unless_fresh();
 
-  const Moment moment{began, std::max(started_at_, began - longest_pause(options_.interval)), std::nullopt};
+  const Moment moment{began, unbroken_since_, std::nullopt};
   for (TrackedJob* job : jobs) {
     job->finish_sample(node_reading_, proc_, moment, options_.interval, cost_of_each);
     if (job->cgroup().exists()) continue;
@@ -159,7 +161,7 @@ void Tracker::sample_all() {
     std::vector<TrackedJob*> some;
     auto next = last ? jobs_.upper_bound(*last) : jobs_.begin();
     for (; next != jobs_.end() && some.size() < jobs_between_events; ++next) {
-      next->second.want_full_sample(refresh);
+      next->second.want_regular_sample(refresh);
       some.push_back(&next->second);
     }
     if (some.empty()) return;

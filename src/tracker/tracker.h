@@ -70,7 +70,8 @@ class Tracker {
   std::vector<NodeUsage> finished_;
   bool new_jobs_ = false;
   bool new_roots_ = false;
-  Timestamp started_at_;
+  Timestamp unbroken_since_;  // Our start, or the end of the last pause that was too long.
+  Timestamp sampled_at_;
   Timestamp refreshed_at_ = 0;
 
   SideThread node_thread_;

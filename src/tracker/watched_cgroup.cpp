@@ -46,8 +46,8 @@ bool WatchedCgroup::refresh() {
   return opened;
 }
 
-bool WatchedCgroup::read(Sample& sample) const {
-  const auto outcome = probe_.read(sample);
+bool WatchedCgroup::read(Sample& sample, bool brief) const {
+  const auto outcome = probe_.read(sample, brief);
   if (!outcome.malformed.empty())
     log_sparingly("cannot make sense of {} in the cgroup {}; its figures are left out", outcome.malformed,
                   path_);

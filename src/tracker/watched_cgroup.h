@@ -24,7 +24,7 @@ class WatchedCgroup {
   // Follows directories that have come or gone. True if a new one was opened.
   bool refresh();
   // False if some file has vanished, which calls for a refresh.
-  bool read(Sample& sample) const;
+  bool read(Sample& sample, bool brief = false) const;
 
   [[nodiscard]] bool exists() const { return static_cast<bool>(parts_[anchor_].directory); }
   [[nodiscard]] int watch() const { return parts_[anchor_].watch.id(); }

@@ -160,11 +160,12 @@ class Reader {
 
 template <class T>
 std::string to_bytes(const T& value) {
-  std::string bytes;
-  protozero::pbf_writer out(bytes);
+  thread_local std::string scratch;  // Grown once, so that the result can be of just the right size.
+  scratch.clear();
+  protozero::pbf_writer out(scratch);
   Writer writer(out);
   Schema<T>::fields(writer, value);
-  return bytes;
+  return scratch;
 }
 
 // `what` names the value in the Error that damaged bytes cause.

@@ -134,6 +134,12 @@ TEST(Ingest, AJobNamedBySluidIsFoundByItsRawId) {
   EXPECT_EQ(site.report().cpu.seconds, 45);
 }
 
+// The value is from Python's hmac module. Agents of every release must sign alike.
+TEST(SiteKey, SignsWithHmacSha256UnderAKeyForEachPurpose) {
+  EXPECT_EQ(site_key.sign(SiteKey::Purpose::message, "hello"),
+            "8eb92561427cd48329054e6c24d809fe22a5a70b007c2c7c587d6a24af579dac");
+}
+
 TEST(Tokens, NameOneUserUntilTheyExpire) {
   const std::string token = site_key.make_token("a.lice", t0);
   EXPECT_EQ(site_key.user_of_token(token, t0 - 1), "a.lice");

@@ -202,6 +202,16 @@ TEST_F(Node, ARestartKeepsTotalsAndLeavesAGap) {
   EXPECT_EQ(gone.ended_at, gone.sampled_at + 10);  // What it did meanwhile is unknown.
 }
 
+TEST_F(Node, AnAgentThatWasHeldUpLeavesAGapToo) {
+  tree.write({{scope + "job_42/cpu.stat", cpu_stat(0)}});
+  Tracker& watching = start();
+  for (const Seconds pause : {30, 600, 30}) {
+    since_boot += pause;
+    watching.sample_all();
+  }
+  EXPECT_EQ(only(watching).tally.stats["cpu_seconds"].value_or(Stat{}).seconds, 60);
+}
+
 TEST_F(Node, IoOfEndedProcessesIsCountedOnce) {
   const std::string procs = scope + "job_42/step_0/user/task_0/cgroup.procs";
   tree.write({{scope + "job_42/cpu.stat", cpu_stat(0)}, {procs, "11\n12\n13\n"}});
