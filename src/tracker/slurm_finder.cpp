@@ -26,8 +26,8 @@ std::optional<std::string_view> node_of_scope(std::string_view name) {
 }
 
 void warn_of(const std::string& path, const std::string& name) {
-  // "system" holds Slurm's own daemons.
-  if (name != "system")
+  // These two hold Slurm's own daemons.
+  if (name != "system" && name != "slurmd")
     log_sparingly("the cgroup {}/{} is not named like a job, and is not measured", path, name);
 }
 

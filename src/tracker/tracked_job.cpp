@@ -69,9 +69,8 @@ bool TrackedJob::notice(const KernelEvents::Event& event) {
 void TrackedJob::notice_removal() { wanted_ = urgent_ = stale_ = true; }
 
 void TrackedJob::notice_task_end(std::string_view step_name) {
-  wanted_ = true;
-  TrackedStep* step = step_named(step_name);
-  if (step != nullptr && step->notice_end()) urgent_ = true;
+  wanted_ = urgent_ = true;  // The hook's callers have a budget of their own.
+  if (TrackedStep* step = step_named(step_name)) step->notice_end();
 }
 
 void TrackedJob::want_full_sample(bool refresh) {

@@ -31,22 +31,24 @@ bool TrackedStep::notice(const KernelEvents::Event& event) {
   if (event.change == KernelEvents::Change::process_ended) {
     tasks_[event.pid] = Fd();
     return std::ranges::none_of(tasks_, [](const auto& task) { return static_cast<bool>(task.second); }) &&
-           notice_end();
+           notice_sign_of_end();
   }
   if (event.change == KernelEvents::Change::modified) {
     // v2 says when the last task has gone, well before Slurm removes any directory.
     if (event.watch != user_watch_.id() || event.name != "cgroup.events") return false;
-    if (parse_is_empty(process_directory().read("user/cgroup.events").value_or(""))) return notice_end();
+    if (parse_is_empty(process_directory().read("user/cgroup.events").value_or("")))
+      return notice_sign_of_end();
   }
   want_sample(true);
   // Slurm removes the tasks' directories only when all of them have ended.
-  if (event.change == KernelEvents::Change::removed) return event.name.starts_with("task_") && notice_end();
+  if (event.change == KernelEvents::Change::removed)
+    return event.name.starts_with("task_") && notice_sign_of_end();
   ending_ = over_ = false;
   return false;
 }
 
-bool TrackedStep::notice_end() {
-  wanted_ = ending_ = true;
+bool TrackedStep::notice_sign_of_end() {
+  notice_end();
   // One end shows in several ways. More than that are a user's doing, and wait their turn.
   return ++signs_of_end_ <= 4;
 }

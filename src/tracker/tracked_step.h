@@ -18,9 +18,9 @@ class TrackedStep {
 
   [[nodiscard]] bool owns(int watch) const { return cgroup_.owns(watch) || user_watch_.id() == watch; }
 
-  // Both say whether the step's work has just ended, which makes a sample urgent.
+  // Says whether the step's work has just ended, which makes a sample urgent.
   bool notice(const KernelEvents::Event& event);
-  bool notice_end();
+  void notice_end() { wanted_ = ending_ = true; }
 
   void want_sample(bool refresh);
   [[nodiscard]] bool wants_sample() const { return wanted_; }
@@ -44,6 +44,7 @@ class TrackedStep {
 
  private:
   [[nodiscard]] const Dir& process_directory() const;
+  bool notice_sign_of_end();
   void list_groups();
   void watch_tasks(const ProcessSet& processes);
   void read_groups(std::vector<pid_t>& pids, bool has_changed);

@@ -12,7 +12,8 @@ hostname n1
 ip link set lo up
 ip addr add 10.77.0.11/32 dev lo
 mkdir /sys/fs/cgroup/system.slice
-for level in . system.slice; do echo "+cpu +cpuset +memory" >/sys/fs/cgroup/$level/cgroup.subtree_control; done
+# Slurm 22.05 overlooks the last controller in the list, so memory must not be it.
+for level in . system.slice; do echo "+cpu +cpuset +memory +pids" >/sys/fs/cgroup/$level/cgroup.subtree_control; done
 
 (umask 077; head -c 128 /dev/urandom >/etc/key)
 munged -f --key-file=/etc/key --log-file=/out/munged.log --seed-file=/tmp/seed
@@ -22,7 +23,16 @@ crossjack-agent --server 127.0.0.1 --key-file /etc/key --state /tmp/agent --inte
 agent=$!
 slurmctld
 slurmd
-until sinfo -h -o %t | grep -qx idle; do sleep 1; done
+
+wait_for() {
+  for _ in $(seq "$1"); do sh -c "$2" && return; sleep 1; done
+  echo "gave up on: $2"
+  sinfo
+  squeue
+  tail -n 20 /out/*.log
+  poweroff -f
+}
+wait_for 40 'sinfo -h -o %t | grep -qx idle'
 
 cd /out || exit
 submit() { su alice -c "/usr/bin/sbatch --export=ALL,PATH=$PATH $*"; }
@@ -32,7 +42,7 @@ submit "--mem=300M --wrap 'load io 50 6 /tmp/file'"
 submit "--mem=300M --wrap 'sleep 9; load mem 150 0; sleep 1'"
 submit "--mem=50M --wrap 'load mem 150 1'"
 submit "--mem=50M --wrap 'load cpu 0.05'"
-while [ -n "$(squeue -h)" ]; do sleep 2; done
+wait_for 150 '! squeue -h | grep -q .'
 sleep 6
 SLURM_TIME_FORMAT=%s scontrol --oneliner show job >jobs.txt
 kill $agent && wait $agent

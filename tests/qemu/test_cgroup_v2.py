@@ -21,7 +21,8 @@ FILES = {
     "etc/slurm/cgroup.conf": "CgroupPlugin=cgroup/v2 IgnoreSystemd=yes ConstrainCores=yes ConstrainRAMSpace=yes "
     "ConstrainSwapSpace=yes",
     "etc/slurm/slurm.conf": "ClusterName=lab SlurmctldHost=n1 StateSaveLocation=/var/spool/ctld "
-    "SlurmdSpoolDir=/var/spool/d SlurmdLogFile=/out/slurmd.log ProctrackType=proctrack/cgroup "
+    "SlurmdSpoolDir=/var/spool/d SlurmdLogFile=/out/slurmd.log SlurmctldLogFile=/out/slurmctld.log "
+    "ProctrackType=proctrack/cgroup SlurmctldPort=16817 SlurmdPort=16818 SrunPortRange=16830-16899 "
     "TaskPlugin=task/cgroup,task/affinity JobAcctGatherType=jobacct_gather/cgroup SelectType=select/cons_tres "
     "SelectTypeParameters=CR_Core_Memory PrologFlags=Contain MessageTimeout=60 MailProg=/bin/true MinJobAge=3600 "
     "TaskEpilog=/bin/witness SchedulerParameters=sched_interval=1,batch_sched_delay=0 "

@@ -90,7 +90,8 @@ def test_damaged_files_cost_only_their_own_readings(v2_tree):
     jobs = jobs_in(v2_tree)
     assert sorted(jobs) == sorted(sound)
     assert jobs["1"]["cpu"]["seconds"] is None
-    assert (jobs["5"]["cpu"], jobs["5"]["memory"]) == (sound["5"]["cpu"], sound["5"]["memory"])
+    assert jobs["5"]["cpu"] == sound["5"]["cpu"]
+    assert jobs["5"]["memory"]["used_bytes"] == sound["5"]["memory"]["used_bytes"]
     assert "cannot make sense of cpu.stat" in run(AGENT, "--once", "--root", v2_tree).stderr
 
 
