@@ -9,6 +9,7 @@ namespace crossjack {
 namespace {
 
 constexpr std::uint64_t most_threads_with_states = 20'000;
+constexpr std::uint64_t scans_for_each_of_resting = 8;
 
 // The kernel gives out the lowest free descriptor, so a high one means that few are left. However many
 // processes a job starts, half of the descriptors stay free for cgroups.
@@ -29,6 +30,10 @@ std::optional<std::string_view> read_kept(const Dir& proc, pid_t pid, const char
 Inherited inherited_from(const ProcessSet::Process& process) {
   return {process.stat.user_seconds + process.stat.reaped_user_seconds,
           process.stat.system_seconds + process.stat.reaped_system_seconds, process.io.value_or(ProcessIo{})};
+}
+
+Seconds cpu_seconds_of(const ProcessStat& stat) {
+  return stat.user_seconds + stat.system_seconds + stat.reaped_user_seconds + stat.reaped_system_seconds;
 }
 
 Metric thread_metric(char state) {
@@ -76,6 +81,7 @@ Sample ProcessSet::scan(const Dir& proc, std::vector<pid_t> pids, const Inherite
   std::ranges::sort(pids);
   pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
 
+  ++scans_;
   std::map<std::string, Program> programs;
   for (const pid_t pid : pids) {
     const auto [entry, is_new] = processes_.try_emplace(pid);
@@ -99,7 +105,13 @@ bool ProcessSet::update(const Dir& proc, pid_t pid, Process& process,
   const bool is_new = process.stat.state == '?';
   // Another start time means another process with the same pid; the next scan takes it up.
   if (!stat || (!is_new && stat->started_after_boot != process.stat.started_after_boot)) return false;
-  if (const auto io = parse_process_io(read_kept(proc, pid, "io", process.io_file).value_or("")))
+  // `run` samples often and gets its totals from waiting, so a process that has not run can wait its turn.
+  const bool has_rested =
+      !is_new && stat->state == 'S' && cpu_seconds_of(*stat) == cpu_seconds_of(process.stat);
+  const bool io_is_due =
+      !options_.own_descendants || !has_rested || (scans_ + pid) % scans_for_each_of_resting == 0;
+  if (const auto io =
+          parse_process_io(io_is_due ? read_kept(proc, pid, "io", process.io_file).value_or("") : ""))
     process.io = io;
 
   // slurmstepd's children are root's until they start the user's program.

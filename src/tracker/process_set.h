@@ -68,6 +68,7 @@ class ProcessSet {
 
   Options options_;
   std::map<pid_t, Process> processes_;
+  std::uint64_t scans_ = 0;
   Inherited departed_;
   Reading totals_;
   std::optional<Reading> carried_;  // What totals_ had beyond the processes when it was resumed.

@@ -11,6 +11,7 @@ namespace {
 
 constexpr Seconds longest_walk = 0.5;
 constexpr double negligible_share = 0.02;
+constexpr std::uint64_t negligible_faults = 8;
 
 }  // namespace
 
@@ -20,8 +21,9 @@ bool MemoryMeter::read_changed(const Dir& proc, const ProcessSet& processes, std
                  }) > 0;
   for (const auto& [pid, process] : processes.processes()) {
     Seen& seen = seen_[pid];
-    // Memory cannot grow without a page fault.
-    if (seen.page_faults == process.stat.page_faults && seen.resident_bytes == process.stat.resident_bytes)
+    // Memory cannot grow without page faults. A few that leave its size as it was can wait for more.
+    if (process.stat.page_faults - seen.page_faults < negligible_faults &&
+        seen.resident_bytes == process.stat.resident_bytes)
       continue;
     changed = true;
     const auto memory =
