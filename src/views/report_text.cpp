@@ -104,10 +104,12 @@ void show_meters(Screen& screen, const Report& job) {
   if (job.parts.size() > 1) time += " (longest part)";
   const Figure share = ratio(job.elapsed_seconds, limit);
   show_meter(screen, "Time", share > 1.0 ? 1.0 : share, time);
+  // Slurm's own count ends at its last sample.
+  const bool io_is_sampled = job.sources.contains("io") && job.sources.at("io") == source::scheduler;
   if (job.io.read_bytes && job.io.write_bytes)
     screen.line({label("I/O"),
-                 {fmt::format("{} read, {} written", format_bytes(*job.io.read_bytes),
-                              format_bytes(*job.io.write_bytes))}});
+                 {fmt::format("{}{} read, {} written", io_is_sampled ? "at least " : "",
+                              format_bytes(*job.io.read_bytes), format_bytes(*job.io.write_bytes))}});
 }
 
 void show_programs(Screen& screen, const Report& job) {
@@ -158,15 +160,18 @@ void show_findings(Screen& screen, const Report& job) {
   screen.gap();
   screen.line({{"What to change", Tone::strong}});
   int number = 0;
-  bool sets_memory = false;
+  std::string hint;
   for (const Finding& finding : job.findings) {
     screen.paragraph({fmt::format("{}. ", ++number)}, {finding.message});
     for (const std::string& line : finding.fix) {
       screen.line({{"     "}, {line, Tone::strong}});
-      sets_memory |= line.find("--mem=") != std::string::npos;
+      if (line.find("--mem=") == std::string::npos) continue;
+      hint = finding.rule.ends_with("-memory") ? "(--mem takes the place of any --mem-per-cpu line.)"
+                                               : "(--mem keeps the memory that may have come with the other "
+                                                 "CPUs. It takes the place of any --mem-per-cpu line.)";
     }
   }
-  if (sets_memory) screen.line({{"   (--mem takes the place of any --mem-per-cpu line.)", Tone::faint}});
+  screen.paragraph({"   "}, {hint, Tone::faint});
 }
 
 std::string provenance(const Report& job) {

@@ -11,12 +11,17 @@ def agents(lab):
         lab.start_agent(node)
 
 
+def is_whole(array):
+    """For its first seconds, Slurm's accounting may know an array only as one plain job."""
+    return len(array.get("parts", [])) == 40 and array["end_time"]
+
+
 @pytest.mark.parametrize(("hook", "at_least"), [("", 38), ("exec task-epilog", 40)], ids=["no hook", "hook"])
 def test_forty_jobs_of_a_twentieth_of_a_second(lab, hook, at_least):
     lab.set_task_epilog(hook)
     array = lab.submit("load cpu 0.05", "--array=1-40")
     lab.wait_until_ended(array)
-    parts = lab.report_when(array, lambda report: len(report["parts"]) == 40, "all records")["parts"]
+    parts = lab.report_when(array, is_whole, "all records")["parts"]
     measured = [part for part in parts if part["coverage"] == 1 and part["sources"]["cpu"] == "agent"]
     print(f"{len(measured)} of 40 measured")
     assert len(measured) >= at_least

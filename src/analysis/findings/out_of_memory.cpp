@@ -21,7 +21,8 @@ std::optional<Finding> out_of_memory(const Report& job, const Limits& /*limits*/
   // Nobody knows how much more it wanted.
   finding.amount = round_up_memory(2 * *had);
   finding.message = fmt::format(
-      "It needed more than its {}{}. How much more is unknown, so double it; the next report will show the "
+      "It needed more than its {}{}. How much more is unknown, so at least double it; the next report will "
+      "show the "
       "real peak.",
       format_bytes(*had), job.nodes.size() > 1 ? " on each node" : "");
   finding.fix = {memory_line(finding.amount)};
