@@ -79,7 +79,7 @@ def test_a_node_that_dies_keeps_its_usage_up_to_then(lab):
     id = lab.submit("srun load cpu 600", "--nodes=2", "--no-requeue")
     before = once_it_has_used(lab, id, 5)["nodes"][1]["cpu"]["seconds"]
     lab.stop("n2")
-    time.sleep(10)  # Long enough for the server to give the node up, and store what it has.
+    time.sleep(17)  # The server gives the node up after 8 s, and stores what it has within 5 more.
     lab.run("scontrol", "update", "node=n2", "state=down", "reason=test")
     wait_for(lambda: lab.report(id)["state"] == "NODE_FAIL", "the job to fail")
     lab.stop("ctl")

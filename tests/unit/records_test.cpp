@@ -47,6 +47,14 @@ TEST(SacctParser, WhatWasNotGatheredIsUnknown) {
   EXPECT_EQ(run.steps.at(0).largest_task_bytes, std::nullopt);
 }
 
+TEST(SacctParser, AJobThatHasStartedIsRunningWhateverItsRecordStillSays) {
+  const auto runs = parse(
+      "JobID<>JobIDRaw<>Submit<>Start<>AllocTRES<>State\n1<>1<>100<>101<>cpu=1<>PENDING\n2<>2<>100<>Unknown<>"
+      "<>PENDING\n");
+  EXPECT_EQ(runs.at(0).state, "RUNNING");
+  EXPECT_EQ(runs.at(1).state, "PENDING");
+}
+
 TEST(SacctParser, AnEndlessRowIsRefused) {
   EXPECT_THAT(error_of([] { parse("JobIDRaw<>State\n" + std::string(2 << 20, 'x')); }),
               HasSubstr("longer than 1 MiB"));

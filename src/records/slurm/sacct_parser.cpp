@@ -107,6 +107,9 @@ std::optional<Run> run_from(const Row& row) {
   // A job that was cancelled in the queue is given a start time too, but no nodes.
   if (row["NodeList"] != "None assigned") run.started_at = row.time("Start");
   run.ended_at = row.time("End");
+  // For some seconds, the record of a job that has started can still say that it is waiting.
+  if (run.state == "PENDING" && run.started_at && !run.ended_at && !row["AllocTRES"].empty())
+    run.state = "RUNNING";
   if (run.started_at) run.elapsed_seconds = row.count("ElapsedRaw");
   read_allocation(row, run);
 
