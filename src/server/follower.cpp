@@ -62,7 +62,8 @@ std::optional<std::string> Follower::refresh(const std::string& subject, slurm::
   std::optional<std::string> problem;
   try {
     query.timeout = refresh_timeout;
-    copy(std::move(query));
+    query.clusters = clusters_;
+    store_.put_runs(sacct_.runs(query));
   } catch (const std::exception& error) {
     problem = error.what();
   }

@@ -26,7 +26,7 @@ class Follower {
   std::optional<std::string> refresh_user(std::uint32_t uid, Timestamp now);
 
  private:
-  void copy(slurm::SacctQuery query, const std::stop_token& stop = {});
+  void copy(slurm::SacctQuery query, const std::stop_token& stop);
   std::optional<std::string> refresh(const std::string& subject, slurm::SacctQuery query);
 
   Store& store_;

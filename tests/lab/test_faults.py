@@ -1,5 +1,6 @@
 """Daemons and nodes that die while jobs run."""
 
+import re
 import time
 
 import pytest
@@ -29,6 +30,14 @@ def test_a_running_job_is_reported(lab):
     assert report["metrics"]["threads_running"]["value"] == 1
     assert report["metrics"]["node_memory_total_bytes"]["value"] > 0
     assert report["findings"] == []
+
+
+def test_a_job_that_is_asked_for_at_once_has_all_its_nodes(lab):
+    for server in ({}, {"server": ""}):
+        id = lab.submit("echo ready", "--nodes=2")
+        wait_for(lambda: lab.output(id), "the job to start")
+        first = wait_for(lambda: re.search(r"· (n\S+) ·", lab.crossjack(id, **server).stdout), "the first report")
+        assert first[1] == "n[1-2]"
 
 
 def test_a_killed_server_loses_nothing(lab):

@@ -12,7 +12,6 @@ def agents(lab):
 
 
 def is_whole(array):
-    """For its first seconds, Slurm's accounting may know an array only as one plain job."""
     return len(array.get("parts", [])) == 40 and array["end_time"]
 
 

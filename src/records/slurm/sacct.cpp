@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "model/error.h"
 #include "model/text.h"
@@ -38,7 +39,7 @@ std::string Sacct::format(const SacctQuery& query) {
   return format_ = join(columns, ",");
 }
 
-void Sacct::each_run(const SacctQuery& query, const std::function<void(Run)>& on_run) {
+bool Sacct::each_run(const SacctQuery& query, const std::function<void(Run)>& on_run) {
   // No job's name can hold a delimiter that was made up after it.
   const std::string delimiter = "|" + random_hex(4) + "|";
   // Epoch seconds and UTC leave no doubt when the clocks change.
@@ -64,12 +65,17 @@ void Sacct::each_run(const SacctQuery& query, const std::function<void(Run)>& on
   });
   run_program(sacct, [&](std::string_view text) { parser.feed(text); });
   parser.finish();
+  return !parser.saw_provisional();
 }
 
 std::vector<Run> Sacct::runs(const SacctQuery& query) {
-  std::vector<Run> found;
-  each_run(query, [&](Run run) { found.push_back(std::move(run)); });
-  return found;
+  const Seconds deadline = uptime() + 7;
+  while (true) {
+    std::vector<Run> found;
+    if (each_run(query, [&](Run run) { found.push_back(std::move(run)); }) || uptime() > deadline)
+      return found;
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  }
 }
 
 }  // namespace crossjack::slurm

@@ -26,7 +26,9 @@ struct SacctQuery {
 // Asks the sacct on PATH. Safe to share between threads. Failures throw an Error.
 class Sacct {
  public:
-  void each_run(const SacctQuery& query, const std::function<void(Run)>& on_run);
+  // False if some record is provisional, as SacctParser explains.
+  bool each_run(const SacctQuery& query, const std::function<void(Run)>& on_run);
+  // Waits some seconds, if need be, for provisional records to be replaced.
   std::vector<Run> runs(const SacctQuery& query);
 
  private:

@@ -108,8 +108,7 @@ std::optional<Run> run_from(const Row& row) {
   if (row["NodeList"] != "None assigned") run.started_at = row.time("Start");
   run.ended_at = row.time("End");
   // For some seconds, the record of a job that has started can still say that it is waiting.
-  if (run.state == "PENDING" && run.started_at && !run.ended_at && !row["AllocTRES"].empty())
-    run.state = "RUNNING";
+  if (run.state == "PENDING" && run.started_at && !run.ended_at) run.state = "RUNNING";
   if (run.started_at) run.elapsed_seconds = row.count("ElapsedRaw");
   read_allocation(row, run);
 
@@ -131,11 +130,12 @@ std::optional<Run> run_from(const Row& row) {
 
 const std::vector<std::string>& wanted_columns() {
   static const std::vector<std::string> columns{
-      "JobID",   "JobIDRaw",  "SLUID",      "OriginalSLUID",  "Cluster",         "User",
-      "UID",     "Account",   "Partition",  "JobName",        "ExitCode",        "Submit",
-      "Start",   "End",       "ElapsedRaw", "TimelimitRaw",   "NNodes",          "NCPUS",
-      "ReqCPUS", "NTasks",    "NodeList",   "ReqMem",         "AllocTRES",       "TotalCPU",
-      "UserCPU", "SystemCPU", "MaxRSS",     "TRESUsageInTot", "TRESUsageOutTot", "State"};
+      "JobID",    "JobIDRaw", "SLUID",     "OriginalSLUID", "Cluster",        "User",
+      "UID",      "Account",  "Partition", "JobName",       "ExitCode",       "Submit",
+      "Eligible", "Start",    "End",       "ElapsedRaw",    "TimelimitRaw",   "NNodes",
+      "NCPUS",    "ReqCPUS",  "NTasks",    "NodeList",      "ReqMem",         "AllocTRES",
+      "TotalCPU", "UserCPU",  "SystemCPU", "MaxRSS",        "TRESUsageInTot", "TRESUsageOutTot",
+      "State"};
   return columns;
 }
 
@@ -188,6 +188,7 @@ void SacctParser::take_row(std::string_view text) {
     return;
   }
   next->recorded_at = recorded_at_;
+  if (row["Eligible"] == "Unknown" && next->started_at > recorded_at_ - minute) saw_provisional_ = true;
   if (auto previous = std::exchange(run_, std::move(next))) on_run_(std::move(*previous));
 }
 

@@ -26,6 +26,10 @@ class SacctParser {
   void feed(std::string_view text);
   void finish();
 
+  // When a job starts within seconds of its submission, slurmdbd makes up a record from its first step: one
+  // node, no array, no time of eligibility. The real one follows within five seconds.
+  [[nodiscard]] bool saw_provisional() const { return saw_provisional_; }
+
  private:
   void take_row(std::string_view text);
 
@@ -37,6 +41,7 @@ class SacctParser {
   std::size_t line_start_ = 0;
   std::size_t delimiters_in_row_ = 0;
   std::optional<Run> run_;
+  bool saw_provisional_ = false;
 };
 
 }  // namespace crossjack::slurm
