@@ -177,7 +177,7 @@ def test_needs_no_privilege():
         (["--interval", "0", "--", "echo"], 2, "--interval must be"),
         (["--bogus", "--", "echo"], 2, "--bogus"),
         (["--json", "/no/such/place", "--", "echo"], 1, "cannot write /no/such/place"),
-        (["--", "no-such-program"], 127, "no such program"),
+        (["--", "/no/such/program"], 127, "no such program"),
         (["--", "/dev/null"], 126, "Permission denied"),
     ],
 )
