@@ -15,21 +15,6 @@ namespace {
 // How far a usage may lie outside its run: clocks differ, and killed jobs take time to end.
 constexpr Seconds clock_allowance = 2 * minute;
 
-// A saved file may lack the time of submission.
-Timestamp queued_at(const Run& run) {
-  return run.submitted_at > 0 ? run.submitted_at : run.started_at.value_or(0);
-}
-
-// A requeue is recorded as a new submission at about the time when the run before it ended.
-bool continues(const Run& later, const Run& earlier) {
-  if (later.user != earlier.user || later.id != earlier.id) return false;
-  if (later.on_condor()) return std::floor(later.submitted_at) == std::floor(earlier.submitted_at);
-  const bool was_cut_short =
-      std::set<std::string_view>{"REQUEUED", "NODE_FAIL", "PREEMPTED", "RESIZING"}.contains(earlier.state);
-  return queued_at(later) - earlier.ended_at.value_or(queued_at(later)) <=
-         (was_cut_short ? day : 10 * minute);
-}
-
 // Whether "40_[5-9%2]", the tasks that are still queued, holds "40_7".
 bool holds_task(const std::string& queued, const std::string& id) {
   if (!queued.ends_with(']')) return false;

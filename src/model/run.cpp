@@ -1,6 +1,8 @@
 #include "model/run.h"
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "model/text.h"
 
@@ -14,6 +16,16 @@ auto worth_of(const std::vector<StepRecord>& steps) {
 }
 
 }  // namespace
+
+// A requeue is recorded as a new submission at about the time when the run before it ended.
+bool continues(const Run& later, const Run& earlier) {
+  if (later.user != earlier.user || later.id != earlier.id) return false;
+  if (later.on_condor()) return std::floor(later.submitted_at) == std::floor(earlier.submitted_at);
+  const bool was_cut_short =
+      std::set<std::string_view>{"REQUEUED", "NODE_FAIL", "PREEMPTED", "RESIZING"}.contains(earlier.state);
+  return queued_at(later) - earlier.ended_at.value_or(queued_at(later)) <=
+         (was_cut_short ? day : 10 * minute);
+}
 
 Run merged(Run known, Run other) {
   const bool other_is_later = !known.ended_at && (other.ended_at || other.recorded_at > known.recorded_at);

@@ -23,6 +23,7 @@ struct StepRecord {
   std::string node_list;
   std::optional<Timestamp> started_at;
   std::optional<Timestamp> ended_at;
+  Figure elapsed_seconds;  // Only where the record has no start and end.
   Figure nodes;
   Figure tasks;
   Figure cpu_seconds;
@@ -105,6 +106,7 @@ struct Run {
   std::optional<Timestamp> ended_at;
   Timestamp recorded_at = 0;    // When the scheduler said all this.
   bool with_whole_job = false;  // All other parts and runs of its job were recorded with it.
+  bool has_all_steps = false;   // It is straight from sacct, and no time window has cut its steps.
   Figure elapsed_seconds;       // Without suspension.
   Figure time_limit_seconds;
   std::string node_list;
@@ -142,6 +144,14 @@ struct Run {
   [[nodiscard]] std::string group_id() const { return group_of(id); }
   bool operator==(const Run&) const = default;
 };
+
+// A saved file may lack the time of submission.
+inline Timestamp queued_at(const Run& run) {
+  return run.submitted_at > 0 ? run.submitted_at : run.started_at.value_or(0);
+}
+
+// Whether two records with one raw id are runs of one job, and not two jobs that were given the same id.
+bool continues(const Run& later, const Run& earlier);
 
 // Two records of one run as one. The first stands if it has ended, and the other fills its gaps.
 Run merged(Run known, Run other);

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "model/spans.h"
+#include "os/log.h"
 
 namespace crossjack {
 
@@ -20,6 +22,9 @@ struct JobQuery {
   bool without_steps = false;
   Seconds timeout = minute;
   std::stop_token stop;
+  // Hears each reason why the answer may lack jobs: a row that cannot be read, a history that does not reach
+  // back far enough, or jobs that the asker may not see. A reason names its remedy.
+  std::function<void(const std::string&)> on_gap = log_line_sparingly;
 };
 
 }  // namespace crossjack

@@ -24,6 +24,7 @@ struct Schema<StepRecord> {
     field(15, step.gpu_peak_utilization);
     field(16, step.gpu_peak_bytes);
     field(17, step.memory_bytes);
+    field(18, step.elapsed_seconds);
   }
 };
 
@@ -103,6 +104,7 @@ struct Schema<Run> {
     field(27, run.cpu_system_seconds);
     field(28, run.steps);
     field(29, run.with_whole_job);
+    field(51, run.has_all_steps);
     field(30, run.qos);
     field(31, run.nodes);
     field(32, run.admin_comment);
