@@ -75,6 +75,24 @@ Span CondorFollower::followed(Timestamp now) {
   return {since, store_.cursor("condor " + label_).value_or(since)};
 }
 
+std::optional<std::string> CondorFollower::gap_in(Span period) {
+  const auto from = store_.cursor("condor gap from " + label_);
+  const auto to = store_.cursor("condor gap to " + label_);
+  if (!from || !to || period.to <= *from || period.from >= *to) return std::nullopt;
+  return fmt::format("the history of the schedd {} lacks a part of that period", name());
+}
+
+AuditCount CondorFollower::audit(Timestamp now, const std::stop_token& stop) {
+  AuditCount count;
+  CondorWriter writer(store_);
+  schedd_.each_run({.period = Span{followed(now).from, now}, .timeout = hour, .stop = stop}, [&](Run&& run) {
+    ++count.checked;
+    writer.add(std::move(run));
+  });
+  count.missing = writer.flush();
+  return count;
+}
+
 // A job can leave the queue and be rotated out of the history while the server is away.
 void CondorFollower::close_vanished(Timestamp before) {
   std::vector<Run> runs = store_.running_runs();

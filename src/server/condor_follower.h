@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "records/htcondor/schedd.h"
+#include "server/audit_count.h"
 #include "store/store.h"
 
 namespace crossjack {
@@ -36,6 +37,10 @@ class CondorFollower {
   void copy(const JobQuery& query);
   // From when to when polls have read the history.
   Span followed(Timestamp now);
+  // Why the store may lack some of the period's jobs, with the remedy. From any thread.
+  std::optional<std::string> gap_in(Span period);
+  // From the thread that polls. Reads the queue and all of the history again, and mends the store by them.
+  AuditCount audit(Timestamp now, const std::stop_token& stop);
   std::string name() { return schedd_.name(); }
 
  private:
