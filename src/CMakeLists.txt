@@ -72,7 +72,7 @@ find_library(PAPI_LIBRARY papi REQUIRED)
 # libpq is loaded at run time, so that a site on SQLite need not install it.
 find_path(LIBPQ_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql REQUIRED)
 
-layer(store os wire SQLite::SQLite3 ${CMAKE_DL_LIBS})
+layer(store os wire SQLite::SQLite3 ZLIB::ZLIB ${CMAKE_DL_LIBS})
 layer(site config records views net tracker ${LUA_LIBRARIES})
 layer(client site live)
 layer(export config records store views net)

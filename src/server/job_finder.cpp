@@ -1,9 +1,11 @@
 #include "server/job_finder.h"
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/join.h"
 #include "model/job_id.h"
+#include "model/text.h"
 
 namespace crossjack {
 namespace {
@@ -22,6 +24,30 @@ Refusal without_scheduler(const Follower& follower, const std::string& problem) 
   return {503,
           fmt::format("the server cannot ask {} for the job ({}); try again, and tell an admin if it lasts",
                       follower.title(), problem)};
+}
+
+bool has_damaged_usage(Store& store, const JobPart& part) {
+  return std::ranges::any_of(usage_names(part),
+                             [&](const std::string& name) { return store.has_damaged_usage(name); });
+}
+
+std::optional<std::string> measurements_note(Store& store, const Job& job) {
+  const auto part =
+      std::ranges::find_if(job.parts, [&](const JobPart& each) { return has_damaged_usage(store, each); });
+  if (part == job.parts.end()) return std::nullopt;
+  return fmt::format("What the agents measured of job {} is damaged in the server's store, and is left out.",
+                     part->back().record.id);
+}
+
+// Of the records that the viewer may see and that are `wanted`.
+std::optional<std::string> damaged_records(Store& store, const Viewer& viewer,
+                                           const std::function<bool(const Run&)>& wanted) {
+  std::set<std::string> ids;
+  for (const Run& run : store.damaged_runs())
+    if (viewer.may_see(run) && wanted(run) && ids.size() < 20) ids.insert(printable(run.raw_id));
+  if (ids.empty()) return std::nullopt;
+  return fmt::format("the server's record of job {} is damaged, so that is left out; tell an admin",
+                     join({ids.begin(), ids.end()}, ", "));
 }
 
 }  // namespace
@@ -46,6 +72,8 @@ void JobFinder::attach_measurements(Job& job) {
     std::vector<NodeUsage> usages;
     for (const std::string& name : usage_names(part))
       std::ranges::move(usages_named(name), std::back_inserter(usages));
+    // Without its usages, a node that was watched would pass for an idle one.
+    if (has_damaged_usage(store_, part)) continue;
     attach_usages(part, std::move(usages), job.now);
     for (MeasuredRun& run : part) {
       const Span span = allocation_span(run.record, job.now);
@@ -60,7 +88,10 @@ void JobFinder::attach_measurements(Job& job) {
 
 Report JobFinder::measured(Job job) {
   attach_measurements(job);
-  return reporter_.report(std::move(job));
+  const auto note = measurements_note(store_, job);
+  Report report = reporter_.report(std::move(job));
+  if (note) report.notes.push_back(*note);
+  return report;
 }
 
 Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const std::string& id,
@@ -71,6 +102,11 @@ Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const st
     problem = follower_.refresh_job(group_of(id), Follower::a_moment, cluster);
     found = recorded(viewer, cluster, id, now);
   }
+  const auto damage = damaged_records(store_, viewer, [&, group = group_of(id)](const Run& run) {
+    return (run.id == group || run.raw_id == group) && (cluster.empty() || run.cluster == cluster) &&
+           store_.runs_of(run.cluster, run.raw_id).empty();
+  });
+  if (!found && damage) throw Refusal(503, *damage);
   if (!found && std::string_view(follower_.title()) == "Slurm") refuse_step(id);
   if (!found && problem) throw without_scheduler(follower_, *problem);
   // Someone else's job gets the same answer as none at all.
@@ -82,7 +118,10 @@ Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const st
                          follower_.follows_slurm() && !is_condor_id(id) ? "sacct -X" : "crossjack jobs"));
   attach_measurements(*found);
   reporter_.consult_other_sources(*found);
+  const auto note = measurements_note(store_, *found);
   Report report = reporter_.report(std::move(*found));
+  if (note) report.notes.push_back(*note);
+  if (damage) report.notes.push_back(fmt::format("The report is not whole: {}.", *damage));
   if (problem) report.notes.push_back(fmt::format("The job's state may be out of date: {}.", *problem));
   return report;
 }
@@ -128,14 +167,19 @@ views::ReportPage JobFinder::list(const Viewer& viewer, RunFilter filter, Timest
                                follower_.title(), *problem);
   const auto runs = store_.list_runs(filter);
   if (runs.size() == filter.limit) page.next_offset = filter.offset + runs.size();
+  std::set<std::string> unreadable;
   for (const Run& run : runs) {
     auto records = store_.runs_of(run.cluster, run.raw_id);
+    if (records.empty()) unreadable.insert(run.raw_id);
     std::erase_if(records, [&](const Run& other) { return !viewer.may_see(other); });
     // A requeued job stands where its last run does.
     for (JobPart& part : parts_of(std::move(records)))
       if (part.back().record.submitted_at == run.submitted_at)
         page.reports.push_back(measured({run.id, {std::move(part)}, now}));
   }
+  if (const auto damage =
+          damaged_records(store_, viewer, [&](const Run& run) { return unreadable.contains(run.raw_id); }))
+    page.warning += (page.warning.empty() ? "" : "; ") + *damage;
   return page;
 }
 

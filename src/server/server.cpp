@@ -12,6 +12,7 @@
 #include "server/exports.h"
 #include "server/lead.h"
 #include "server/retention.h"
+#include "server/store_keeper.h"
 #include "server/summary_writer.h"
 
 namespace crossjack {
@@ -43,7 +44,7 @@ void keep_exporting(Chores& chores, const ServerOptions& options, Store& store, 
 
 void keep_tidy(Chores& chores, const ServerOptions& options, Store& store, const Reporter& reporter) {
   if (const Figure kept = options.keep_timelines)
-    chores.add({"drop old timelines", 10 * minute, nullptr, options.poll_interval},
+    chores.add({"drop old timelines", 10 * minute, "retention", options.poll_interval},
                [&, kept = *kept](Stop stop) {
                  drop_old_timelines(store, wall_time() - kept, reporter.tariff().has_series(), stop);
                });
@@ -75,6 +76,7 @@ void run_server(ServerOptions options, const Reporter& reporter) {
   Health health;
   Api api(key, access, agents, collector, jobs, facts, live, health);
   ListingKeeper listings(*store, follower, jobs, options.rules);
+  StoreKeeper keeper(*store, follower, agents, options.poll_interval);
   Portal portal(options.portal, api, access, sessions, listings);
   {
     options.http.max_body_bytes = wire::max_message_bytes;
@@ -86,8 +88,9 @@ void run_server(ServerOptions options, const Reporter& reporter) {
     const Seconds poll = options.poll_interval;
     Lead lead(*store, health, [&](Chores& once) {
       follow_schedulers(once, options, follower, summaries);
-      once.add({"sum up ended jobs for alerts", poll}, [&](Stop stop) { facts.catch_up(wall_time(), stop); });
-      once.add({"list jobs for the portal", 2, nullptr, poll},
+      once.add({"sum up ended jobs for alerts", poll, "facts"},
+               [&](Stop stop) { facts.catch_up(wall_time(), stop); });
+      once.add({"list jobs for the portal", 2, "listing", poll},
                [&](Stop stop) { listings.keep_up(wall_time(), stop); });
       if (options.exports.is_on()) keep_exporting(once, options, *store, jobs);
       keep_tidy(once, options, *store, reporter);
@@ -102,12 +105,10 @@ void run_server(ServerOptions options, const Reporter& reporter) {
     if (reporter.tariff().has_series())
       chores.add({"read the hourly CO2 figures", SiteTariff::refresh_period, "carbon", poll},
                  [&](Stop) { reporter.tariff().refresh(options.store.directory + "/carbon.csv"); });
-    chores.add({"read the jobs' listings", 2}, [&](Stop) { listings.look_on(wall_time()); });
+    chores.add({"read the jobs' listings", 2, "portal"}, [&](Stop) { listings.look_on(wall_time()); });
     chores.add({"store the jobs of silent nodes", 5}, [&](Stop) { collector.store_silent(wall_time()); });
-    chores.add({"store when agents were watching", poll, "store"}, [&](Stop) {
-      agents.store_watches();
-      store->put_cursor("alive", wall_time());  // So that a store that cannot be written shows.
-    });
+    chores.add({"use the store", std::min(poll, 1.0), "store"}, [&](Stop) { keeper.use(); });
+    chores.add({"check the store", 2, "store check", poll}, [&](Stop stop) { keeper.check_and_mend(stop); });
     if (options.redis) chores.add({"read Redis", 2, "redis"}, [&](Stop) { live.check_redis(); });
     pollfd stop{stop_signal.get(), POLLIN, 0};
     while (::poll(&stop, 1, -1) <= 0) continue;

@@ -2,15 +2,25 @@
 
 #include "store/store.h"
 
-// Copies of a whole store, between any two engines. A backup is an SQLite database. Both calls return how
-// many runs they copied; if they throw an Error, they have left nothing behind.
+// Copies of a whole store, between any two engines. A backup is an SQLite database. If a call throws an
+// Error, it has left nothing behind.
 
 namespace crossjack {
 
+struct Copied {
+  std::size_t runs = 0;
+  std::vector<std::string> left_out;  // The damaged rows.
+  std::optional<std::string> loss;    // If the source was made in place of a store that had vanished.
+};
+
 // Of one moment, while servers go on writing. The file must be new.
-std::size_t back_up(const StorePlace& from, const std::string& file);
+Copied back_up(const StorePlace& from, const std::string& file);
 
 // Into a database without tables. The file is only read, and an earlier release's is upgraded on the way.
-std::size_t restore(const std::string& file, const StorePlace& to);
+// One that has been cut or altered is refused.
+Copied restore(const std::string& file, const StorePlace& to);
+
+// The same from a stopped server's own file.
+Copied migrate_store(const StorePlace& from, const StorePlace& to);
 
 }  // namespace crossjack

@@ -36,16 +36,23 @@ void write_checked(Connection& connection, Transaction kind, const Database::Wor
 
 Database::Database(StorePlace place, StoreUse use) : place_(std::move(place)) {
   if (!is_shared()) make_private_directory(place_.directory);
+  presence_.before_connecting();
   writer_ = connect();
   const std::int64_t schema = schema_of(*writer_);
   if (is_shared() && schema == 0 && ::access(place_.file().c_str(), F_OK) == 0)
     throw Error("{} is empty, but {} is there; run `crossjack-server migrate` first, or move that file away",
                 writer_->name(), place_.file());
   if (schema < current_schema) {
-    const auto own = connect();
-    own->be_patient();
-    own->transaction(Transaction::durable_write, [&] { migrate(*own); });
+    const auto own = connect_patiently();
+    own->transaction(Transaction::durable_write, [&] {
+      const bool is_new = schema_of(*own) == 0;
+      if (is_new && has_version_table(*own)) throw Error("{}", loss_in(*own).value_or(""));
+      migrate(*own);
+      if (is_new) presence_.note_new_tables(*own);
+    });
   }
+  presence_.note_opened(*writer_);
+  damage_->set_loss(loss_in(*writer_).value_or(""));
   if (is_shared()) return;
   // The log grows while a backup reads, and is cut back afterwards.
   writer_->run_script("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 536870912");
@@ -58,8 +65,11 @@ Database::Database(StorePlace place, StoreUse use) : place_(std::move(place)) {
 std::unique_ptr<Connection> Database::connect() {
   const Seconds began = uptime();
   if (const std::scoped_lock lock(mutex_); began < retry_at_) throw StoreFailure("{}", problem_);
+  require_file();
   try {
-    return is_shared() ? connect_postgres(place_.url) : connect_sqlite(place_.file());
+    auto connection = is_shared() ? connect_postgres(place_.url) : connect_sqlite(place_.file());
+    connection->share(damage_);
+    return connection;
   } catch (const Error& error) {
     const Seconds took = uptime() - began;
     const std::scoped_lock lock(mutex_);
@@ -68,6 +78,33 @@ std::unique_ptr<Connection> Database::connect() {
     throw;
   }
 }
+
+std::unique_ptr<Connection> Database::connect_patiently() {
+  auto connection = connect();
+  connection->be_patient();
+  return connection;
+}
+
+void Database::require_file() {
+  const auto problem = presence_.file_problem();
+  if (!problem) return;
+  damage_->set_loss(*problem);
+  throw StoreFailure("{}", *problem);
+}
+
+void Database::check_presence() {
+  if (const auto problem = presence_.file_problem()) return damage_->set_loss(*problem);
+  const Loan reader = borrow();
+  if (schema_of(*reader) != 0) {
+    if (Presence::lacks_mark(*reader))
+      write([&](Connection& to) { presence_.mark(to); }, Transaction::durable_write);
+    presence_.note_marked();
+    presence_.remember(*reader);
+  }
+  damage_->set_loss(loss_in(*reader).value_or(""));
+}
+
+void Database::note_filled() { presence_.remember(*borrow()); }
 
 Database::Loan Database::borrow() {
   std::unique_ptr<Connection> connection;
@@ -86,15 +123,14 @@ Database::Loan Database::borrow() {
 void Database::write(const Work& work, Transaction kind) {
   const std::unique_lock lock(writer_mutex_, std::chrono::seconds(20));
   if (!lock) throw StoreFailure("the store has been busy with another write for 20 s");
+  require_file();
   if (!writer_->is_sound()) writer_ = connect();
   write_checked(*writer_, kind, work);
 }
 
 void Database::write_at_length(const Work& work) {
   if (!is_shared()) return write(work);
-  const auto own = connect();
-  own->be_patient();
-  write_checked(*own, Transaction::write, work);
+  write_checked(*connect_patiently(), Transaction::write, work);
 }
 
 std::unique_ptr<Claim> Database::claim(Duty duty, bool wait) {

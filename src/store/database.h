@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 
+#include "store/presence.h"
 #include "store/sql.h"
 
 namespace crossjack::sql {
@@ -18,17 +19,28 @@ class Database {
   Database(StorePlace place, StoreUse use);
 
   [[nodiscard]] bool is_shared() const { return !place_.url.empty(); }
+  [[nodiscard]] Damage& damage() const { return *damage_; }
 
   Loan borrow();
+  // A new one, without time limits and with nothing cached.
+  std::unique_ptr<Connection> connect_patiently();
   void write(const Work& work, Transaction kind = Transaction::write);
   // For work on whole tables.
   void write_at_length(const Work& work);
   std::unique_ptr<Claim> claim(Duty duty, bool wait);
 
+  // Notes as damage that the store has vanished, or that it is there.
+  void check_presence();
+  // From now on an empty store is a lost one.
+  void note_filled();
+
  private:
+  void require_file();
   std::unique_ptr<Connection> connect();
 
   StorePlace place_;
+  Presence presence_{place_};
+  std::shared_ptr<Damage> damage_ = std::make_shared<Damage>();
   std::timed_mutex writer_mutex_;
   std::unique_ptr<Connection> writer_;
   std::mutex mutex_;

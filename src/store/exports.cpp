@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "store/runs.h"
-#include "wire/run_codec.h"
 
 namespace crossjack::sql {
 namespace {
@@ -34,16 +33,25 @@ void open_export(Connection& database, const std::string& destination, const std
 
 std::vector<ExportItem> due_exports(Connection& database, const std::string& destination, std::int64_t after,
                                     Timestamp ended_by, std::size_t limit) {
+  const std::string sql = fmt::format(
+      "SELECT runs.*, number, document_id, document FROM exports {} CROSS JOIN runs WHERE {} "
+      "AND destination = ? AND state = ? AND number > ? AND ended_at <= ? ORDER BY number LIMIT ?",
+      database.pick("INDEXED BY exports_by_state", ""), is_run_of("exports"));
   std::vector<ExportItem> items;
-  database.query(
-      fmt::format(
-          "SELECT number, record, document_id, document FROM exports {} CROSS JOIN runs WHERE {} "
-          "AND destination = ? AND state = ? AND number > ? AND ended_at <= ? ORDER BY number LIMIT ?",
-          database.pick("INDEXED BY exports_by_state", ""), is_run_of("exports")),
-      {destination, stored(ExportState::waiting), after, ended_by, count(limit)}, [&](const Row& row) {
-        items.push_back({row.integer(0), wire::decode_run(row.bytes(1)), ExportState::waiting,
-                         std::string(row.bytes(2)), std::string(row.bytes(3))});
-      });
+  // A damaged run goes on waiting, and the next takes its place.
+  for (std::size_t wanted = limit, rows = limit; rows == wanted && items.size() < limit;) {
+    wanted = limit - items.size();
+    rows = 0;
+    database.query(sql, {destination, stored(ExportState::waiting), after, ended_by, count(wanted)},
+                   [&](const Row& row) {
+                     ++rows;
+                     after = row.integer(columns_of_runs);
+                     if (auto run = read_run(database, row))
+                       items.push_back({after, std::move(*run), ExportState::waiting,
+                                        std::string(row.bytes(columns_of_runs + 1)),
+                                        std::string(row.bytes(columns_of_runs + 2))});
+                   });
+  }
   return items;
 }
 

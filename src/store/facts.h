@@ -10,6 +10,9 @@ namespace crossjack::sql {
 void note_change(Connection& database, const Run& run);
 void note_change(Connection& database, const NodeUsage& usage);
 
+// Of a row that begins with `facts.*`. Nothing if it is damaged, which is noted.
+std::optional<std::string_view> read_facts(Connection& database, const Row& row);
+
 std::vector<ChangedRun> changed_runs(Connection& database, Span ended, std::size_t limit);
 void put_facts(Connection& database, const ChangedRun& changed);
 std::optional<Timestamp> each_facts(Connection& database, Span period, std::size_t limit,

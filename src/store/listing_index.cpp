@@ -31,7 +31,7 @@ enum class Sight : std::uint8_t { hidden, shown, sought };
 std::vector<Sight> sights_of(Connection& database, const Reach& reach, const std::string& search) {
   std::vector<Sight> sights;
   std::vector<Value> values;
-  const std::string condition = within(reach, Level::user, values);
+  const std::string condition = within(database, reach, Level::user, values);
   database.query("SELECT origin, user_name, account FROM origins WHERE " + condition, values,
                  [&](const Row& row) {
                    const auto origin = static_cast<std::size_t>(row.integer(0));
@@ -74,11 +74,9 @@ void ListingIndex::hold(const Listing& job, std::int64_t origin) {
 void ListingIndex::load_all(Connection& database) {
   revision_.reset();
   entries_.assign(1, {});
-  for (std::size_t held = 0; held < entries_.size();) {
-    held = entries_.size();
-    each_listing(database, "number >= ? ORDER BY number LIMIT ?", {count(held), listings_loaded_at_once},
+  for (const auto& range : listing_ranges(database))
+    each_listing(database, "number BETWEEN ? AND ?", range,
                  [&](Listing&& job, std::int64_t origin) { hold(job, origin); });
-  }
 }
 
 void ListingIndex::catch_up(Connection& database) {

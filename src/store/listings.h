@@ -14,7 +14,15 @@ std::vector<Unlisted> unlisted(Connection& database, Timestamp now, std::size_t 
 
 void put_listings(Connection& database, std::span<const Unlisted> jobs);
 
-// `condition` follows WHERE. Each listing comes with its origin.
+// Within a transaction. It notes damaged listings, and totals that are not the sums of the others.
+void check_listings(Connection& database);
+// Within a write. Damaged listings are removed and their jobs queued, and the totals are put right.
+void mend_listings(Connection& database);
+
+// The first and last keys of ranges that hold all listings, a few thousand in each.
+std::vector<std::vector<Value>> listing_ranges(Connection& database);
+
+// `condition` follows WHERE. Each listing comes with its origin. Damaged ones are noted and left out.
 void each_listing(Connection& database, std::string_view condition, const std::vector<Value>& values,
                   const std::function<void(Listing&&, std::int64_t)>& visit);
 

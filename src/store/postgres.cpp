@@ -24,6 +24,10 @@ constexpr const char* session_settings =
     "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3; "
     "SET jit = off; SET random_page_cost = 1.1";
 
+// SQLSTATE codes.
+constexpr std::string_view data_corrupted = "XX001";
+constexpr std::string_view index_corrupted = "XX002";
+
 // How long a duty's holder may say nothing.
 const char* idle_limit_of(Duty duty) {
   return duty == Duty::leading ? "20s" : duty == Duty::exporting ? "10min" : "2min";
@@ -84,6 +88,10 @@ class PostgresConnection final : public Connection {
         "SET lock_timeout = 0; SET statement_timeout = 0; SET idle_in_transaction_session_timeout = '1h'");
     patience_ = hour;
   }
+
+  void heed(std::stop_token stop) override { stop_ = std::move(stop); }
+  // Without an extension, PostgreSQL checks a page only as it reads it.
+  void check_structure() override {}
 
   bool lock(Duty duty, bool wait) override {
     const std::string key = fmt::format("({}, {})", lock_family, static_cast<int>(duty));
@@ -167,7 +175,9 @@ class PostgresConnection final : public Connection {
   void take_results(int sent, const OnRow& on_row) {
     if (sent == 0) break_off();
     std::string problem;
+    bool is_corrupt = false;
     while (true) {
+      if (stop_.stop_requested()) break_off("the statement was given up");
       await_result();
       const std::unique_ptr<PGresult, decltype(Libpq::clear)> result(pq().getResult(connection_.get()),
                                                                      pq().clear);
@@ -176,15 +186,19 @@ class PostgresConnection final : public Connection {
         const char* const cause = pq().resultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY);
         if (cause == nullptr) break_off();
         problem = cause;
+        const char* const state = pq().resultErrorField(result.get(), PG_DIAG_SQLSTATE);
+        is_corrupt = state != nullptr && (state == data_corrupted || state == index_corrupted);
       }
       for (int row = 0; on_row && row < pq().ntuples(result.get()); ++row)
         on_row(PostgresRow(result.get(), row));
     }
+    if (is_corrupt) throw_corruption(problem);
     if (!problem.empty()) throw StoreFailure("{}: {}", name(), problem);
   }
 
   std::unique_ptr<PGconn, decltype(Libpq::finish)> connection_;
   Seconds patience_ = longest_silence;
+  std::stop_token stop_;
 };
 
 }  // namespace

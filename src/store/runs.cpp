@@ -6,6 +6,7 @@
 #include <map>
 
 #include "model/text.h"
+#include "store/checksum.h"
 #include "store/facts.h"
 #include "store/listings.h"
 #include "wire/run_codec.h"
@@ -26,6 +27,10 @@ class RunWriter {
   explicit RunWriter(Connection& database) : database_(database) {}
 
   void put(const Run& run) {
+    // Any record is better than a damaged one.
+    if (database_.damage().has(DamagedRow::Kind::run, {run.raw_id, run.cluster, run.submitted_at}))
+      database_.query("UPDATE runs SET recorded_at = -1 WHERE (raw_id, cluster, submitted_at) = (?, ?, ?)",
+                      {run.raw_id, run.cluster, run.submitted_at});
     database_.query(
         "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
         "ON CONFLICT (raw_id, cluster, submitted_at) DO UPDATE SET "
@@ -34,7 +39,7 @@ class RunWriter {
         "WHERE ?12 >= runs.recorded_at OR (runs.ended_at IS NULL AND excluded.ended_at IS NOT NULL)",
         {run.raw_id, run.cluster, run.submitted_at, run.group_id(), sluid_at(run, 0), sluid_at(run, 1),
          nullable(run.uid), indexable(run.user), indexable(run.account), nullable(run.started_at),
-         nullable(run.ended_at), run.recorded_at, Blob{wire::encode_run(run)}});
+         nullable(run.ended_at), run.recorded_at, Blob{with_checksum(wire::encode_run(run))}});
     note_change(database_, run);
     unlist(database_, run);
     if (!run.ended_at) return;
@@ -55,11 +60,30 @@ class RunWriter {
   std::map<std::int64_t, Timestamp> end_days_;
 };
 
-std::vector<Run> records_from(Connection& database, const std::string& sql,
-                              const std::vector<Value>& values) {
-  std::vector<Run> runs;
-  database.query(sql, values, [&](const Row& row) { runs.push_back(wire::decode_run(row.bytes(0))); });
-  return runs;
+// Lists go by the columns, and they are all that a record without a checksum can be checked against.
+bool fits_columns(const Run& run, const Row& row) {
+  return run.raw_id == row.bytes(0) && run.cluster == row.bytes(1) && run.submitted_at == row.figure(2) &&
+         run.uid == row.figure(6) && indexable(run.user) == indexable(row.bytes(7)) &&
+         indexable(run.account) == indexable(row.bytes(8)) && run.started_at == row.figure(9) &&
+         run.ended_at == row.figure(10) && run.recorded_at == row.figure(11);
+}
+
+std::optional<Run> decoded_run(std::string_view stored) {
+  try {
+    const auto record = verified(stored);
+    return record ? std::optional(wire::decode_run(record->message)) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Run placeholder_for(const Row& row) {
+  Run run;
+  run.raw_id = row.bytes(0);
+  run.cluster = row.bytes(1);
+  run.submitted_at = row.number(2);
+  run.id = row.bytes(3);
+  return run;
 }
 
 // No run that has ended since the period's start was submitted before this.
@@ -73,7 +97,8 @@ Timestamp first_submission_in(Connection& database, Span period) {
 using Bind = std::function<std::string(Value)>;
 
 // As in Owner::owns, one of these must hold. Each can be read off one index, newest first.
-std::vector<std::string> claims_of(const RunFilter& filter, const Bind& bind) {
+std::vector<std::string> claims_of(const Connection& database, const RunFilter& filter, const Bind& bind) {
+  constexpr std::size_t most_accounts_apart = 20;  // Each takes a term of a UNION, and SQLite allows 500.
   if (!filter.owner) return {"1 = 1"};
   std::vector<std::string> claims;
   const std::string same_uid = filter.owner->uid ? "uid = " + bind(nullable(filter.owner->uid)) : "";
@@ -81,7 +106,11 @@ std::vector<std::string> claims_of(const RunFilter& filter, const Bind& bind) {
   if (!filter.owner->name.empty())
     claims.push_back("user_name = " + bind(filter.owner->name) +
                      (filter.owner->uid ? " AND coalesce(" + same_uid + ", 1 = 1)" : ""));
-  for (const std::string& account : filter.or_accounts) claims.push_back("account = " + bind(account));
+  if (filter.or_accounts.size() > most_accounts_apart) {
+    claims.push_back(is_one_of(database, "account", filter.or_accounts));
+  } else {
+    for (const std::string& account : filter.or_accounts) claims.push_back("account = " + bind(account));
+  }
   return claims;
 }
 
@@ -97,9 +126,8 @@ std::size_t add_runs(Connection& database, std::span<const Run> runs) {
   RunWriter writer(database);
   std::size_t added = 0;
   for (const Run& run : runs) {
-    const auto known =
-        records_from(database, "SELECT record FROM runs WHERE (raw_id, cluster, submitted_at) = (?, ?, ?)",
-                     {run.raw_id, run.cluster, run.submitted_at});
+    const auto known = runs_where(database, "(raw_id, cluster, submitted_at) = (?, ?, ?)",
+                                  {run.raw_id, run.cluster, run.submitted_at});
     if (known.empty()) {
       writer.put(run);
       ++added;
@@ -111,9 +139,46 @@ std::size_t add_runs(Connection& database, std::span<const Run> runs) {
   return added;
 }
 
+std::optional<Run> read_run(Connection& database, const Row& row) {
+  if (auto run = decoded_run(row.bytes(12)); run && fits_columns(*run, row)) return run;
+  DamagedRow damaged{.kind = DamagedRow::Kind::run,
+                     .key = key_in(row, 3),
+                     .cluster = std::string(row.bytes(1)),
+                     .job = std::string(row.bytes(0)),
+                     .group_id = std::string(row.bytes(3)),
+                     .account = std::string(row.bytes(8)),
+                     .owner = {std::string(row.bytes(7))}};
+  if (row.figure(6)) damaged.owner.uid = static_cast<std::uint32_t>(row.integer(6));
+  database.damage().note(std::move(damaged));
+  return std::nullopt;
+}
+
+std::vector<Run> damaged_runs(const Damage& damage) {
+  std::vector<Run> runs;
+  for (const auto kind : {DamagedRow::Kind::run, DamagedRow::Kind::missing_run}) {
+    for (const DamagedRow& row : damage.rows(kind)) {
+      Run& run = runs.emplace_back();
+      std::tie(run.cluster, run.raw_id, run.id, run.user, run.uid, run.account) =
+          std::tie(row.cluster, row.job, row.group_id, row.owner.name, row.owner.uid, row.account);
+    }
+  }
+  return runs;
+}
+
 std::vector<Run> runs_where(Connection& database, std::string_view condition,
                             const std::vector<Value>& values) {
-  return records_from(database, fmt::format("SELECT record FROM runs WHERE {}", condition), values);
+  std::vector<Run> runs;
+  std::set<std::pair<std::string, std::string>> damaged;
+  database.query(fmt::format("SELECT * FROM runs WHERE {}", condition), values, [&](const Row& row) {
+    if (auto run = read_run(database, row)) {
+      runs.push_back(std::move(*run));
+    } else {
+      damaged.emplace(row.bytes(0), row.bytes(1));
+    }
+  });
+  if (!damaged.empty())
+    std::erase_if(runs, [&](const Run& run) { return damaged.contains({run.raw_id, run.cluster}); });
+  return runs;
 }
 
 std::set<std::string> raw_ids_where(Connection& database, std::string_view condition) {
@@ -130,7 +195,7 @@ std::vector<Run> list_runs(Connection& database, const RunFilter& filter) {
     values.push_back(value);
     return fmt::format("?{}", values.size());
   };
-  const auto claims = claims_of(filter, bind);
+  const auto claims = claims_of(database, filter, bind);
   if (claims.empty()) return {};
   std::string wanted = filter.only_started ? " AND started_at IS NOT NULL" : "";
   for (const auto& [column, name] :
@@ -156,11 +221,15 @@ std::vector<Run> list_runs(Connection& database, const RunFilter& filter) {
                           bind(filter.period->from));
   }
   for (const std::string& claim : claims) search("", claim);
-  return records_from(database,
-                      fmt::format("SELECT (SELECT record FROM runs WHERE {0}) FROM "
-                                  "(SELECT * FROM ({1}) AS found {2} LIMIT ?1 OFFSET ?2) AS page {2}",
-                                  is_run_of("page"), join(searches, " UNION "), order),
-                      values);
+  std::vector<Run> runs;
+  database.query(fmt::format("SELECT * FROM (SELECT runs.* FROM (SELECT * FROM ({1}) AS found {2} "
+                             "LIMIT ?1 OFFSET ?2) AS page CROSS JOIN runs WHERE {0}) AS records {2}",
+                             is_run_of("page"), join(searches, " UNION "), order),
+                 values, [&](const Row& row) {
+                   auto run = read_run(database, row);
+                   runs.push_back(run ? std::move(*run) : placeholder_for(row));
+                 });
+  return runs;
 }
 
 std::string is_run_of(std::string_view table) {

@@ -9,7 +9,12 @@ namespace crossjack::sql {
 void put_runs(Connection& database, std::span<const Run> runs);
 std::size_t add_runs(Connection& database, std::span<const Run> runs);
 
-// `condition` follows WHERE.
+// Of a row that begins with `runs.*`. Nothing if it is damaged, which is noted.
+std::optional<Run> read_run(Connection& database, const Row& row);
+inline constexpr int columns_of_runs = 13;
+std::vector<Run> damaged_runs(const Damage& damage);
+
+// `condition` follows WHERE. A damaged run takes the others of its raw id with it.
 std::vector<Run> runs_where(Connection& database, std::string_view condition,
                             const std::vector<Value>& values = {});
 std::set<std::string> raw_ids_where(Connection& database, std::string_view condition);

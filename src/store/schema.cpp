@@ -14,12 +14,14 @@ std::int64_t checked_schema(Connection& database) {
   return schema;
 }
 
+bool has_version_table(Connection& database) {
+  return database.engine() == Engine::postgres &&
+         database.integer(
+             "SELECT 1 FROM pg_class WHERE relname = 'crossjack_schema' AND pg_table_is_visible(oid)") != 0;
+}
+
 std::int64_t schema_of(Connection& database) {
-  const bool may_have_one =
-      database.engine() == Engine::sqlite ||
-      database.integer(
-          "SELECT 1 FROM pg_class WHERE relname = 'crossjack_schema' AND pg_table_is_visible(oid)") != 0;
-  return may_have_one ? checked_schema(database) : 0;
+  return database.engine() == Engine::sqlite || has_version_table(database) ? checked_schema(database) : 0;
 }
 
 void migrate(Connection& database, std::int64_t wanted) {

@@ -9,6 +9,7 @@
 namespace crossjack::sql {
 
 inline constexpr std::int64_t current_schema = 6;
+inline constexpr std::int64_t first_released_schema = 6;
 inline constexpr std::int64_t first_postgres_schema = 6;
 
 // Each list ends with the one that makes the current schema.
@@ -19,6 +20,9 @@ std::span<const char* const> postgres_migrations();
 std::int64_t schema_of(Connection& database);
 // For one that is known to have them.
 std::int64_t checked_schema(Connection& database);
+
+// Only PostgreSQL keeps its schema's number in a table.
+bool has_version_table(Connection& database);
 
 // Within a write.
 void migrate(Connection& database, std::int64_t wanted = current_schema);

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "store/damage.h"
 #include "store/store.h"
 
 // What the store needs of an engine. Statements mark their values with ? or ?N, as in SQLite.
@@ -45,6 +46,16 @@ class Row {
   ~Row() = default;
 };
 
+// The first columns of a row, to keep; and such a key as the values of a statement, which point into it.
+DamagedRow::Key key_in(const Row& row, int columns);
+std::vector<Value> values_of(const DamagedRow::Key& key);
+
+// The engine found its own files damaged.
+class Corruption : public StoreFailure {
+ public:
+  using StoreFailure::StoreFailure;
+};
+
 using OnRow = std::function<void(const Row&)>;
 
 enum class Engine { sqlite, postgres };
@@ -71,6 +82,10 @@ class Connection {
     return engine_ == Engine::sqlite ? for_sqlite : for_postgres;
   }
 
+  // Where readers note what they find damaged. The connections to one database can share it.
+  [[nodiscard]] Damage& damage() const { return *damage_; }
+  void share(std::shared_ptr<Damage> damage) { damage_ = std::move(damage); }
+
   // One statement. `on_row` must not use this connection.
   void query(std::string_view sql, const std::vector<Value>& values = {}, const OnRow& on_row = {}) {
     run(sql, values, on_row);
@@ -84,9 +99,17 @@ class Connection {
   [[nodiscard]] virtual bool is_sound() const = 0;
   // Lifts the time limits, for work on whole tables.
   virtual void be_patient() = 0;
+  // From then on, a long statement fails soon after a stop is requested.
+  virtual void heed(std::stop_token stop) = 0;
+  // Throws a Corruption if pages or indexes are damaged, as far as the engine can tell.
+  virtual void check_structure() = 0;
   // Against other processes, until `unlock` or this connection's end.
   virtual bool lock(Duty duty, bool wait) = 0;
   virtual void unlock(Duty duty) noexcept = 0;
+
+ protected:
+  // Notes it as damage too.
+  [[noreturn]] void throw_corruption(std::string_view cause) const;
 
  private:
   virtual void run(std::string_view sql, const std::vector<Value>& values, const OnRow& on_row) = 0;
@@ -95,6 +118,7 @@ class Connection {
 
   Engine engine_;
   std::string name_;
+  std::shared_ptr<Damage> damage_ = std::make_shared<Damage>();
 };
 
 // Inserts many rows with few statements, each of which is `start` VALUES (...), (...) `end`.
@@ -117,5 +141,9 @@ class BulkInsert {
 
 // "?, ?, ?" for three.
 std::string marks(std::size_t number);
+
+// A condition that a column of names is one of these, of which there may be more than a statement has values.
+std::string is_one_of(const Connection& database, std::string_view column,
+                      std::span<const std::string> names);
 
 }  // namespace crossjack::sql

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "store/check.h"
 #include "store/database.h"
 #include "store/exports.h"
 #include "store/facts.h"
@@ -35,6 +36,7 @@ class SqlStore final : public Store {
   std::size_t add_runs(std::span<const Run> runs) override {
     std::size_t added = 0;
     write_in_turns(runs, [&](Connection& to, auto some) { added += sql::add_runs(to, some); });
+    if (added > 0) database_.note_filled();
     return added;
   }
   std::vector<Run> runs_named(const std::string& name) override {
@@ -163,6 +165,41 @@ class SqlStore final : public Store {
     reader()->query("SELECT position FROM cursors WHERE name = ?", {name},
                     [&](const sql::Row& row) { position = row.number(0); });
     return position;
+  }
+
+  std::optional<std::string> damage() override { return database_.damage().message(); }
+  std::vector<Run> damaged_runs() override { return sql::damaged_runs(database_.damage()); }
+  bool has_damaged_usage(const std::string& name) override {
+    return database_.damage().has_usage_named(name);
+  }
+  void check(const std::stop_token& stop) override {
+    const auto from = database_.connect_patiently();
+    from->heed(stop);
+    from->check_structure();
+    sql::check_rows(*from);
+    database_.damage().set_corruption("");
+  }
+  void recheck() override {
+    database_.check_presence();
+    if (!database_.damage().rows().empty()) sql::recheck_rows(*reader());
+  }
+  void mend_derived() override {
+    if (sql::has_derived_damage(database_.damage())) database_.write_at_length(sql::mend_derived_rows);
+  }
+  std::vector<std::string> repair() override {
+    check({});
+    sql::recheck_rows(*reader());
+    std::vector<std::string> given_up;
+    if (sql::loss_in(*reader())) given_up.emplace_back("all that the store held before it vanished");
+    const std::vector<sql::DamagedRow> rows = database_.damage().rows();
+    std::ranges::transform(rows, std::back_inserter(given_up), &sql::DamagedRow::title);
+    if (given_up.empty()) return {};
+    database_.write_at_length([&](Connection& to) {
+      sql::drop_damaged_rows(to, rows);
+      sql::accept_loss(to);
+    });
+    recheck();
+    return given_up;
   }
 
   std::unique_ptr<Claim> try_claim(Duty duty) override { return database_.claim(duty, false); }

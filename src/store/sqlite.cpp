@@ -8,6 +8,7 @@
 #include <map>
 
 #include "model/error.h"
+#include "model/text.h"
 #include "os/files.h"
 
 namespace crossjack::sql {
@@ -56,8 +57,9 @@ class SqliteRow final : public Row {
 int configure_sqlite() {
   // Its count of memory takes a lock for each allocation.
   sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-  // A statement with a trigger saves each page that it changes, by default to a file from the fifth on.
-  return sqlite3_config(SQLITE_CONFIG_STMTJRNL_SPILL, 1 << 20);
+  // A statement with a trigger saves each page that it changes, by default to a file from the fifth on. No
+  // larger limit will do: SQLite then writes in pieces of that size, and fails on those over 128 KiB.
+  return sqlite3_config(SQLITE_CONFIG_STMTJRNL_SPILL, -1);
 }
 
 class SqliteConnection final : public Connection {
@@ -73,12 +75,37 @@ class SqliteConnection final : public Connection {
     sqlite3_busy_timeout(connection, 5000);
   }
 
+  SqliteConnection(const SqliteConnection&) = delete;
+  SqliteConnection& operator=(const SqliteConnection&) = delete;
+
+  // The log's pages would turn a file that was cut to 0 bytes into a damaged database.
+  ~SqliteConnection() override {
+    if (std::error_code error; std::filesystem::file_size(name(), error) == 0)
+      sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  }
+
   void run_script(const std::string& sql) override {
     check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
   }
 
   [[nodiscard]] bool is_sound() const override { return sqlite3_get_autocommit(connection_.get()) != 0; }
   void be_patient() override { sqlite3_busy_timeout(connection_.get(), 60'000); }
+
+  void heed(std::stop_token stop) override {
+    stop_ = std::move(stop);
+    sqlite3_progress_handler(
+        connection_.get(), 10'000,
+        [](void* token) { return static_cast<std::stop_token*>(token)->stop_requested() ? 1 : 0; }, &stop_);
+  }
+
+  void check_structure() override {
+    std::string verdict;
+    query("PRAGMA integrity_check(1)", {}, [&](const Row& row) { verdict = row.bytes(0); });
+    // A line that names the database may come first.
+    if (verdict != "ok")
+      throw_corruption(fmt::format("its pages are malformed ({})",
+                                   printable(std::string_view(verdict).substr(verdict.rfind('\n') + 1))));
+  }
 
   // A directory has one server, so only `crossjack export` is to be kept apart from it. The lock is on the
   // directory itself, since a lock file that root had made would shut the server's user out.
@@ -93,24 +120,30 @@ class SqliteConnection final : public Connection {
   void unlock(Duty /*duty*/) noexcept override { lock_ = {}; }
 
  private:
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
   void check(int result) const {
+    if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
+      throw_corruption(sqlite3_errmsg(connection_.get()));
     if (result != SQLITE_OK && result != SQLITE_DONE)
       throw StoreFailure("{}: {}", name(), sqlite3_errmsg(connection_.get()));
   }
 
-  // Each statement is compiled once and kept.
+  // Each statement is compiled once and kept, but for the long ones that list a coordinator's accounts.
   void run(std::string_view sql, const std::vector<Value>& values, const OnRow& on_row) override {
+    constexpr std::size_t longest_kept = 8192;
+    Statement passing(nullptr, sqlite3_finalize);
     auto entry = statements_.find(sql);
-    if (entry == statements_.end())
+    if (entry == statements_.end() && sql.size() <= longest_kept)
       entry = statements_.try_emplace(std::string(sql), nullptr, sqlite3_finalize).first;
-    auto& kept = entry->second;
+    Statement& kept = entry == statements_.end() ? passing : entry->second;
     if (!kept) {
       sqlite3_stmt* compiled = nullptr;
-      check(sqlite3_prepare_v3(connection_.get(), entry->first.c_str(), -1, SQLITE_PREPARE_PERSISTENT,
-                               &compiled, nullptr));
+      check(sqlite3_prepare_v3(connection_.get(), sql.data(), static_cast<int>(sql.size()),
+                               SQLITE_PREPARE_PERSISTENT, &compiled, nullptr));
       kept.reset(compiled);
     }
-    const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(kept.get(), sqlite3_reset);
+    const Statement statement(kept.get(), sqlite3_reset);
     int index = 0;
     for (const Value& value : values) check(std::visit(Binder{statement.get(), ++index}, value));
     int result = SQLITE_ROW;
@@ -133,9 +166,10 @@ class SqliteConnection final : public Connection {
   }
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
-  std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>, std::less<>> statements_;
+  std::map<std::string, Statement, std::less<>> statements_;
   std::optional<bool> durable_;
   Fd lock_;
+  std::stop_token stop_;
 };
 
 }  // namespace
@@ -152,6 +186,10 @@ std::unique_ptr<Connection> read_sqlite(const std::string& path) {
   if (::faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) != 0)
     throw Error("cannot read {}: {}", path, errno_text());
   return std::make_unique<SqliteConnection>(path, SQLITE_OPEN_READONLY);
+}
+
+std::unique_ptr<Connection> scratch_sqlite() {
+  return std::make_unique<SqliteConnection>("scratch", SQLITE_OPEN_READWRITE | SQLITE_OPEN_MEMORY);
 }
 
 }  // namespace crossjack::sql

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -147,6 +148,9 @@ class Claim {
 // All that the server keeps. Each call may come from any thread, and throws an Error on failure. Writes take
 // turns, across all processes, and reads do not wait for them. Every write may be repeated or come late
 // without harm, and nothing here assumes a single server or a particular engine.
+//
+// Readers leave out a damaged row and go on, and `damage` then names it. With a run they leave out the other
+// runs of its raw id, and with a usage the job's other usages, since the rest would pass for the whole job.
 class Store {
  public:
   Store() = default;
@@ -163,7 +167,7 @@ class Store {
   virtual std::vector<Run> running_runs() = 0;
   virtual std::set<std::string> running_raw_ids() = 0;
   virtual std::vector<Run> runs_of(const std::string& cluster, const std::string& raw_id) = 0;
-  // Newest submission first.
+  // Newest submission first. A damaged one keeps its place, with only its ids and its time of submission.
   virtual std::vector<Run> list_runs(const RunFilter& filter) = 0;
 
   virtual std::vector<Run> waiting_runs() = 0;
@@ -222,6 +226,20 @@ class Store {
   // How far some source has been followed.
   virtual void put_cursor(const std::string& name, Timestamp position) = 0;
   virtual std::optional<Timestamp> cursor(const std::string& name) = 0;
+
+  // What this process knows to be damaged or lost, and after a semicolon how to mend it. It reads nothing.
+  virtual std::optional<std::string> damage() = 0;
+  // Of the same knowledge. These runs have only their ids, owner and account; `put_runs` mends them.
+  virtual std::vector<Run> damaged_runs() = 0;
+  virtual bool has_damaged_usage(const std::string& name) = 0;
+  // Reads the whole store in search of damage, while others go on using it.
+  virtual void check(const std::stop_token& stop) = 0;
+  // Quick. It finds out whether the store has vanished, and forgets the damage that has been mended.
+  virtual void recheck() = 0;
+  // Has damaged facts, listings and totals worked out again.
+  virtual void mend_derived() = 0;
+  // Checks the store, drops its damaged rows for good and accepts a loss. Returns what it gave up.
+  virtual std::vector<std::string> repair() = 0;
 
   // Nothing if another process has the duty. The second waits some seconds for it, and then throws.
   virtual std::unique_ptr<Claim> try_claim(Duty duty) = 0;

@@ -11,6 +11,23 @@ constexpr double millionths = 1e6;
 constexpr double largest_amount = 1e9;  // Of one job on one day. With it, no sum overflows.
 constexpr std::int64_t no_uid = -1;
 
+std::int64_t in_millionths(double amount) {
+  return std::llround(std::clamp(amount, 0.0, largest_amount) * millionths);
+}
+
+// The origin at a level that includes this one.
+OriginName at_level(const OriginName& name, std::int64_t level) {
+  const auto& [own_level, cluster, account, user, uid] = name;
+  return {level, cluster, std::string(level > 0 ? indexable(account) : ""),
+          std::string(level > 1 ? indexable(user) : ""), level > 1 ? uid : no_uid};
+}
+
+// It is odd, so that no change of one amount leaves a weighted sum as it was.
+std::uint64_t weight_of(std::int64_t day_number, std::size_t amount) {
+  const std::uint64_t mixed = (static_cast<std::uint64_t>(day_number) * 16 + amount) * 0x9e3779b97f4a7c15;
+  return ((mixed ^ (mixed >> 31)) * 0xbf58476d1ce4e5b9) | 1;
+}
+
 }  // namespace
 
 const TotalsWriter::Origins& TotalsWriter::origins_of(const Listing& job) {
@@ -31,16 +48,31 @@ const TotalsWriter::Origins& TotalsWriter::origins_of(const Listing& job) {
   return known->second;
 }
 
-void TotalsWriter::add(const Listing& job, int sign) {
-  if (!job.started_at) return;
-  const Origins& origins = origins_of(job);
+void TotalsWriter::add(std::span<const std::int64_t> origins, const Listing& job, int sign) {
   for (const auto& [number, amounts] : amounts_by_day(job)) {
     for (const std::int64_t origin : origins) {
       auto& sums = changes_[{origin, number}];
-      for (std::size_t i = 0; i < sums.size(); ++i)
-        sums[i] += sign * std::llround(std::clamp(amounts.*all_amounts[i], 0.0, largest_amount) * millionths);
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += sign * in_millionths(amounts.*all_amounts[i]);
     }
   }
+}
+
+void TotalsWriter::add(const Listing& job, int sign) {
+  if (job.started_at) add(origins_of(job), job, sign);
+}
+
+void TotalsWriter::clear(const OriginName& origin) {
+  const auto& [level, cluster, account, user, uid] = origin;
+  database_.query(
+      "DELETE FROM daily_totals WHERE origin IN "
+      "(SELECT origin FROM origins WHERE (level, cluster, account, user_name, uid) = (?, ?, ?, ?, ?))",
+      {level, cluster, account, user, uid});
+}
+
+void TotalsWriter::add_to(const std::set<OriginName>& origins, const Listing& job) {
+  const OriginName own{2, job.cluster, job.account, job.user, job.uid ? std::int64_t{*job.uid} : no_uid};
+  for (std::int64_t level = 0; job.started_at && level <= 2; ++level)
+    if (origins.contains(at_level(own, level))) add({&origins_of(job).at(level), 1}, job, 1);
 }
 
 void TotalsWriter::finish() {
@@ -58,7 +90,35 @@ void TotalsWriter::finish() {
   changes_.clear();
 }
 
-std::string within(const Reach& reach, Level level, std::vector<Value>& values) {
+void TotalsCheck::add(const Listing& job, std::int64_t origin) {
+  if (!job.started_at) return;
+  std::uint64_t& sum = listed_[origin];
+  for (const auto& [number, amounts] : amounts_by_day(job))
+    for (std::size_t i = 0; i < all_amounts.size(); ++i)
+      sum += weight_of(number, i) * static_cast<std::uint64_t>(in_millionths(amounts.*all_amounts[i]));
+}
+
+std::set<OriginName> TotalsCheck::wrong_origins(Connection& database) const {
+  std::map<std::int64_t, std::uint64_t> stored;
+  database.query("SELECT * FROM daily_totals", {}, [&](const Row& row) {
+    std::uint64_t& sum = stored[row.integer(0)];
+    for (int i = 0; i < std::ssize(all_amounts); ++i)
+      sum += weight_of(row.integer(1), i) * static_cast<std::uint64_t>(row.integer(2 + i));
+  });
+  std::map<OriginName, std::uint64_t> differences;
+  database.query("SELECT * FROM origins", {}, [&](const Row& row) {
+    const OriginName name{row.integer(1), row.bytes(2), row.bytes(3), row.bytes(4), row.integer(5)};
+    differences[name] -= stored[row.integer(0)];
+    if (const auto own = listed_.find(row.integer(0)); own != listed_.end())
+      for (std::int64_t level = 0; level <= 2; ++level) differences[at_level(name, level)] += own->second;
+  });
+  std::set<OriginName> wrong;
+  for (const auto& [name, difference] : differences)
+    if (difference != 0) wrong.insert(name);
+  return wrong;
+}
+
+std::string within(const Connection& database, const Reach& reach, Level level, std::vector<Value>& values) {
   std::string sql = "level = ?";
   values.emplace_back(static_cast<std::int64_t>(level));
   for (const auto& [column, wanted] :
@@ -73,11 +133,7 @@ std::string within(const Reach& reach, Level level, std::vector<Value>& values) 
   sql += fmt::format(" AND (uid = ? OR (user_name = ? AND user_name != ''{})",
                      reach.owner->uid ? " AND uid < 0" : "");
   values.insert(values.end(), {nullable(reach.owner->uid), reach.owner->name});
-  for (const std::string& account : reach.or_accounts) {
-    sql += " OR account = ?";
-    values.emplace_back(account);
-  }
-  return sql + ")";
+  return fmt::format("{} OR {})", sql, is_one_of(database, "account", reach.or_accounts));
 }
 
 Overview overview(Connection& database, const Reach& reach, Span period, Level groups) {
@@ -92,7 +148,7 @@ Overview overview(Connection& database, const Reach& reach, Span period, Level g
       "SELECT {}, daily_totals.* FROM origins CROSS JOIN daily_totals "
       "WHERE daily_totals.origin = origins.origin AND day BETWEEN ? AND ? AND {}",
       std::array{"cluster", "account", "user_name"}.at(static_cast<std::size_t>(groups)),
-      within(reach, std::max(needed, groups), values));
+      within(database, reach, std::max(needed, groups), values));
   Overview found;
   std::int64_t origin = 0;
   Amounts* group = nullptr;

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "model/error.h"
-#include "os/log.h"
 #include "store/facts.h"
 #include "store/listings.h"
+#include "wire/compression.h"
 #include "wire/usage_codec.h"
 
 namespace crossjack::sql {
@@ -33,11 +33,41 @@ void write_copy(Connection& database, const NodeUsage& usage, std::string_view c
       values);
 }
 
+UsageKey usage_key_in(const Row& row) {
+  const auto text = [&](int column) { return std::string(row.bytes(column)); };
+  return {text(1), text(2), text(0), text(3), static_cast<std::uint64_t>(row.integer(4))};
+}
+
+// A copy has zstd's checksum.
+std::optional<NodeUsage> read_usage(Connection& database, const Row& row,
+                                    NodeUsage (*decode)(std::string_view) = wire::decode_copy) {
+  const UsageKey key = usage_key_in(row);
+  try {
+    if (NodeUsage usage = decode(row.bytes(8)); usage.key == key) return usage;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is noted below.
+  }
+  database.damage().note({.kind = DamagedRow::Kind::usage,
+                          .key = key_in(row, 5),
+                          .cluster = key.cluster,
+                          .job = key.job,
+                          .raw_id = std::string(row.bytes(5)),
+                          .node = key.node});
+  return std::nullopt;
+}
+
+// None if any is damaged.
 std::vector<NodeUsage> usages_where(Connection& database, std::string_view condition,
                                     const std::vector<Value>& values) {
   std::vector<NodeUsage> usages;
-  database.query(fmt::format("SELECT copy FROM usages WHERE {}", condition), values,
-                 [&](const Row& row) { usages.push_back(wire::decode_copy(row.bytes(0))); });
+  bool is_whole = true;
+  database.query(fmt::format("SELECT * FROM usages WHERE {}", condition), values, [&](const Row& row) {
+    if (auto usage = read_usage(database, row)) {
+      usages.push_back(std::move(*usage));
+    } else {
+      is_whole = false;
+    }
+  });
+  if (!is_whole) usages.clear();
   return usages;
 }
 
@@ -53,6 +83,11 @@ std::vector<Value> finding_values(const NodeUsage& usage) {
                 {usage.raw_id.empty() || usage.raw_id == usage.key.job ? Value() : Value(usage.raw_id),
                  usage.sampled_at, std::int64_t{usage.ended_at ? 1 : 0} + (usage.complete ? 1 : 0)});
   return values;
+}
+
+bool is_sound_usage(Connection& database, const Row& row) {
+  const auto outline = [](std::string_view copy) { return wire::decode_without_steps(wire::expand(copy)); };
+  return read_usage(database, row, outline).has_value();
 }
 
 void put_usage(Connection& database, const NodeUsage& usage, std::string_view copy) {
@@ -73,25 +108,17 @@ std::vector<NodeUsage> usages_named(Connection& database, const std::string& nam
 
 std::size_t drop_timelines(Connection& database, Timestamp before, std::span<const Metric> kept,
                            std::size_t limit) {
-  std::map<UsageKey, std::string> copies;
-  database.query(
-      "SELECT cluster, node, job, boot_id, inode, copy FROM usages WHERE timelines_until < ? "
-      "ORDER BY timelines_until LIMIT ?",
-      {before, count(limit)}, [&](const Row& row) {
-        const auto text = [&](int column) { return std::string(row.bytes(column)); };
-        copies[{text(0), text(1), text(2), text(3), static_cast<std::uint64_t>(row.integer(4))}] =
-            row.bytes(5);
-      });
-  for (const auto& [key, copy] : copies) {
-    NodeUsage usage;
-    try {
-      usage = wire::decode_copy(copy);
-    } catch (const Error& error) {
-      log("leaving job {} on {} as it is: {}", key.job, key.node, error.what());
+  std::map<UsageKey, std::optional<NodeUsage>> copies;
+  database.query("SELECT * FROM usages WHERE timelines_until < ? ORDER BY timelines_until LIMIT ?",
+                 {before, count(limit)},
+                 [&](const Row& row) { copies[usage_key_in(row)] = read_usage(database, row); });
+  for (auto& [key, copy] : copies) {
+    if (!copy) {
       database.query(fmt::format("UPDATE usages SET timelines_until = NULL WHERE {}", has_usage_key),
                      key_values(key));
       continue;
     }
+    NodeUsage& usage = *copy;
     std::erase_if(usage.timelines,
                   [&](const Series& series) { return std::ranges::count(kept, series.metric) == 0; });
     // In SQLite, a row that shrinks where it is frees no page.

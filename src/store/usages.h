@@ -10,6 +10,9 @@ namespace crossjack::sql {
 std::vector<Value> key_values(const UsageKey& key);
 std::vector<Value> finding_values(const NodeUsage& usage);
 
+// Of a row that begins with `usages.*`. Damage is noted.
+bool is_sound_usage(Connection& database, const Row& row);
+
 void put_usage(Connection& database, const NodeUsage& usage, std::string_view copy);
 std::optional<NodeUsage> usage_with(Connection& database, const UsageKey& key);
 std::vector<NodeUsage> usages_named(Connection& database, const std::string& name);

@@ -139,6 +139,7 @@ TEST(Store, ListsTheRunsThatAPlainSearchFinds) {
                      .limit = 1 + random() % 100,
                      .offset = random() % 3 * 5};
     if (random() % 3 == 0) filter.or_accounts = {"art", "biology"};
+    if (random() % 4 == 0) filter.or_accounts.resize(600, "chemistry");
     const Timestamp from = t0 + static_cast<double>(random() % 1'200'000);
     if (random() % 4 != 0) filter.period = Span{from, from + static_cast<double>(random() % 200'000)};
     std::vector<crossjack::Run> expected;
@@ -148,6 +149,34 @@ TEST(Store, ListsTheRunsThatAPlainSearchFinds) {
         expected.push_back(run);
     ASSERT_TRUE(store->list_runs(filter) == expected) << round;
   }
+}
+
+TEST(Store, ACoordinatorMayHaveMoreAccountsThanAStatementHasValues) {
+  const TestDatabase data;
+  const auto store = data.open();
+  const std::string odd("o'd\0?\xff", 6);
+  std::vector<std::string> accounts{odd};
+  for (int i = 0; i < 70'000; ++i) accounts.push_back(fmt::format("group{}", i));
+  int id = 0;
+  for (const std::string& account : {odd, accounts.back(), std::string("other")}) {
+    crossjack::Run run = finished_run(std::to_string(++id), 10);
+    run.account = account;
+    store->put_runs({&run, 1});
+    const Listing listing{.cluster = "lab",
+                          .account = account,
+                          .id = run.id,
+                          .raw_id = run.id,
+                          .submitted_at = t0,
+                          .started_at = t0,
+                          .counted_until = t0,
+                          .amounts = {.jobs = 1}};
+    store->put_listings(std::array{Unlisted{{}, "lab", run.id, {listing}}});
+  }
+  const Reach reach{.owner = Owner{"ben", 7}, .or_accounts = accounts};
+  const Span ever{0, 2 * t0};
+  EXPECT_EQ(store->list_runs({.owner = reach.owner, .or_accounts = accounts, .period = ever}).size(), 2);
+  EXPECT_EQ(store->listings({.reach = reach, .period = ever}).count, 2);
+  EXPECT_EQ(store->overview(reach, ever, Level::account).total.jobs, 2);
 }
 
 TEST(Store, WritersAtOnceLoseNoTotalAndShareNoPass) {
@@ -229,8 +258,8 @@ TEST(Store, ARestoredOneGoesOnWhereItsBackupWas) {
   items.at(0).state = ExportState::sent;
   store->put_exports(items);
   store->put_pass({"old", {"ann"}, t0 + 1}, t0);
-  EXPECT_EQ(back_up(data.place(), files.path() + "/backup"), 2);
-  EXPECT_EQ(restore(files.path() + "/backup", new_data.place()), 2);
+  EXPECT_EQ(back_up(data.place(), files.path() + "/backup").runs, 2);
+  EXPECT_EQ(restore(files.path() + "/backup", new_data.place()).runs, 2);
 
   const auto restored = new_data.open();
   restored->put_runs(std::array{finished_run("1", 10), finished_run("3", 10)});
@@ -252,7 +281,7 @@ TEST(Store, ABackupIsOfOneMoment) {
   });
   for (int round = 0; round < 3; ++round) {
     const std::string file = fmt::format("{}/{}", files.path(), round);
-    const std::size_t runs = back_up(data.place(), file);
+    const std::size_t runs = back_up(data.place(), file).runs;
     for (const char* table : {"changes", "unlisted"})
       EXPECT_EQ(sql::read_sqlite(file)->integer(fmt::format("SELECT count(*) FROM {}", table)), runs);
   }

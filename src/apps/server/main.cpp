@@ -211,9 +211,11 @@ int server_main(CLI::App& app, const std::function<void()>& parse) {
   CLI::App* restoring = app.add_subcommand("restore", "Fill an empty store from such a file");
   CLI::App* migrate =
       app.add_subcommand("migrate", "Copy a stopped server's SQLite database to an empty PostgreSQL one");
+  CLI::App* repair = app.add_subcommand(
+      "repair", "Check the store, and drop what is damaged or lost for good; servers may be running");
   for (CLI::App* command : {backup, restoring})
     command->add_option("FILE", file, "The backup")->required()->type_name("");
-  for (CLI::App* command : {backup, restoring, migrate}) add_store_options(*command, flags);
+  for (CLI::App* command : {backup, restoring, migrate, repair}) add_store_options(*command, flags);
   parse();
 
   const Settings settings = Settings::load(flags);
@@ -226,6 +228,8 @@ int server_main(CLI::App& app, const std::function<void()>& parse) {
     backup_command(file, settings);
   } else if (restoring->parsed()) {
     restore_command(file, settings);
+  } else if (repair->parsed()) {
+    repair_command(settings);
   } else if (migrate->parsed()) {
     migrate_command(settings);
   } else {

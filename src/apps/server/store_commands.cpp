@@ -4,27 +4,45 @@
 
 #include "model/error.h"
 #include "os/files.h"
+#include "os/log.h"
 #include "os/terminal.h"
 #include "store/backup.h"
 
 namespace crossjack {
 namespace {
 
-std::string records_of(std::size_t runs) {
-  return fmt::format("{} job record{}", format_count(runs), runs == 1 ? "" : "s");
+// It names on stderr what the copy lacks.
+std::string contents_of(const Copied& copied) {
+  for (const std::string& row : copied.left_out) log("left out {}, as damaged", row);
+  if (copied.loss) log_line(*copied.loss);
+  const std::size_t damaged = copied.left_out.size();
+  return fmt::format("{} job record{}{}", format_count(copied.runs), copied.runs == 1 ? "" : "s",
+                     damaged == 0 ? ""
+                                  : fmt::format(" and without {} damaged row{}", format_count(damaged),
+                                                damaged == 1 ? "" : "s"));
 }
 
 }  // namespace
 
 void backup_command(const std::string& file, const Settings& settings) {
   std::signal(SIGXFSZ, SIG_IGN);
-  print(
-      fmt::format("Saved the store, with {}, in {}.\n", records_of(back_up(store_in(settings), file)), file));
+  print(fmt::format("Saved the store, with {}, in {}.\n", contents_of(back_up(store_in(settings), file)),
+                    file));
 }
 
 void restore_command(const std::string& file, const Settings& settings) {
   std::signal(SIGXFSZ, SIG_IGN);
-  print(fmt::format("Restored the store, with {}.\n", records_of(restore(file, store_in(settings)))));
+  print(fmt::format("Restored the store, with {}.\n", contents_of(restore(file, store_in(settings)))));
+}
+
+void repair_command(const Settings& settings) {
+  const StorePlace place = store_in(settings);
+  if (!place.may_exist())
+    throw Error("there is no database in {}; name its directory with --data, or restore a backup",
+                place.directory);
+  const std::vector<std::string> given_up = open_store(place)->repair();
+  for (const std::string& what : given_up) print(fmt::format("Dropped {}.\n", what));
+  print(given_up.empty() ? "The store is sound.\n" : "The rest of the store is sound.\n");
 }
 
 void migrate_command(const Settings& settings) {
@@ -36,7 +54,7 @@ void migrate_command(const Settings& settings) {
   // What a running server stored from now on would be left behind.
   const Fd lock = lock_directory(from.directory);
   print(fmt::format("Copied the store, with {}, to PostgreSQL. {} is as it was.\n",
-                    records_of(restore(from.file(), to)), from.file()));
+                    contents_of(migrate_store(from, to)), from.file()));
 }
 
 }  // namespace crossjack

@@ -12,6 +12,7 @@ inline StorePlace store_in(const Settings& settings) {
 void backup_command(const std::string& file, const Settings& settings);
 void restore_command(const std::string& file, const Settings& settings);
 // From SQLite in server.data to server.database.
+void repair_command(const Settings& settings);
 void migrate_command(const Settings& settings);
 
 }  // namespace crossjack

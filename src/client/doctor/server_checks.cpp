@@ -52,6 +52,8 @@ void check_links(Visit& visit, const views::ServerHealth& health) {
   for (const auto& [link, problem] : health.problems) {
     if (problem.empty()) {
       visit.good("server's " + link, "it works");
+    } else if (problem.find("`crossjack-server re") != std::string::npos) {
+      visit.failed("server's " + link, problem, "");  // It says how to restore or repair the store.
     } else {
       visit.broken("server's " + link, problem,
                    fixes.contains(link) ? fixes.at(link) : "see the server's log");
