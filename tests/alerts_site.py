@@ -47,6 +47,7 @@ class AlertsSite:
     def __init__(self, place, port=1):
         self.place = place
         self.jobs = []
+        self.vouches = True  # That its few jobs are all those of the period.
         self.config = {
             "violation-logs-path": str(place / "violations"), "email-files-path": str(place),
             "email-domain-name": "@lab.invalid", "sender": "HPC Support <hpc@lab.invalid>",
@@ -58,11 +59,14 @@ class AlertsSite:
         (self.place / "config.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
         return self.place / "config.yaml"
 
+    def save(self, jobs, name="jobs.txt"):
+        lines = [jobs[0].keys()] + [[row[column] for column in jobs[0]] for row in jobs]
+        (self.place / name).write_text("".join("|".join(map(str, line)) + "\n" for line in lines))
+        return self.place / name
+
     def command(self, *arguments, now=NOW):
-        lines = [self.jobs[0].keys()] + [[row[column] for column in self.jobs[0]] for row in self.jobs]
-        (self.place / "jobs.txt").write_text("".join("|".join(map(str, line)) + "\n" for line in lines))
-        words = (CLI, "alerts", "--config-file", self.write_config(), "--from", self.place / "jobs.txt", "-E", now)
-        return [str(word) for word in (*words, *arguments)]
+        words = (CLI, "alerts", "--config-file", self.write_config(), "--from", self.save(self.jobs), "-E", now)
+        return [str(word) for word in (*words, *["--assume-whole"] * self.vouches, *arguments)]
 
     def run(self, *arguments, **when):
         return run(*self.command(*arguments, **when), env=self.environment, cwd=self.place)

@@ -44,8 +44,8 @@ std::map<std::string, std::vector<Notice>> take_stock(const std::vector<Judged>&
                : history    ? reason_to_wait(*history, options.days * day, options.now)
                             : "log unreadable";
       if (!status.empty()) continue;
-      status = "due";
-      if (!options.mails) continue;
+      status = options.is_held_back ? "held back" : "due";
+      if (!options.mails || options.is_held_back) continue;
       Notice& notice = due[offence.user].emplace_back(blank);
       notice.topic = place->first;
       notice.letter = letter_of(given, offence);

@@ -10,6 +10,7 @@ struct PassOptions {
   bool mails = false;
   bool digest = false;
   findings::Limits limits;
+  bool is_held_back = false;  // It would mail, but for the data.
 };
 
 // Judges the jobs by each entry, mails those who are due, and gives each entry's table.

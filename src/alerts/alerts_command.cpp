@@ -13,7 +13,9 @@
 #include "analysis/alerts/cancellation.h"
 #include "analysis/alerts/first_entries.h"
 #include "analysis/alerts/overviews.h"
+#include "analysis/alerts/unknowns.h"
 #include "model/text.h"
+#include "os/clock.h"
 #include "os/files.h"
 #include "os/log.h"
 #include "os/terminal.h"
@@ -69,9 +71,18 @@ class Session {
     for (Table& table : tables) report_.tables.emplace_back(std::move(table)).flag = flag;
   }
 
+  void note_text(const std::string& text) {
+    if (std::ranges::count(report_.notes, text) == 0) report_.notes.push_back(text);
+  }
+
   void note(const std::vector<std::string>& notes) {
-    for (const std::string& text : notes)
-      if (std::ranges::count(report_.notes, text) == 0) report_.notes.push_back(text);
+    for (const std::string& text : notes) note_text(text);
+  }
+
+  void note_gaps(const Gaps& gaps) {
+    note(gaps.reasons());
+    std::ranges::copy(gaps.reasons(), std::back_inserter(gaps_));
+    if (!gaps.empty() && post_.is_preview()) note_text("Without --preview, these mails would be held back.");
   }
 
   // So that its key is in the JSON all the same.
@@ -98,7 +109,7 @@ class Session {
     if (!wants(cancel_zero_gpu_jobs.flag)) return;
     const auto entries = entries_of({&cancel_zero_gpu_jobs});
     if (entries.empty()) return add_empty(cancel_zero_gpu_jobs, true);
-    add(cancel_zero_gpu_jobs.flag, run_cancellations(entries, loader_, config_, post_, settings_, reporter_));
+    add(cancel_zero_gpu_jobs.flag, run_cancellations(entries, loader_, config_, post_, settings_));
   }
 
   // A preview is for any day.
@@ -128,8 +139,14 @@ class Session {
 
   void add_alerts(const Ledger& ledger, const std::vector<const Rule*>& rules,
                   const std::vector<Entry>& entries) {
-    const PassOptions options{order_.days, order_.now, !entries.empty() && mails_today(),
-                              order_.digest || config_.is_on("digest"), reporter_.limits()};
+    const bool mails = !entries.empty() && mails_today();
+    const PassOptions options{order_.days,
+                              order_.now,
+                              mails,
+                              order_.digest || config_.is_on("digest"),
+                              reporter_.limits(),
+                              mails && !gaps_.empty() && !post_.is_preview()};
+    if (options.is_held_back) post_.hold_back("all mail about alerts is", gaps_);
     auto tables = run_entries(ledger, entries, config_, post_, options);
     for (const Rule* rule : rules) {
       const std::size_t before = report_.tables.size();
@@ -163,6 +180,8 @@ class Session {
     LoadedJobs jobs = load(entries);
     // The days take their own shares of each job.
     if (has_charts()) report_.days = daily_use(jobs.ledger, day_starts(order_.period));
+    note_gaps(jobs.gaps);
+    note(notes_on_unknowns(jobs.ledger));
     if (order_.strict_start) jobs.ledger.clip_to({order_.period.from, 1e18});
     const Ledger& ledger = jobs.ledger;
     report_.jobs = ledger.size();
@@ -208,20 +227,28 @@ class Session {
       throw UsageError("a pipe can be read only once, so ask for --statements alone");
     LoadedJobs jobs = loader_.load(order_.month.within({0, order_.now}), {});
     note(jobs.notes);
-    auto scope = order_.origins.clusters;
-    scope.insert(scope.end(), order_.origins.partitions.begin(), order_.origins.partitions.end());
+    note_gaps(jobs.gaps);
+    note(notes_on_unknowns(jobs.ledger));
+    StatementOptions options{.month = order_.month,
+                             .is_over = order_.month.to <= std::min(order_.now, wall_time()),
+                             .scope = order_.origins.clusters,
+                             .from_files = !order_.origins.files.empty(),
+                             .mails = post_.writes_to_users() && mails_today()};
+    std::ranges::copy(order_.origins.partitions, std::back_inserter(options.scope));
     add(statements_flag,
-        run_statements(order_.month, std::move(jobs.ledger), scope, *reporter_.tariff().current(), config_,
-                       post_, post_.writes_to_users() && mails_today(), order_.now));
+        run_statements(std::move(jobs), *reporter_.tariff().current(), config_, post_, options));
   }
 
   void publish() {
-    if (order_.json || order_.csv)
-      for (const std::string& text : report_.notes) log_line(text);
+    const bool mails_report = order_.mail.report && !order_.check;
+    const bool is_held_back = mails_report && !gaps_.empty() && !post_.is_preview();
+    if (is_held_back) post_.hold_back("the mail with this report is", gaps_);
+    for (const std::string& text : report_.notes)
+      if ((order_.json || order_.csv) && !post_.has_given(text)) log_line(text);
     print(order_.json  ? views::admin_json(report_)
           : order_.csv ? views::admin_csv(report_)
                        : views::admin_text(report_, wants_colour(STDOUT_FILENO)));
-    if (order_.mail.report && !order_.check)
+    if (mails_report && !is_held_back)
       for (const std::string& address : config_.list("report-emails"))
         post_.post({.to = {address},
                     .subject = fmt::format("{}, {}", report_title, date_text(order_.period.to)),
@@ -239,6 +266,7 @@ class Session {
   JobLoader loader_;
   PostOffice post_;
   AdminReport report_;
+  std::vector<std::string> gaps_;  // Why the jobs that have been loaded may not be all.
 };
 
 }  // namespace

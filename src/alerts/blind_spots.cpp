@@ -17,8 +17,8 @@ bool has_jobs_for(const Entry& entry, const Ledger& ledger) {
 
 std::vector<std::string> blind_spots(const std::vector<Entry>& entries, const Ledger& ledger,
                                      const JobOrigins& origins, const Settings& settings) {
-  const bool lacks_live_figures =
-      !origins.file && settings.text("client.server").empty() && settings.text("prometheus.url").empty();
+  const bool lacks_live_figures = origins.files.empty() && settings.text("client.server").empty() &&
+                                  settings.text("prometheus.url").empty();
   std::vector<std::string> notes;
   std::set<std::string> absent;
   for (const Entry& entry : entries) {

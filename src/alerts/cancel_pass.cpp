@@ -3,10 +3,13 @@
 #include "alerts/calendar.h"
 #include "alerts/scancel.h"
 #include "alerts/warning_book.h"
-#include "client/job_source.h"
+#include "analysis/alerts/unknowns.h"
+#include "client/server_link.h"
 #include "model/calendar_time.h"
+#include "model/job_id.h"
 #include "model/text.h"
 #include "os/clock.h"
+#include "views/json.h"
 
 namespace crossjack::alerts {
 namespace {
@@ -57,14 +60,40 @@ struct Suspect {
   }
 };
 
+// Asks only the server, since no other source's figures may warn or cancel a job.
+class ServerReports {
+ public:
+  explicit ServerReports(const Settings& settings) : server_(settings) {}
+
+  // Throws an Error. A server that is down is waited for once.
+  Report of(const JobFacts& job) {
+    if (!failure_.empty()) throw Error("{}", failure_);
+    try {
+      return views::report_from_json(server_.ask(fmt::format(
+          "/api/v1/jobs/{}/{}", checked_cluster_name(job.origin->cluster), checked_job_id(job.id.view()))));
+    } catch (const ServerUnusable& error) {
+      failure_ = error.what();
+      throw;
+    }
+  }
+
+  [[nodiscard]] bool has_failed() const { return !failure_.empty(); }
+
+ private:
+  ServerLink server_;
+  std::string failure_;
+};
+
 // One entry's pass.
 class Canceller {
  public:
-  Canceller(const Entry& entry, const SiteConfig& config, PostOffice& post, std::unique_ptr<JobSource> source)
+  Canceller(const Entry& entry, const SiteConfig& config, PostOffice& post, ServerReports& reports,
+            bool is_held_back)
       : entry_(entry),
         config_(config),
         post_(post),
-        source_(std::move(source)),
+        reports_(reports),
+        is_held_back_(is_held_back),
         book_(config.text("violation-logs-path")) {
     for (const auto& [step, key] : template_keys) {
       blanks_[step] = post.blank_notice(entry, key, ends_job(step) ? cancellation_form : warning_form);
@@ -115,7 +144,7 @@ class Canceller {
       if (post_.reaches_users()) book_.forget(job);
       return;
     }
-    const Report report = source_->report(std::string(job.id.view()), views::Detail::full);
+    const Report report = reports_.of(job);
     const Report& run = report.runs.empty() ? report : report.runs.back();
     suspect.judged_at = wall_time();
     suspect.elapsed = run.elapsed_seconds.value_or(0);
@@ -138,6 +167,7 @@ class Canceller {
     };
     try {
       judge(suspect);
+      if (decision.step != Step::leave && is_held_back_) spare("the data is not whole");
       if (ends_job(decision.step) && entry_.is_on("do_not_cancel")) spare("do_not_cancel is set");
       if (ends_job(decision.step) && ++cancellations_ > entry_.number("max_cancellations"))
         spare("this pass has reached max_cancellations");
@@ -198,7 +228,8 @@ class Canceller {
   const Entry& entry_;
   const SiteConfig& config_;
   PostOffice& post_;
-  std::unique_ptr<JobSource> source_;
+  ServerReports& reports_;
+  bool is_held_back_;
   WarningBook book_;
   std::map<Step, Notice> blanks_;
   double cancellations_ = 0;
@@ -207,16 +238,19 @@ class Canceller {
 }  // namespace
 
 std::vector<Table> run_cancellations(const std::vector<Entry>& entries, const JobLoader& loader,
-                                     const SiteConfig& config, PostOffice& post, const Settings& settings,
-                                     const Reporter& reporter) {
+                                     const SiteConfig& config, PostOffice& post, const Settings& settings) {
   if (settings.text("client.server").empty())
     post.report_failure(
         "no job can be warned or cancelled, since no server is set (CROSSJACK_SERVER), and only its agents "
         "show that a GPU is idle without a gap");
   const Fd lock = post.reaches_users() ? post.log().lock(cancel_zero_gpu_jobs.folder) : Fd();
   const LoadedJobs jobs = loader.load({wall_time() - minute, wall_time()}, entries);
+  // The scheduler may stand in for the server's list, since each job on it is judged by the server's report.
+  const bool is_held_back = jobs.gaps.has(Gap::lost_records);
+  ServerReports reports(settings);
   std::set<const JobFacts*> seen;  // A job goes by the first entry that covers it.
   std::vector<Table> tables;
+  bool has_suspects = false;
   for (const Entry& entry : entries) {
     JobList own;
     jobs.ledger.each_started([&](const JobFacts& job) {
@@ -224,9 +258,13 @@ std::vector<Table> run_cancellations(const std::vector<Entry>& entries, const Jo
           may_be_cancelled(entry, job))
         own.push_back(&job);
     });
+    has_suspects |= !own.empty();
     std::ranges::sort(own, was_submitted_earlier);
-    tables.push_back(Canceller(entry, config, post, live_source(settings, reporter, entry.cluster)).run(own));
+    tables.push_back(Canceller(entry, config, post, reports, is_held_back).run(own));
+    std::ranges::copy(notes_on_unknowns(jobs.ledger), std::back_inserter(tables.back().notes));
   }
+  if (is_held_back || (jobs.gaps.has(Gap::silent_server) && (reports.has_failed() || !has_suspects)))
+    post.hold_back("all warnings and cancellations are", jobs.gaps.reasons());
   return tables;
 }
 

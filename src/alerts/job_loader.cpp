@@ -7,6 +7,7 @@
 #include "alerts/summary_demand.h"
 #include "alerts/summary_reader.h"
 #include "analysis/alerts/facts.h"
+#include "analysis/alerts/file_coverage.h"
 #include "analysis/alerts/rule.h"
 #include "client/server_link.h"
 #include "model/job_id.h"
@@ -31,17 +32,34 @@ class JobLoader::Loading {
         figures_(figures),
         on_record_(on_record),
         keeps_nodes_(std::ranges::any_of(entries, [](const Entry& entry) { return !entry.nodes.empty(); })),
-        asks_prometheus_(!loader.origins_.file && !loader.settings_.text("prometheus.url").empty() &&
+        asks_prometheus_(loader.origins_.files.empty() && !loader.settings_.text("prometheus.url").empty() &&
                          std::ranges::any_of(entries, [](const Entry& entry) {
                            return entry.is_on("include_running_jobs");
                          })) {}
 
-  LoadedJobs from_file(const SavedFile& file) {
+  LoadedJobs from_files() {
+    const JobOrigins& origins = loader_.origins_;
     read_external_db();
-    read_saved_file(file, [&](Run&& run) { take(run); });
-    if (seen_.to > 0 && (seen_.to < period_.from || seen_.from > period_.to))
+    FileCoverage coverage;
+    Span seen{1e18, 0};
+    for (const SavedFile& file : origins.files) {
+      coverage.start_file();
+      const std::size_t skipped = read_saved_file(file, [&](Run&& run) {
+        coverage.add(run);
+        if (!run.undated)
+          seen = {std::min(seen.from, run.started_at.value_or(run.submitted_at)),
+                  std::max(seen.to, run.recorded_at)};
+        take(run);
+      });
+      if (skipped > 0) jobs_.gaps.add_skipped(file, skipped);
+    }
+    if (seen.to > 0 && (seen.to < period_.from || seen.from > period_.to))
       jobs_.notes.push_back(fmt::format("The jobs in {} are of another period, {}; give its end with -E.",
-                                        file.path, views::period_text(seen_)));
+                                        name_of(origins.files), views::period_text(seen)));
+    if (!origins.files_cover_period)
+      for (const auto& shortfall : coverage.shortfalls(period_, origins.clusters))
+        jobs_.gaps.add_shortfall(origins.files, shortfall);
+    if (origins.files.size() > 1) jobs_.ledger.drop_repeats_across_origins();
     return finish();
   }
 
@@ -52,7 +70,8 @@ class JobLoader::Loading {
       slurm::Sacct().each_run({.clusters = clusters.empty() ? std::vector<std::string>{"all"} : clusters,
                                .period = period_,
                                .without_steps = !with_steps,
-                               .timeout = hour},
+                               .timeout = hour,
+                               .on_gap = gap_listener()},
                               [&](Run&& run) { take(run); });
     } catch (const Error& error) {
       throw Error("{}. Alerts need Slurm's sacct, a server (CROSSJACK_SERVER) or saved records (--from)",
@@ -69,7 +88,8 @@ class JobLoader::Loading {
     if (names.empty()) names.emplace_back();
     try {
       for (const std::string& name : names)
-        condor::Schedd(name).each_run({.period = period_, .timeout = hour}, [&](Run&& run) { take(run); });
+        condor::Schedd(name).each_run({.period = period_, .timeout = hour, .on_gap = gap_listener()},
+                                      [&](Run&& run) { take(run); });
     } catch (const Error& error) {
       throw Error(
           "{}. Alerts need HTCondor's condor_q and condor_history, a server (CROSSJACK_SERVER) or saved "
@@ -84,19 +104,15 @@ class JobLoader::Loading {
     for (std::string target = fmt::format("{}&start={:.0f}", route, std::floor(period_.from));;) {
       const auto answer = server.get(target);
       if (!answer) return std::nullopt;
-      const auto page = wire::decode_facts_page(
-          *answer, [&](std::string_view origin, std::string_view nodes, const JobFacts& job) {
-            if (on_record_) on_record_(wire::decode_origin(origin), job);
-            key_.assign(origin);
-            if (Ledger::Batch* batch = shelf_of([&] { return wire::decode_origin(origin); }).batch;
-                batch != nullptr && is_in_period(job))
-              jobs_.ledger.add(*batch, job, keeps_nodes_ ? nodes : "");
-          });
-      if (!page.warning.empty() && loader_.origins_.must_be_whole) {
-        log("{}. Asking {} instead", page.warning, loader_.asks_condor() ? "HTCondor" : "sacct");
-        return std::nullopt;
-      }
-      if (!page.warning.empty()) jobs_.notes.push_back(fmt::format("Some {}.", page.warning));
+      const auto page = wire::decode_facts_page(*answer, [&](std::string_view origin, std::string_view nodes,
+                                                             const JobFacts& job) {
+        if (on_record_) on_record_(wire::decode_origin(origin), job);
+        key_.assign(origin);
+        if (const Shelf& shelf = shelf_of([&] { return wire::decode_origin(origin); }); is_wanted(shelf, job))
+          jobs_.ledger.add(*shelf.batch, job, keeps_nodes_ ? nodes : "");
+      });
+      if (!page.warning.empty())
+        jobs_.gaps.add(Gap::lost_records, fmt::format("The server warns: {}", page.warning));
       if (!page.next) return std::move(jobs_);
       target = fmt::format("{}&next={:.0f}", route, *page.next);
     }
@@ -108,7 +124,12 @@ class JobLoader::Loading {
     Ledger::Batch* batch = nullptr;  // Null if they are not wanted.
     bool* cluster_is_measured = nullptr;
     std::optional<SummaryDemand> demand;
+    bool is_partly_wanted = false;  // Its jobs name several partitions, and only some are asked for.
   };
+
+  std::function<void(const std::string&)> gap_listener() {
+    return [this](const std::string& reason) { jobs_.gaps.add(Gap::lost_records, reason); };
+  }
 
   void read_external_db() {
     if (loader_.config_.is_on("use-external-db"))
@@ -123,13 +144,16 @@ class JobLoader::Loading {
     last_ = &*place;
     if (!is_new) return place->second;
     Origin origin = make_origin();
-    const auto allows = [](const std::vector<std::string>& names, const std::string& name) {
+    const auto allows = [](const std::vector<std::string>& names, std::string_view name) {
       return names.empty() || std::ranges::count(names, name) > 0;
     };
-    if (origin.partition.find(',') != std::string::npos ||
-        !allows(loader_.origins_.clusters, origin.cluster) ||
-        !allows(loader_.origins_.partitions, origin.partition))
-      return place->second;
+    if (!allows(loader_.origins_.clusters, origin.cluster)) return place->second;
+    const auto partitions = has_several_partitions(origin) ? split(origin.partition, ',')
+                                                           : std::vector<std::string_view>{origin.partition};
+    const auto allowed = std::ranges::count_if(
+        partitions, [&](std::string_view name) { return allows(loader_.origins_.partitions, name); });
+    place->second.is_partly_wanted = allowed > 0 && allowed < std::ssize(partitions);
+    if (allowed < std::ssize(partitions)) return place->second;
     const auto& renamings = loader_.config_.map("partition-renamings");
     if (const auto renamed = renamings.find(origin.partition); renamed != renamings.end())
       origin.partition = renamed->second.front();
@@ -139,8 +163,24 @@ class JobLoader::Loading {
   }
 
   [[nodiscard]] bool is_in_period(const JobFacts& job) const {
-    return job.submitted_at <= period_.to && (job.elapsed > 0 || job.eligible_at > 0) &&
-           (job.ended_at == 0 || job.ended_at >= std::floor(period_.from));
+    // The owner of an HTCondor job can edit its time of submission.
+    const bool has_begun =
+        job.submitted_at <= period_.to || (job.started_at > 0 && job.started_at <= period_.to);
+    return has_begun && (job.ended_at == 0 || job.ended_at >= std::floor(period_.from));
+  }
+
+  bool is_wanted(const Shelf& shelf, const JobFacts& job, bool is_undated = false) {
+    if (!has_started(job))
+      return shelf.batch != nullptr && job.eligible_at > 0 && is_in_period(job) &&
+             !has_several_partitions(shelf.batch->first);
+    if (!is_undated && !is_in_period(job)) return false;
+    if (shelf.is_partly_wanted)
+      jobs_.gaps.add(
+          Gap::lost_records,
+          fmt::format("The record of job {} names several partitions, and not the one that it ran in. "
+                      "Give -r with all of them, or leave it out.",
+                      job.id.view()));
+    return shelf.batch != nullptr;
   }
 
   const JobstatsSummary* summary_of(Run& run) {
@@ -171,16 +211,12 @@ class JobLoader::Loading {
 
   void take(Run& run) {
     if (on_record_) on_record_(origin_of(run), facts_from(run, nullptr));
-    if (!run.undated)
-      seen_ = {std::min(seen_.from, run.started_at.value_or(run.submitted_at)),
-               std::max(seen_.to, run.recorded_at)};
     key_.clear();
     for (const std::string* name : {&run.cluster, &run.user, &run.account, &run.partition, &run.qos})
       key_.append(*name).push_back('\0');
     Shelf& shelf = shelf_of([&] { return origin_of(run); });
     JobFacts job = allocation_of(run);
-    if (shelf.batch == nullptr || !(is_in_period(job) || (run.undated && job.elapsed > 0))) return;
-    lacks_tres_ |= job.elapsed > 0 && !run.gpus && run.scheduler == "slurm";
+    if (!is_wanted(shelf, job, run.undated)) return;
     if (!shelf.demand || shelf.demand->wants(job) || !*shelf.cluster_is_measured) job = measure(run);
     *shelf.cluster_is_measured |= job.source == FactSource::measured;
     jobs_.ledger.add(*shelf.batch, job, keeps_nodes_ ? std::string_view(run.node_list) : "");
@@ -188,7 +224,6 @@ class JobLoader::Loading {
 
   LoadedJobs finish() {
     jobs_.ledger.drop_repeats();
-    if (lacks_tres_) jobs_.notes.emplace_back("Some records lack AllocTRES, so their GPUs are not counted.");
     if (damaged_ > 0)
       jobs_.notes.push_back(fmt::format("Jobstats summaries that cannot be read: {}. The first is {}.",
                                         format_count(damaged_), first_damage_));
@@ -209,8 +244,6 @@ class JobLoader::Loading {
   std::map<std::string, bool> measured_;
   std::unordered_map<std::string, std::string> external_;
   SummaryReader summaries_;
-  Span seen_{1e18, 0};
-  bool lacks_tres_ = false;
   std::size_t damaged_ = 0;
   std::string first_damage_;
 };
@@ -220,15 +253,29 @@ bool JobLoader::asks_condor() const {
 }
 
 bool JobLoader::can_load_again() const {
-  return !origins_.file || std::filesystem::is_regular_file(origins_.file->path);
+  return std::ranges::all_of(origins_.files, [](const SavedFile& file) {
+    return file.path != "-" && std::filesystem::is_regular_file(file.path);
+  });
 }
 
 LoadedJobs JobLoader::load(Span period, const std::vector<Entry>& entries, Figures figures,
                            const OnRecord& on_record) const {
   const auto attempt = [&] { return Loading(*this, period, entries, figures, on_record); };
-  if (origins_.file) return attempt().from_file(*origins_.file);
+  if (!origins_.files.empty()) return attempt().from_files();
   ServerLink server(settings_);
   if (auto jobs = attempt().from_server(server)) return std::move(*jobs);
+  LoadedJobs jobs = ask_scheduler(period, entries, figures, on_record);
+  if (server.is_set())
+    jobs.gaps.add(Gap::silent_server,
+                  fmt::format("The server did not answer, so these figures are from {}, without those of the "
+                              "agents. Run this again when `crossjack doctor` finds the server well.",
+                              asks_condor() ? "HTCondor" : "sacct"));
+  return jobs;
+}
+
+LoadedJobs JobLoader::ask_scheduler(Span period, const std::vector<Entry>& entries, Figures figures,
+                                    const OnRecord& on_record) const {
+  const auto attempt = [&] { return Loading(*this, period, entries, figures, on_record); };
   if (asks_condor()) return attempt().from_condor();
   // Steps are most of slurmdbd's work, and are needed only for the scheduler's own figures.
   const bool trusts_scheduler = entries.empty() || std::ranges::any_of(entries, [](const Entry& entry) {

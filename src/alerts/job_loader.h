@@ -1,7 +1,6 @@
 #pragma once
 
-#include <optional>
-
+#include "alerts/gaps.h"
 #include "alerts/site_config.h"
 #include "analysis/alerts/ledger.h"
 #include "records/saved_file.h"
@@ -11,10 +10,10 @@ namespace crossjack::alerts {
 
 // Where the jobs come from. Empty lists do not narrow them.
 struct JobOrigins {
-  std::optional<SavedFile> file;  // Otherwise the server, or the scheduler where that is of no use.
+  std::vector<SavedFile> files;  // Without any, the server, or the scheduler where that is of no use.
   std::vector<std::string> clusters;
   std::vector<std::string> partitions;
-  bool must_be_whole = false;  // Prefer sacct to a server that may lack some.
+  bool files_cover_period = false;  // The admin says so, whatever the jobs' times show.
 };
 
 // Whose use is needed: that of every job, or only what the entries and the overviews look at.
@@ -23,9 +22,10 @@ enum class Figures { of_all, for_alerts };
 struct LoadedJobs {
   Ledger ledger;
   std::vector<std::string> notes;
+  Gaps gaps;
 };
 
-// Jobs in several partitions at once, and those that never ran and no longer wait, are left out.
+// Jobs that wait in several partitions at once, and those that never ran and no longer wait, are left out.
 class JobLoader {
  public:
   using OnRecord = std::function<void(const Origin&, const JobFacts&)>;
@@ -43,6 +43,8 @@ class JobLoader {
   class Loading;
 
   [[nodiscard]] bool asks_condor() const;
+  [[nodiscard]] LoadedJobs ask_scheduler(Span period, const std::vector<Entry>& entries, Figures figures,
+                                         const OnRecord& on_record) const;
 
   JobOrigins origins_;
   const SiteConfig& config_;

@@ -66,6 +66,7 @@ Table follow_ups(const std::vector<Entry>& entries, const JobLoader& loader, Pos
   try {
     const LoadedJobs jobs =
         loader.load({std::ranges::min_element(mails, {}, &Mailed::at)->at - days * day, now}, entries);
+    std::ranges::copy(jobs.gaps.reasons(), std::back_inserter(table.notes));
     for (const auto& [entry, user, at] : mails)
       table.rows.push_back(follow_up({jobs.ledger, entry, days}, user, at));
   } catch (const Error& error) {

@@ -40,6 +40,12 @@ void PostOffice::report_failure(std::string_view what) {
   has_failed_ = true;
 }
 
+void PostOffice::hold_back(std::string_view what, const std::vector<std::string>& reasons) {
+  for (const std::string& reason : reasons)
+    if (reasons_given_.insert(reason).second) log_line(reason);
+  report_failure(fmt::format("{} held back, since the data is not whole", what));
+}
+
 Notice PostOffice::blank_notice(const Entry& entry, std::string_view key, std::string_view own_form) const {
   Notice notice{
       .topic = topic_of(entry, ""),
@@ -108,8 +114,11 @@ Delivery PostOffice::post(views::Mail mail, const std::vector<Notice>& notices) 
   };
   const std::string what = fmt::format("'{}' to {}", mail.subject, join(mail.to, ", "));
   try {
-    transport_->send(mail,
-                     [&] { each_logged([&](const Notice& notice) { log_.begin(notice.topic, now_); }); });
+    const auto refusals = transport_->send(
+        mail, [&] { each_logged([&](const Notice& notice) { log_.begin(notice.topic, now_); }); });
+    for (const auto& [address, reason] : refusals)
+      report_failure(
+          fmt::format("'{}' went to the others, but not to {}: {}", mail.subject, address, reason));
   } catch (const Unconfirmed& error) {
     report_failure(fmt::format("{} may or may not have been sent: {}", what, error.what()));
     return Delivery::unconfirmed;

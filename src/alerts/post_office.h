@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "alerts/address_book.h"
 #include "alerts/mail_log.h"
 #include "alerts/transport.h"
@@ -37,8 +39,12 @@ class PostOffice {
   [[nodiscard]] bool is_open() const { return options_.to_users || options_.to_admins; }
   [[nodiscard]] bool writes_to_users() const { return options_.to_users; }
   [[nodiscard]] bool reaches_users() const { return options_.to_users && options_.preview.empty(); }
+  [[nodiscard]] bool is_preview() const { return !options_.preview.empty(); }
   [[nodiscard]] bool has_failed() const { return has_failed_; }
   void report_failure(std::string_view what);
+  // Says what is held back and why, which is a failure. Each reason is given once.
+  void hold_back(std::string_view what, const std::vector<std::string>& reasons);
+  [[nodiscard]] bool has_given(const std::string& reason) const { return reasons_given_.contains(reason); }
 
   // A notice with the template that the entry names under this key, or else with `own_form`. Throws an Error.
   [[nodiscard]] Notice blank_notice(const Entry& entry, std::string_view key,
@@ -60,6 +66,7 @@ class PostOffice {
   std::optional<AddressBook> book_;
   std::unique_ptr<Transport> transport_;
   bool has_failed_ = false;
+  std::set<std::string> reasons_given_;
 };
 
 }  // namespace crossjack::alerts

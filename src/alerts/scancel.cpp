@@ -1,6 +1,7 @@
 #include "alerts/scancel.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "model/job_id.h"
 #include "model/text.h"
@@ -12,6 +13,15 @@ namespace {
 
 std::string cluster_option(const JobFacts& job) {
   return fmt::format("--clusters={}", checked_cluster_name(job.origin->cluster));
+}
+
+// Variables such as SQUEUE_PARTITION and SCANCEL_NAME act as options, and Slurm's releases add to them.
+std::vector<std::string> variables_to_clear() {
+  std::vector<std::string> names{"SLURM_CLUSTERS"};
+  for (char** each = environ; *each != nullptr; ++each)
+    if (std::string_view setting = *each; setting.starts_with("SQUEUE_") || setting.starts_with("SCANCEL_"))
+      names.emplace_back(take_until(setting, '='));
+  return names;
 }
 
 std::string change_in_queue(const JobFacts& job, const std::string& id) {
@@ -30,9 +40,11 @@ std::string change_in_queue(const JobFacts& job, const std::string& id) {
 std::string change_in(const JobFacts& job) {
   const std::string id = checked_job_id(job.id.view());
   if (is_condor_id(id)) return change_in_queue(job, id);
+  std::vector<std::string> variables = variables_to_clear();
+  variables.emplace_back("SLURM_TIME_FORMAT=%s");
   const std::string answer = output_of({{"squeue", cluster_option(job), "--all", "--noheader", "--states=all",
                                          fmt::format("--jobs={}", id), "--format=%i %T %S %u"},
-                                        {"SLURM_TIME_FORMAT=%s"}});
+                                        variables});
   for (const auto line : split(answer, '\n')) {
     if (word_at(line, 0) != id) continue;
     if (word_at(line, 1) != "RUNNING") return fmt::format("it is {} now", to_lower(word_at(line, 1)));
@@ -52,8 +64,7 @@ void cancel(const JobFacts& job) {
                 "its GPUs stood idle");
   output_of({{"scancel", cluster_option(job), "--state=RUNNING", fmt::format("--user={}", job.origin->user),
               checked_job_id(job.id.view())},
-             {"SCANCEL_ACCOUNT", "SCANCEL_BATCH", "SCANCEL_FULL", "SCANCEL_INTERACTIVE", "SCANCEL_NAME",
-              "SCANCEL_PARTITION", "SCANCEL_QOS", "SCANCEL_WCKEY"}});
+             variables_to_clear()});
 }
 
 }  // namespace crossjack::alerts

@@ -62,7 +62,7 @@ std::vector<std::string> global_value(const Item& item, const GlobalKey& key) {
   if (key.type == GlobalType::addresses) return item.addresses();
   if (key.type == GlobalType::flag) return {item.flag() ? "true" : "false"};
   if (key.type == GlobalType::port) return {fmt::format("{:.0f}", item.number(65535))};
-  if (key.type == GlobalType::mailbox && item.addresses().size() != 1) throw item.fault("takes one address");
+  if (key.type == GlobalType::mailbox) return {item.mailbox()};
   if (key.choices.empty()) return {item.text()};
   const std::string choice = to_lower(item.text());
   if (std::ranges::count(split(key.choices, ' '), choice) == 0)

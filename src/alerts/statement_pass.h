@@ -1,14 +1,21 @@
 #pragma once
 
+#include "alerts/job_loader.h"
 #include "alerts/post_office.h"
 #include "analysis/alerts/waste.h"
 
 namespace crossjack::alerts {
 
-// A table for each account. Once the month is over, each goes once to the account's addresses, if `mails`.
-// `scope` is the clusters and partitions that the jobs were narrowed to.
-std::vector<Table> run_statements(Span month, Ledger ledger, const std::vector<std::string>& scope,
-                                  const Tariff& tariff, const SiteConfig& config, PostOffice& post,
-                                  bool mails, Timestamp now);
+struct StatementOptions {
+  Span month;
+  bool is_over = false;
+  std::vector<std::string> scope;  // The clusters and partitions that the jobs were narrowed to.
+  bool from_files = false;
+  bool mails = false;
+};
+
+// A table for each account. With `mails`, each that is whole goes once to the account's addresses.
+std::vector<Table> run_statements(LoadedJobs jobs, const Tariff& tariff, const SiteConfig& config,
+                                  PostOffice& post, const StatementOptions& options);
 
 }  // namespace crossjack::alerts

@@ -23,11 +23,11 @@ SummaryDemand::SummaryDemand(const Origin& origin, const std::vector<Entry>& ent
 }
 
 bool SummaryDemand::wants(const JobFacts& job) {
-  if (job.elapsed <= 0) return false;
+  if (!(job.elapsed > 0)) return false;
   bool is_largest = false;
   for (const auto& [largest, size] : {std::pair(&by_cores_, job.cores), {&by_gpus_, job.gpus}}) {
     // A later record of the same job may take its place.
-    if (size == 0 || size < largest->size) continue;
+    if (!(size > 0) || size < largest->size) continue;
     const JobFacts rival{.id = largest->id, .submitted_at = largest->submitted_at};
     if (size == largest->size && was_submitted_earlier(&rival, &job)) continue;
     *largest = {size, job.submitted_at, job.id};

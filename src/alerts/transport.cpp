@@ -22,11 +22,13 @@ class Preview final : public Transport {
       log("{} is not empty, so it may also hold the mails of an earlier preview", folder_);
   }
 
-  void send(const views::Mail& mail, const std::function<void()>& /*before_leaving*/) override {
+  std::vector<RefusedAddress> send(const views::Mail& mail,
+                                   const std::function<void()>& /*before_leaving*/) override {
     const std::string stem = fmt::format("{}/{:04}-{}", folder_, ++written_, mail.to.at(0));
     replace_file(stem + ".eml", views::mail_message(mail));
     replace_file(stem + ".txt", fmt::format("To: {}\nSubject: {}\n\n{}", join(mail.to, ", "),
                                             printable(mail.subject), mail.text));
+    return {};
   }
 
  private:
@@ -38,16 +40,24 @@ class Sendmail final : public Transport {
  public:
   explicit Sendmail(std::string program) : program_(std::move(program)) {}
 
-  void send(const views::Mail& mail, const std::function<void()>& before_leaving) override {
-    Invocation sendmail{.arguments = {program_, "-oi", "-f", views::address_in(mail.from), "--"},
-                        .input = views::mail_message(mail)};
-    sendmail.arguments.insert(sendmail.arguments.end(), mail.to.begin(), mail.to.end());
+  std::vector<RefusedAddress> send(const views::Mail& mail,
+                                   const std::function<void()>& before_leaving) override {
+    const std::string sender = views::address_in(mail.from);
+    const std::string message = views::mail_message(mail);
     before_leaving();
-    try {
-      output_of(sendmail);
-    } catch (const ProgramTimeout& error) {
-      throw Unconfirmed("{}", error.what());
+    std::vector<RefusedAddress> refused;
+    // One call for each, since a failure does not say whether the other recipients have the mail.
+    for (const std::string& address : mail.to) {
+      try {
+        output_of({.arguments = {program_, "-oi", "-f", sender, "--", address}, .input = message});
+      } catch (const ProgramTimeout& error) {
+        throw Unconfirmed("{}", error.what());
+      } catch (const Error& error) {
+        refused.push_back({address, error.what()});
+      }
     }
+    if (refused.size() == mail.to.size()) throw Error("{}", refused.at(0).reason);
+    return refused;
   }
 
  private:
@@ -75,6 +85,30 @@ struct Upload {
   }
 };
 
+// The last line of each of the server's replies, which libcurl hands over as headers.
+struct SmtpReplies {
+  std::vector<std::string> lines;
+
+  static std::size_t take(char* text, std::size_t size, std::size_t count, void* self) {
+    if (const std::string_view line(text, size * count); line.size() > 3 && line[3] != '-')
+      static_cast<SmtpReplies*>(self)->lines.emplace_back(trim(line));
+    return size * count;
+  }
+
+  // The replies to the recipients are those just before the one that asks for the message.
+  [[nodiscard]] std::vector<RefusedAddress> refusals_of(const std::vector<std::string>& recipients) const {
+    const auto data =
+        std::ranges::find_if(lines, [](const std::string& line) { return line.starts_with("354"); });
+    std::vector<RefusedAddress> refused;
+    if (data - lines.begin() < std::ssize(recipients)) return refused;
+    for (auto reply = data - std::ssize(recipients); const std::string& address : recipients) {
+      if (!reply->starts_with('2')) refused.push_back({address, *reply});
+      ++reply;
+    }
+    return refused;
+  }
+};
+
 class Smtp final : public Transport {
  public:
   explicit Smtp(const SiteConfig& config)
@@ -89,7 +123,8 @@ class Smtp final : public Transport {
     url_ = fmt::format("{}://{}:{}", security_ == "tls" ? "smtps" : "smtp", host, port);
   }
 
-  void send(const views::Mail& mail, const std::function<void()>& before_leaving) override {
+  std::vector<RefusedAddress> send(const views::Mail& mail,
+                                   const std::function<void()>& before_leaving) override {
     if (!hopeless_.empty()) throw Error("{}", hopeless_);
     std::string message;
     for (const char c : views::mail_message(mail)) message.append(c == '\n' ? "\r" : "").push_back(c);
@@ -104,12 +139,16 @@ class Smtp final : public Transport {
     curl_easy_setopt(curl.get(), CURLOPT_ERRORBUFFER, detail.data());
     curl_easy_setopt(curl.get(), CURLOPT_MAIL_FROM, views::address_in(mail.from).c_str());
     curl_easy_setopt(curl.get(), CURLOPT_MAIL_RCPT, recipients.get());
+    curl_easy_setopt(curl.get(), CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);
+    SmtpReplies replies;
+    curl_easy_setopt(curl.get(), CURLOPT_HEADERFUNCTION, SmtpReplies::take);
+    curl_easy_setopt(curl.get(), CURLOPT_HEADERDATA, &replies);
     curl_easy_setopt(curl.get(), CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(curl.get(), CURLOPT_READFUNCTION, Upload::read);
     curl_easy_setopt(curl.get(), CURLOPT_READDATA, &upload);
     const CURLcode result = curl_easy_perform(curl.get());
     if (upload.failure) std::rethrow_exception(upload.failure);
-    if (result == CURLE_OK) return;
+    if (result == CURLE_OK) return replies.refusals_of(mail.to);
     long reply = 0;
     curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &reply);
     const bool was_refused = reply >= 400;

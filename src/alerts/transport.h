@@ -15,6 +15,12 @@ class Unconfirmed : public Error {
   using Error::Error;
 };
 
+// A recipient who does not get a mail that has gone to the others.
+struct RefusedAddress {
+  std::string address;
+  std::string reason;
+};
+
 // The way out for mail.
 class Transport {
  public:
@@ -24,8 +30,9 @@ class Transport {
   virtual ~Transport() = default;
 
   // Calls `before_leaving` at the last moment at which the mail is certain not to have gone; if that throws,
-  // it does not go. Any Error but Unconfirmed means that it has not.
-  virtual void send(const views::Mail& mail, const std::function<void()>& before_leaving) = 0;
+  // it does not go. Any Error but Unconfirmed means that it has gone to nobody.
+  virtual std::vector<RefusedAddress> send(const views::Mail& mail,
+                                           const std::function<void()>& before_leaving) = 0;
 };
 
 // The site's sendmail, its SMTP server, or port 25 of this machine.

@@ -99,6 +99,22 @@ std::vector<std::string> Item::addresses() const {
   return list;
 }
 
+std::string Item::mailbox() const {
+  std::string whole = text();
+  const auto open = whole.rfind('<');
+  const std::string_view name = trim(std::string_view(whole).substr(0, open == std::string::npos ? 0 : open));
+  // A name may have commas, but another address before one makes it a list.
+  if (!name.starts_with('"') && name.find(',', name.find('@')) != std::string_view::npos)
+    throw fault("takes one address");
+  if (open == std::string::npos && addresses().size() != 1) throw fault("takes one address");
+  try {
+    std::ignore = views::address_in(whole);
+  } catch (const Error& error) {
+    throw fault(fmt::format("is faulty: {}", error.what()));
+  }
+  return whole;
+}
+
 void Item::add_members(const YAML::Node& map, int& budget, std::vector<Item>& found) const {
   if (!map.IsMap()) throw fault("takes lines of `key: value`");
   for (const auto& pair : map) {

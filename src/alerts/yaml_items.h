@@ -27,6 +27,7 @@ class Item {
   // A list, or one text, which may have commas.
   [[nodiscard]] std::vector<std::string> texts() const;
   [[nodiscard]] std::vector<std::string> addresses() const;
+  [[nodiscard]] std::string mailbox() const;  // "ADDRESS" or "Name <ADDRESS>", as it was written.
   // Of a map, with what `<<` merges into it. Of two with one name, the last.
   [[nodiscard]] std::vector<Item> members() const;
   [[nodiscard]] std::vector<Item> elements() const;

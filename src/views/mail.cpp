@@ -28,10 +28,26 @@ std::string header_text(std::string_view text) {
   return join(words, "\n ");
 }
 
-// The name in "Name <address>" may need encoding, but the address must stay as it is.
+// Without the quotes that it may have been written in.
+std::string bare_name(std::string_view name) {
+  if (name.size() < 2 || !name.starts_with('"') || !name.ends_with('"')) return std::string(name);
+  std::string bare;
+  for (std::size_t at = 1; at + 1 < name.size(); ++at) bare += name[at] == '\\' ? name[++at] : name[at];
+  return bare;
+}
+
+// The name in "Name <address>" may need encoding or quotes, but the address must stay as it is.
 std::string mailbox_text(std::string_view text) {
-  const auto address = std::min(text.rfind(" <"), text.size());
-  return header_text(text.substr(0, address)) + printable(text.substr(address));
+  text = trim(text);
+  const auto open = text.rfind('<');
+  if (open == std::string_view::npos || open == 0) return printable(text);
+  const std::string name = header_text(bare_name(trim(text.substr(0, open))));
+  const std::string address = printable(text.substr(open));
+  if (name.starts_with("=?") || name.find_first_of("()<>[]:;@\\,.\"") == std::string::npos)
+    return fmt::format("{} {}", name, address);
+  std::string quoted;
+  for (const char c : name) quoted.append(c == '"' || c == '\\' ? "\\" : "").push_back(c);
+  return fmt::format("\"{}\" {}", quoted, address);
 }
 
 std::string part(std::string_view type, std::string_view content) {

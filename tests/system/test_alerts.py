@@ -47,6 +47,13 @@ def test_all_tables_are_those_of_job_defense_shield(seed, tmp_path):
     # Without the waste summary, only some of the jobs' summaries are unpacked.
     alone = json_of(CLI, *OF_THE_WEEK[:5], "--json", *(f"--{flag}" for flag in recorded), "--from", "-", input=week)
     assert alone == {flag: tables[flag] for flag in recorded}
+    # It leaves out jobs of 0 s, which sacct counts.
+    header, *lines = week.splitlines(keepends=True)
+    elapsed = header.split("|").index("ElapsedRaw")
+    lasting = header + "".join(line for line in lines if line.split("|")[elapsed:][:1] != ["0"])
+    counts = ("jobs-overview", "usage-overview")
+    flags = (f"--{flag}" for flag in counts)
+    tables.update(json_of(CLI, *OF_THE_WEEK[:5], "--json", *flags, "--from", "-", input=lasting))
     if seed == 6:
         # It is listed there only because an unlimited job's seconds are taken for minutes.
         recorded["excessive-time-gpu"] = [row for row in recorded["excessive-time-gpu"] if row["user"] != "u0011"]

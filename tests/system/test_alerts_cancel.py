@@ -27,6 +27,7 @@ class Cluster(AlertsSite):
         self.smtp = smtp
         self.start = int(time.time()) - 5 * HOUR
         self.cards, self.queue = {}, {}
+        self.is_served = True
         self.slurm = Site(place, [])
         for tool, script in {"scancel": f'echo "$@" >>{place}/cancelled', "squeue": f"/bin/cat {place}/queue"}.items():
             (self.slurm.tools / tool).write_text(f"#!/bin/sh\n{script}\n")
@@ -77,7 +78,7 @@ def cluster(tmp_path):
         def do_GET(self):
             _, _, route = self.path.partition("/api/v1/jobs/")
             body = json.dumps(made.report_of(*route.split("/")) if route else {"error": "ask sacct"}).encode()
-            self.send_response(200 if route else 503)
+            self.send_response(200 if route and made.is_served else 503)
             self.send_header("Content-Length", str(len(body)))
             self.send_header("Connection", "close")
             self.end_headers()
@@ -181,6 +182,35 @@ def test_without_a_server_it_says_that_running_jobs_cannot_be_judged(cluster):
     assert "no job can be warned or cancelled" in cluster.complaints and "leaves out running jobs" in cluster.complaints
 
 
+@pytest.mark.parametrize("fault", ["a silent server"])
+def test_nothing_is_warned_or_cancelled_unless_the_data_is_whole(cluster, fault):
+    cluster.actions("--email")
+    cluster.let_pass(HOUR + 1)
+    cluster.add("2")
+    if fault == "a silent server":
+        cluster.is_served = False
+    else:
+        cluster.add("?")
+    assert cluster.actions("--email", status=1) == ["left alone"] * 2
+    assert (cluster.cancelled(), len(cluster.smtp.received), "held back" in cluster.complaints) == ([], 1, True)
+    cluster.is_served = True
+    del cluster.jobs[2:]
+    assert cluster.actions("--email") == ["cancelled", "warned"]
+
+
+def test_slurms_variables_reach_neither_squeue_nor_scancel(cluster):
+    names = ("SQUEUE_PARTITION", "SQUEUE_USERS", "SQUEUE_LICENSES", "SCANCEL_HURRY", "SCANCEL_QOS", "SLURM_CLUSTERS")
+    cluster.environment.update(dict.fromkeys(names, "other"))
+    for tool in ("squeue", "scancel"):
+        with (cluster.slurm.tools / tool).open("a") as script:
+            script.write(f"export -p >{cluster.place}/{tool}.variables\n")
+    cluster.actions("--email")
+    cluster.let_pass(HOUR + 1)
+    assert cluster.actions("--email") == ["cancelled"]
+    seen = "".join((cluster.place / f"{tool}.variables").read_text() for tool in ("squeue", "scancel"))
+    assert ([name for name in names if name in seen], "SLURM_TIME_FORMAT" in seen) == ([], True)
+
+
 def test_a_requeued_job_is_warned_anew(cluster):
     cluster.actions("--email")
     cluster.let_pass(HOUR + 1)
@@ -202,7 +232,7 @@ def test_it_is_off_unless_it_is_configured_and_asked_for(cluster):
     cluster.entry.update(max_interactive_hours=6, max_interactive_gpus=1)
     assert cluster.column("jobid", FLAG) == ["1"]
     assert FLAG not in json.loads(cluster.run("--all", "--email", "--json").stdout)
-    del cluster.config[FLAG]
+    del cluster.config[FLAG], cluster.environment["CROSSJACK_SERVER"]
     assert (cluster.actions("--all", "--email"), cluster.smtp.received) == ([], [])
 
 

@@ -3,6 +3,7 @@
 import email
 import email.policy
 import pwd
+import shutil
 import subprocess
 import threading
 
@@ -10,7 +11,7 @@ import pytest
 from alerts_site import DAY, IDLE_GPUS, LOW_CPU, NOW, WEEK_CONFIG, AlertsSite, job
 from mail_server import MailServer, SmtpServer, text_of
 from services import Ldap, make_certificate
-from support import CLI, WEEK, run
+from support import CLI, WEEK, need, run
 
 IDLE = "zero-util-gpu-hours"
 FOLDER = "zero_util_gpu_hours"
@@ -161,6 +162,46 @@ def test_one_refused_address_does_not_cost_the_others(site, smtp):
     assert (recipients(smtp), "550" in site.complaints) == (["ben@elsewhere.invalid"], True)
 
 
+@pytest.mark.parametrize("way", ["smtp", "sendmail"])
+def test_a_statement_goes_to_those_of_its_addresses_that_are_not_refused(site, smtp, way):
+    if way == "sendmail":
+        need(shutil.which("msmtp"), "msmtp")
+        program = site.place / "sendmail"
+        program.write_text(f'#!/bin/sh\nexec msmtp --host=127.0.0.1 --port={smtp.port} "$@"\n')
+        program.chmod(0o755)
+        site.config["sendmail"] = str(program)
+    site.jobs = [job(1, ended=NOW - 20 * DAY)]
+    addresses = [f"{name}@lab.invalid" for name in ("gone", "pi", "left", "office")]
+    site.config["account-emails"] = {"physics": addresses}
+    smtp.refused_addresses = set(addresses)
+    site.rows("statements", "--email", status=1)
+    assert ("cannot send" in site.complaints, "550" in site.complaints, smtp.received) == (True, True, [])
+    smtp.refused_addresses = set(addresses[::2])
+    site.rows("statements", "--email", status=1)
+    assert [f"but not to {address}" in site.complaints for address in addresses] == [True, False, True, False]
+    site.rows("statements", "--email")
+    assert ", ".join(recipients(smtp)) == "pi@lab.invalid, office@lab.invalid"
+
+
+@pytest.mark.parametrize("written, name", [
+    ("Research Computing, IT ", "Research Computing, IT"), ('"Computing, IT" ', "Computing, IT"),
+    ('Dr. "Q" (HPC): a\\b', 'Dr. "Q" (HPC): a\\b'), ('"Åsa, IT" ', "Åsa, IT"),
+])  # fmt: skip
+def test_a_senders_name_stays_one_name(site, smtp, written, name):
+    site.config["sender"] = site.config["reply-to"] = f"{written}<hpc@lab.invalid>"
+    site.rows(IDLE, "--email")
+    (mail,) = smtp.take()
+    for header in (mail["From"], mail["Reply-To"]):
+        assert [(each.display_name, each.addr_spec) for each in header.addresses] == [(name, "hpc@lab.invalid")]
+
+
+@pytest.mark.parametrize("sender", ["a@lab.invalid, b@lab.invalid", "A <a@lab.invalid>, B <b@lab.invalid>"])
+def test_two_senders_are_refused(site, sender):
+    site.config["sender"] = sender
+    result = site.run(f"--{IDLE}", "--email")
+    assert (result.returncode, "takes one address" in result.stderr) == (2, True)
+
+
 ROW = "ann,lab,\"gpu,main\",1,main,2,1,10,03/04/2026 09:30:00"
 
 
@@ -299,7 +340,7 @@ def test_a_statement_has_the_months_share_and_goes_once(site, smtp):
         assert [(row["entry"], row["user"], row["cpu_hours"], row["cpu_eff_pct"]) for row in table] == [
             ("2026-02", "ann", 30, 50), ("2026-02", "ben", 40, 100), ("2026-02", None, 70, 79),
         ]  # fmt: skip
-    assert site.column("account", "statements", "--email", "--month", "2026-03") == ["bio", "bio", "physics", "physics"]
+    assert site.column("account", "statements", "--month", "2026-03") == ["bio", "bio", "physics", "physics"]
     (mail,) = smtp.take()
     assert mail["X-RcptTo"] == "pi@lab.invalid, office@lab.invalid"
     assert mail["Subject"] == "Statement of physics for 2026-02"

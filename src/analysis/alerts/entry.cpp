@@ -18,7 +18,8 @@ std::string Entry::text(std::string_view key, std::string_view otherwise) const 
 }
 
 bool Entry::covers(const Origin& origin) const {
-  return origin.cluster == cluster && (partitions.empty() || partitions.contains(origin.partition)) &&
+  return origin.cluster == cluster && !has_several_partitions(origin) &&
+         (partitions.empty() || partitions.contains(origin.partition)) &&
          !excluded_partitions.contains(origin.partition) && !excluded_qos.contains(origin.qos);
 }
 

@@ -3,6 +3,7 @@
 #include "analysis/alerts/rounding.h"
 #include "analysis/condor_use.h"
 #include "analysis/scheduler_use.h"
+#include "model/runaway.h"
 
 namespace crossjack::alerts {
 namespace {
@@ -149,6 +150,20 @@ JobstatsSummary measured_parts(const Report& report) {
   return summary;
 }
 
+// Zero for a job that has not started, and unmeasured where the record does not say.
+Seconds running_time_of(const Run& run) {
+  if (is_runaway(run, run.recorded_at)) return unmeasured;
+  const bool has_run =
+      run.started_at || run.state == "COMPLETED" || run.state == "TIMEOUT" || run.state == "OUT_OF_MEMORY";
+  return run.elapsed_seconds.value_or(has_run && !(run.on_condor() && !run.started_at) ? unmeasured : 0);
+}
+
+float count_held(const Run& run, Figure count) {
+  // DAGMan and other jobs that run beside the schedd hold nothing.
+  const bool takes_no_slot = run.on_condor() && !run.cpus && run.gpus;
+  return narrow(count.value_or(run.started_at && !takes_no_slot ? unmeasured : 0));
+}
+
 }  // namespace
 
 Origin origin_of(const Run& run) { return {run.cluster, run.user, run.account, run.partition, run.qos}; }
@@ -164,12 +179,12 @@ JobFacts allocation_of(const Run& run) {
           .eligible_at = whole_time(run.eligible_at),
           .started_at = whole_time(run.started_at),
           .ended_at = whole_time(run.ended_at),
-          .elapsed = run.elapsed_seconds.value_or(0),
+          .elapsed = running_time_of(run),
           // HTCondor does not plan by time limits, so a long one wastes nothing.
           .time_limit = run.on_condor() ? unmeasured : narrow(or_unmeasured(run.time_limit_seconds)),
           .nodes = narrow(run.nodes.value_or(run.requested_nodes.value_or(1))),
-          .cores = narrow(run.cpus.value_or(0)),
-          .gpus = narrow(run.gpus.value_or(0)),
+          .cores = count_held(run, run.cpus),
+          .gpus = count_held(run, run.gpus),
           .allocated_bytes = narrow(or_unmeasured(run.memory_bytes)),
           .state = static_cast<JobState>(state % std::ssize(state_names))};
 }

@@ -9,7 +9,7 @@ namespace crossjack::alerts {
 
 Origin origin_of(const Run& run);
 
-// With nothing of what it used.
+// With nothing of what it used. The running time, cores and GPUs of a job that has started can be unmeasured.
 JobFacts allocation_of(const Run& run);
 // With the summary's figures, or without one with the scheduler's.
 JobFacts facts_from(const Run& run, const JobstatsSummary* summary);

@@ -9,11 +9,12 @@ namespace {
 std::map<std::pair<std::string, std::string>, NodeShape> shapes_seen(const Ledger& ledger) {
   std::map<std::pair<std::string, std::string>, NodeShape> shapes;
   for (const auto& [origin, jobs] : ledger.batches()) {
+    if (has_several_partitions(origin)) continue;
     NodeShape& shape = shapes[{origin.cluster, origin.partition}];
     for (const JobFacts& job : jobs) {
-      if (job.elapsed <= 0 || job.nodes < 1) continue;
-      shape.cores = std::max<double>(shape.cores, std::ceil(job.cores / job.nodes));
-      shape.gpus = std::max<double>(shape.gpus, std::ceil(job.gpus / job.nodes));
+      if (!(job.elapsed > 0) || job.nodes < 1) continue;
+      shape.cores = std::fmax(shape.cores, std::ceil(job.cores / job.nodes));
+      shape.gpus = std::fmax(shape.gpus, std::ceil(job.gpus / job.nodes));
       shape.memory_gb = std::fmax(shape.memory_gb, rounded(job.allocated_bytes / job.nodes / gibibyte));
     }
   }

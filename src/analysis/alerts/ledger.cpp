@@ -1,8 +1,56 @@
 #include "analysis/alerts/ledger.h"
 
+#include <utility>
+
 #include "model/job_id.h"
 
 namespace crossjack::alerts {
+namespace {
+
+auto submission_of(const JobFacts& job) {
+  return std::tuple(job.submitted_at, job.id.view().size(), job.id.view());
+}
+
+// Two runs can share a time of submission: HTCondor's always do, and so do all in a file without that column.
+bool is_later_run(const JobFacts& job, const JobFacts& earlier) {
+  if (earlier.started_at == 0 || job.started_at == earlier.started_at) return false;
+  return is_condor_id(job.id.view()) || job.started_at >= earlier.started_at + earlier.elapsed;
+}
+
+// Takes the origin from each record that another one of the same run makes needless.
+void mark_repeats(std::vector<JobFacts*>& jobs) {
+  std::ranges::sort(jobs, [](const JobFacts* a, const JobFacts* b) {
+    if (const auto order = submission_of(*a) <=> submission_of(*b); std::is_neq(order))
+      return std::is_lt(order);
+    return a->started_at < b->started_at;
+  });
+  const auto worth = [](const JobFacts* job) {
+    return std::tuple(job->ended_at, job->core_seconds() >= 0, job->gpus >= 0, job->source, job->elapsed,
+                      job->started_at, !job->origin->account.empty());
+  };
+  JobFacts* kept = nullptr;
+  for (JobFacts* job : jobs) {
+    if (kept == nullptr || submission_of(*job) != submission_of(*kept) || is_later_run(*job, *kept)) {
+      kept = job;
+      continue;
+    }
+    (worth(job) > worth(kept) ? std::exchange(kept, job) : job)->origin = nullptr;
+  }
+}
+
+void erase_marked(Ledger::Jobs& jobs) {
+  std::erase_if(jobs, [](const JobFacts& job) { return job.origin == nullptr; });
+}
+
+}  // namespace
+
+Span time_on_nodes(const JobFacts& job) {
+  const Timestamp start = job.started_at;
+  if (!std::isnan(job.elapsed)) return {start, std::max<Timestamp>(job.ended_at, start + job.elapsed)};
+  if (job.ended_at > 0) return {start > 0 ? start : job.submitted_at, static_cast<Timestamp>(job.ended_at)};
+  // The hour is for KillWait and OverTimeLimit.
+  return {start, start > 0 && job.time_limit > 0 ? start + job.time_limit + hour : HUGE_VAL};
+}
 
 bool was_submitted_earlier(const JobFacts* left, const JobFacts* right) {
   return left->submitted_at != right->submitted_at ? left->submitted_at < right->submitted_at
@@ -16,34 +64,57 @@ void Ledger::add(Batch& batch, const JobFacts& job, std::string_view node_list) 
 }
 
 void Ledger::drop_repeats() {
-  const auto identity = [](const JobFacts& job) {
-    return std::tuple(job.submitted_at, job.id.view().size(), job.id.view(),
-                      is_condor_id(job.id.view()) ? job.started_at : 0);
+  const auto precedes = [](const JobFacts& a, const JobFacts& b) {
+    return submission_of(a) < submission_of(b);
   };
-  const auto fullest_first = [&](const JobFacts& a, const JobFacts& b) {
-    if (const auto order = identity(a) <=> identity(b); std::is_neq(order)) return std::is_lt(order);
-    return std::tuple(a.ended_at, a.source, a.elapsed) > std::tuple(b.ended_at, b.source, b.elapsed);
-  };
+  std::vector<JobFacts*> alike;
   for (auto& [origin, jobs] : batches_) {
-    if (!std::is_sorted(jobs.begin(), jobs.end(), fullest_first))
-      std::sort(jobs.begin(), jobs.end(), fullest_first);
-    jobs.erase(std::unique(jobs.begin(), jobs.end(),
-                           [&](const JobFacts& a, const JobFacts& b) { return identity(a) == identity(b); }),
-               jobs.end());
+    if (!std::ranges::is_sorted(jobs, precedes)) std::ranges::sort(jobs, precedes);
+    alike.clear();
+    for (std::size_t i = 1; i < jobs.size(); ++i) {
+      if (precedes(jobs[i - 1], jobs[i])) continue;
+      if (alike.empty() || alike.back() != &jobs[i - 1]) alike.push_back(&jobs[i - 1]);
+      alike.push_back(&jobs[i]);
+    }
+    if (alike.empty()) continue;
+    mark_repeats(alike);
+    erase_marked(jobs);
   }
+}
+
+void Ledger::drop_repeats_across_origins() {
+  drop_repeats();
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<JobFacts*>> by_user;
+  for (auto& [origin, jobs] : batches_) {
+    auto& own = by_user[{origin.cluster, origin.user}];
+    for (JobFacts& job : jobs) own.push_back(&job);
+  }
+  for (auto& [user, jobs] : by_user) mark_repeats(jobs);
+  for (auto& [origin, jobs] : batches_) erase_marked(jobs);
 }
 
 void Ledger::clip_to(Span period) {
   for (auto& [origin, jobs] : batches_) {
     for (JobFacts& job : jobs) {
-      const Timestamp start = job.started_at;
-      const Span whole{start, std::max<Timestamp>(job.ended_at, start + job.elapsed)};
-      const double share = ratio(whole.within(period).length(), whole.length()).value_or(1);
-      job.elapsed *= share;
+      if (!has_started(job)) continue;
+      // With an end and no start, it is placed by its running time.
+      if (job.started_at == 0 && job.ended_at > job.elapsed)
+        job.started_at = static_cast<std::uint32_t>(job.ended_at - job.elapsed);
+      if (job.started_at == 0 && !std::isnan(job.elapsed)) {
+        job.elapsed = unmeasured;
+        job.ended_at = 0;
+      }
+      const Span whole = time_on_nodes(job);
+      const Seconds inside = whole.within(period).length();
+      if (inside == 0 && !(whole.from >= period.from && whole.from < period.to)) job.origin = nullptr;
+      if (inside == whole.length() || std::isnan(job.elapsed)) continue;
+      const double share = inside / whole.length();
+      job.elapsed = job.elapsed * inside / whole.length();
       job.cpu_seconds *= share;
       job.time_limit *= static_cast<float>(share);
       job.watt_hours *= static_cast<float>(share);
     }
+    erase_marked(jobs);
   }
 }
 

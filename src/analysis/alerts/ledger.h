@@ -10,6 +10,17 @@
 
 namespace crossjack::alerts {
 
+// Also a job of 0 s, and one whose running time is unknown.
+inline bool has_started(const JobFacts& job) { return job.started_at > 0 || job.elapsed != 0; }
+
+// Slurm names all the partitions that a job asked for until it starts, and in some records also after that.
+inline bool has_several_partitions(const Origin& origin) {
+  return origin.partition.find(',') != std::string::npos;
+}
+
+// From its start to its end; for a job whose end is not on record, as far as it can have run.
+Span time_on_nodes(const JobFacts& job);
+
 // The jobs of a period, by origin. Since a cluster's jobs are together, and within those each user's, a rule
 // reads only those that it is about.
 class Ledger {
@@ -30,7 +41,10 @@ class Ledger {
 
   // Saved files can hold a run several times. The record that knows most stays.
   void drop_repeats();
-  // Keeps only the share of each job that falls into the period, taking its use as even.
+  // The same, also where the records differ in account, partition or QOS, as those of two files can.
+  void drop_repeats_across_origins();
+  // Keeps only the jobs that ran in the period, or wait, and of each the share that falls into it, taking its
+  // use as even. The share of a job without dates is unknown.
   void clip_to(Span period);
 
   [[nodiscard]] const std::map<Origin, Jobs>& batches() const { return batches_; }
@@ -44,7 +58,7 @@ class Ledger {
   void each_started(const auto& visit) const {
     for (const auto& [origin, jobs] : batches_)
       for (const JobFacts& job : jobs)
-        if (job.elapsed > 0) visit(job);
+        if (has_started(job)) visit(job);
   }
 
  private:

@@ -15,9 +15,9 @@ std::map<std::string_view, double> seconds_by_user(const Case& given, bool of_gp
   for (const auto& [origin, jobs] : given.ledger.batches()) {
     if (!given.entry.covers(origin) || (!given.only_user.empty() && origin.user != given.only_user)) continue;
     for (double* sum = nullptr; const JobFacts& job : jobs) {
-      if (job.elapsed <= 0 || !given.entry.covers_nodes_of(job)) continue;
+      if (!(job.elapsed > 0) || !given.entry.covers_nodes_of(job)) continue;
       if (sum == nullptr) sum = &seconds[origin.user];
-      *sum += of_gpus ? job.gpu_seconds() : job.core_seconds();
+      *sum += or_else(of_gpus ? job.gpu_seconds() : job.core_seconds());
     }
   }
   return seconds;

@@ -8,6 +8,8 @@ namespace crossjack::alerts {
 
 using JobList = std::vector<const JobFacts*>;
 
+inline double or_else(double value, double otherwise = 0) { return std::isnan(value) ? otherwise : value; }
+
 inline double cpu_percent(const JobFacts& job) {
   return rounded(100 * job.cpu_seconds / (job.measured_cpus * job.elapsed), 1);
 }

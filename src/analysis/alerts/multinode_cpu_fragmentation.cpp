@@ -25,7 +25,7 @@ std::vector<Offence> judge_scattered_cores(const Case& given) {
     // Idle nodes have an alert of their own. The scheduler cannot tell them from busy ones.
     const bool all_worked =
         job.source == FactSource::scheduler ? std::isnan(job.idle_nodes) : job.idle_nodes == 0;
-    if (job.nodes < fewest_nodes || job.gpus > 0 || job.state == JobState::out_of_memory || !all_worked ||
+    if (job.nodes < fewest_nodes || job.gpus != 0 || job.state == JobState::out_of_memory || !all_worked ||
         std::isnan(job.used_bytes))
       return false;
     if (entry.has("cores_per_node_thres")) return cores_on_a_node(job) < entry.number("cores_per_node_thres");

@@ -11,9 +11,10 @@ constexpr std::size_t top_ten = 10;
 struct UsageSum {
   std::set<std::string> users;
   std::set<std::string> partitions;
-  double core_seconds = 0;
-  double gpu_seconds = 0;
+  double core_seconds = unmeasured;  // Both are of the jobs for which they are known.
+  double gpu_seconds = unmeasured;
   double jobs = 0;
+  double cpu_jobs = 0;
   double gpu_jobs = 0;
   std::array<double, 256> by_state{};
 };
@@ -30,20 +31,25 @@ constexpr Grouping per_user{&Origin::user, "user", "User"};
 
 using Names = std::vector<std::string>;
 
+void add_if_known(double& sum, double term) {
+  if (!std::isnan(term)) sum = or_else(sum) + term;
+}
+
 std::map<Names, UsageSum> usage_by(const Ledger& ledger, const std::vector<Grouping>& groupings) {
   std::map<Names, UsageSum> sums;
   for (const auto& [origin, jobs] : ledger.batches()) {
-    if (std::ranges::none_of(jobs, [](const JobFacts& job) { return job.elapsed > 0; })) continue;
+    if (std::ranges::none_of(jobs, has_started)) continue;
     Names names;
     for (const Grouping& grouping : groupings) names.push_back(origin.*grouping.member);
     UsageSum& sum = sums[names];
     sum.users.insert(origin.user);
     sum.partitions.insert(origin.partition);
     for (const JobFacts& job : jobs) {
-      if (job.elapsed <= 0) continue;
-      sum.core_seconds += job.core_seconds();
-      sum.gpu_seconds += job.gpu_seconds();
+      if (!has_started(job)) continue;
+      add_if_known(sum.core_seconds, job.core_seconds());
+      add_if_known(sum.gpu_seconds, job.gpu_seconds());
       sum.jobs += 1;
+      sum.cpu_jobs += job.gpus == 0 ? 1 : 0;
       sum.gpu_jobs += job.gpus > 0 ? 1 : 0;
       sum.by_state[static_cast<std::size_t>(job.state)] += 1;
     }
@@ -59,11 +65,11 @@ Table usage_table(const Ledger& ledger, const char* title, const std::vector<Gro
   Table table{.title = title};
   for (auto& [parent, members] : families) {
     std::ranges::stable_sort(members, std::greater(),
-                             [](const auto* member) { return member->second.core_seconds; });
+                             [](const auto* member) { return or_else(member->second.core_seconds); });
     UsageSum all;
     for (const auto* member : members) {
-      all.core_seconds += member->second.core_seconds;
-      all.gpu_seconds += member->second.gpu_seconds;
+      add_if_known(all.core_seconds, member->second.core_seconds);
+      add_if_known(all.gpu_seconds, member->second.gpu_seconds);
     }
     for (const auto* member : members) {
       const auto& [names, sum] = *member;
@@ -103,7 +109,7 @@ JobList largest_jobs(const Ledger& ledger, Size size) {
     double most = largest == nullptr ? 0 : size(*largest);
     for (const JobFacts& job : jobs) {
       const double own = size(job);
-      if (own <= 0 || own < most || (own == most && !was_submitted_earlier(&job, largest))) continue;
+      if (!(own > 0) || own < most || (own == most && !was_submitted_earlier(&job, largest))) continue;
       largest = &job;
       most = own;
     }
@@ -137,7 +143,7 @@ std::vector<Table> most_of(const Ledger& ledger, Resource resource) {
   Table table{.title = of_gpus ? "Jobs with the most GPUs: one for each user"
                                : "Jobs with the most cores: one for each user"};
   for (const JobFacts* job : largest_jobs(ledger, [&](const JobFacts& each) -> double {
-         return each.elapsed <= 0 ? 0 : of_gpus ? each.gpus : each.cores;
+         return !(each.elapsed > 0) ? 0 : of_gpus ? each.gpus : each.cores;
        })) {
     Row& row = table.rows.emplace_back(
         picked(common_fields(*job), of_gpus ? "JobID,User,Cluster,GPUs,Nodes,Cores,State,Partition"
@@ -164,7 +170,7 @@ std::vector<Table> jobs_overview(const Ledger& ledger, Timestamp /*now*/) {
         {{"user", "User", entry->first[1]},
          {"cluster", "Cluster", entry->first[0]},
          {"jobs", "Jobs", sum.jobs},
-         {"cpu_jobs", "CPU", sum.jobs - sum.gpu_jobs},
+         {"cpu_jobs", "CPU", sum.cpu_jobs},
          {"gpu_jobs", "GPU", sum.gpu_jobs},
          {"completed", "COM", in(JobState::completed)},
          {"cancelled", "CLD", in(JobState::cancelled)},
@@ -172,6 +178,10 @@ std::vector<Table> jobs_overview(const Ledger& ledger, Timestamp /*now*/) {
          {"running", "RUN", in(JobState::running)},
          {"oom", "OOM", in(JobState::out_of_memory)},
          {"timeout", "TO", in(JobState::timeout)},
+         {"node_fail", "NF", in(JobState::node_fail)},
+         {"other_states", "Other",
+          in(JobState::preempted) + in(JobState::requeued) + in(JobState::suspended) + in(JobState::pending) +
+              in(JobState::other)},
          {"cpu_hours", "CPU-Hours", rounded(sum.core_seconds / hour)},
          {"gpu_hours", "GPU-Hours", rounded(sum.gpu_seconds / hour)},
          {"partitions", "Partitions", join({sum.partitions.begin(), sum.partitions.end()}, ",")}});

@@ -18,7 +18,7 @@ std::vector<Offence> Case::by_user(const std::function<bool(const JobFacts&)>& f
   const bool trusts_scheduler = entry.has("use_scheduler_figures") ? entry.is_on("use_scheduler_figures")
                                                                    : !ledger.is_measured(entry.cluster);
   const FactSource weakest = trusts_scheduler ? FactSource::scheduler : FactSource::measured;
-  const float fewest_gpus = entry.rule->resource == Resource::gpu ? 1 : 0;
+  const bool needs_gpus = entry.rule->resource == Resource::gpu;
   const float fewest_nodes = entry.rule->needs_several_nodes ? 2 : 0;
   std::vector<Offence> offences;
   for (const auto& [origin, jobs] : ledger.batches()) {
@@ -27,8 +27,10 @@ std::vector<Offence> Case::by_user(const std::function<bool(const JobFacts&)>& f
       continue;
     for (const JobFacts& job : jobs) {
       const bool is_due = job.ended_at > 0 || (with_running && job.state == JobState::running);
-      if (!is_due || job.elapsed <= 0 || job.elapsed < shortest || job.gpus < fewest_gpus ||
-          job.nodes < fewest_nodes || job.source < weakest || (only_jobs && !only_jobs(job)) || !fits(job) ||
+      // Written so that an unknown running time, or an unknown count that the rule needs, fails it.
+      const bool is_in_scope = job.elapsed > 0 && job.elapsed >= shortest && job.cores >= 0 &&
+                               (!needs_gpus || job.gpus >= 1) && job.nodes >= fewest_nodes;
+      if (!is_due || !is_in_scope || job.source < weakest || (only_jobs && !only_jobs(job)) || !fits(job) ||
           !entry.covers_nodes_of(job))
         continue;
       if (offences.empty() || offences.back().user != origin.user) offences.push_back({origin.user});

@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::size_t most_wasters = 20;
 
-double or_else(double value, double otherwise = 0) { return std::isnan(value) ? otherwise : value; }
 double unused_core_seconds(const JobFacts& job) { return std::fmax(0, job.core_seconds() - job.cpu_seconds); }
 double unused_gpu_seconds(const JobFacts& job) {
   return or_else(job.gpu_seconds() * (1 - job.gpu_percent / 100));
@@ -34,12 +33,16 @@ struct Amounts {
 
 struct Account {
   double jobs = 0;
+  bool lacks_core_hours = false;  // Those of some job are unknown, and not among these.
+  bool lacks_gpu_hours = false;
   Amounts held;
   Amounts measured;
   Amounts idle;
 
   void add(const Account& other) {
     jobs += other.jobs;
+    lacks_core_hours |= other.lacks_core_hours;
+    lacks_gpu_hours |= other.lacks_gpu_hours;
     held.add(other.held);
     measured.add(other.measured);
     idle.add(other.idle);
@@ -64,13 +67,19 @@ Account account_of(const Ledger::Batch& batch, const Tariff& tariff, Span period
   Amounts modelled_busy;
   double metered_watt_hours = 0;
   for (const JobFacts& job : batch.second) {
-    if (job.elapsed <= 0) continue;
-    const Amounts held{core_hours(job), gpu_hours(job),
+    if (!has_started(job)) continue;
+    if (!(job.elapsed > 0)) {
+      sum.add({1, std::isnan(job.elapsed), std::isnan(job.elapsed) && job.gpus != 0});
+      continue;
+    }
+    const Amounts held{or_else(core_hours(job)), or_else(gpu_hours(job)),
                        or_else(job.allocated_bytes) / gibibyte * job.hours()};
     const Amounts measured{job.cpu_seconds >= 0 ? held.core_hours : 0,
                            job.gpu_percent >= 0 ? held.gpu_hours : 0,
                            job.used_bytes >= 0 ? held.gb_hours : 0};
     sum.add({1,
+             std::isnan(job.cores),
+             std::isnan(job.gpus),
              held,
              measured,
              {unused_core_seconds(job) / hour, unused_gpu_seconds(job) / hour,
@@ -129,19 +138,25 @@ Table waste_table(const std::map<std::string, Account>& sums, const char* key, c
 Row statement_row(const std::string& account, const std::pair<std::string, std::string>& who,
                   const Account& sum, const Tariff& tariff) {
   const bool is_measured = sum.measured.core_hours + sum.measured.gpu_hours > 0;
-  return {{"account", "Account", account},
-          {"user", "User", who.first},
-          {"cluster", "Cluster", who.second},
-          {"jobs", "Jobs", sum.jobs},
-          {"cpu_hours", "CPU-Hours", brief(sum.held.core_hours)},
-          {"cpu_eff_pct", "CPU-Eff", sum.busy_percent(&Amounts::core_hours), "%"},
-          {"gpu_hours", "GPU-Hours", brief(sum.held.gpu_hours)},
-          {"gpu_eff_pct", "GPU-Eff", sum.busy_percent(&Amounts::gpu_hours), "%"},
-          {"kwh", "kWh", brief(sum.held.kwh)},
-          {"co2_kg", "CO2", brief(sum.held.co2_kg), " kg"},
-          {"cost", "Cost", rounded(sum.held.cost, 2), "", 2},
-          {"idle_cost", "Of-That-Idle", is_measured ? rounded(sum.idle.cost, 2) : unmeasured, "", 2},
-          {"currency", "Currency", tariff.prices.currency}};
+  const bool is_priced = !sum.lacks_core_hours && !(sum.lacks_gpu_hours && tariff.prices.gpu_hour > 0.0);
+  // What is known of the hours is shown, but a sum of nothing must not pass for zero.
+  const auto known = [](double figure, bool lacks_some) {
+    return lacks_some && figure == 0 ? unmeasured : brief(figure);
+  };
+  return {
+      {"account", "Account", account},
+      {"user", "User", who.first},
+      {"cluster", "Cluster", who.second},
+      {"jobs", "Jobs", sum.jobs},
+      {"cpu_hours", "CPU-Hours", known(sum.held.core_hours, sum.lacks_core_hours)},
+      {"cpu_eff_pct", "CPU-Eff", sum.busy_percent(&Amounts::core_hours), "%"},
+      {"gpu_hours", "GPU-Hours", known(sum.held.gpu_hours, sum.lacks_gpu_hours)},
+      {"gpu_eff_pct", "GPU-Eff", sum.busy_percent(&Amounts::gpu_hours), "%"},
+      {"kwh", "kWh", known(sum.held.kwh, sum.lacks_core_hours)},
+      {"co2_kg", "CO2", known(sum.held.co2_kg, sum.lacks_core_hours), " kg"},
+      {"cost", "Cost", is_priced ? rounded(sum.held.cost, 2) : unmeasured, "", 2},
+      {"idle_cost", "Of-That-Idle", is_priced && is_measured ? rounded(sum.idle.cost, 2) : unmeasured, "", 2},
+      {"currency", "Currency", tariff.prices.currency}};
 }
 
 }  // namespace
@@ -176,15 +191,15 @@ std::vector<DailyUse> daily_use(const Ledger& ledger, const std::vector<Timestam
   std::vector<DailyUse> days;
   for (std::size_t i = 0; i + 1 < starts.size(); ++i) days.push_back({starts[i]});
   ledger.each_started([&](const JobFacts& job) {
-    const Timestamp start = job.started_at;
-    const Span whole{start, std::max<Timestamp>(job.ended_at, start + job.elapsed)};
+    if (!(job.elapsed > 0)) return;
+    const Span whole = time_on_nodes(job);
     const auto first =
-        std::max<std::ptrdiff_t>(std::ranges::upper_bound(starts, start) - starts.begin() - 1, 0);
+        std::max<std::ptrdiff_t>(std::ranges::upper_bound(starts, whole.from) - starts.begin() - 1, 0);
     for (auto i = static_cast<std::size_t>(first); i < days.size() && starts[i] < whole.to; ++i) {
       const double share = whole.within({starts[i], starts[i + 1]}).length() / whole.length() / hour;
-      days[i].core_hours += share * job.core_seconds();
+      days[i].core_hours += share * or_else(job.core_seconds());
       days[i].idle_core_hours += share * unused_core_seconds(job);
-      days[i].gpu_hours += share * job.gpu_seconds();
+      days[i].gpu_hours += share * or_else(job.gpu_seconds());
       days[i].idle_gpu_hours += share * unused_gpu_seconds(job);
     }
   });

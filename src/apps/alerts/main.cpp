@@ -17,7 +17,7 @@ constexpr const char* old_name = "job_defense_shield";
 
 // The options that are not yet an Order's.
 struct Typed : FileOptions {
-  std::string from;
+  std::vector<std::string> from;
   std::string start;
   std::string end;
   std::string days;
@@ -63,10 +63,13 @@ void add_job_options(CLI::App& app, Order& order, Typed& typed) {
   app.add_option("-r,--partition", order.origins.partitions, "Only these partitions")
       ->type_name("LIST")
       ->delimiter(',');
-  app.add_option(
-         "--from", typed.from,
-         "Read saved output of `sacct -P`, `sacct --json` or `condor_history -json`; - is the standard input")
-      ->type_name("FILE");
+  CLI::Option* from = app.add_option("--from", typed.from,
+                                     "Read saved output of `sacct -P`, `sacct --json` or `condor_history "
+                                     "-json`; - is the standard input")
+                          ->type_name("FILE");
+  app.add_flag("--assume-whole", order.origins.files_cover_period,
+               "Take the files to hold every job of the period, where their jobs' times do not show it")
+      ->needs(from);
   typed.add_to(app);
   app.add_option("--month", typed.month, "Of the statements [the last whole one]")->type_name("YYYY-MM");
   app.add_option("--rank-by", typed.rank_by,
@@ -128,7 +131,7 @@ void settle_source(Order& order, Typed& typed) {
     throw UsageError("--columns and --delimiter describe a file; name it with --from");
   if (typed.from.empty()) return;
   typed.cluster = clusters.size() == 1 ? clusters.front() : slurm::Conf::local().cluster();
-  order.origins.file = typed.file(typed.from);
+  for (const std::string& path : typed.from) order.origins.files.push_back(typed.file(path));
   if (order.flags.contains(cancel_zero_gpu_jobs.flag) && !order.check)
     throw UsageError("--cancel-zero-gpu-jobs needs live measurements, which --from does not have");
 }
@@ -137,7 +140,6 @@ void settle_mail(Order& order, const Typed& typed) {
   const bool writes = typed.email || !order.mail.preview.empty();
   order.mail.to_users = writes && !typed.not_to_users;
   order.mail.to_admins = writes && !typed.not_to_admins;
-  order.origins.must_be_whole = typed.email;
   if (typed.email && order.mail.preview.empty() &&
       (!typed.start.empty() || (!typed.end.empty() && typed.from.empty())))
     throw UsageError("mail to users is about the last days, so --email cannot go with -S or -E");

@@ -1,0 +1,116 @@
+#include "analysis/alerts/unknowns.h"
+
+#include <fmt/core.h>
+
+#include "model/job_id.h"
+#include "model/text.h"
+
+namespace crossjack::alerts {
+namespace {
+
+enum class Lack { runaway, time, cpus, gpus, end };
+
+// "job 7", or "jobs 7, 8 and 3 more".
+class NamedJobs {
+ public:
+  void add(const JobFacts& job) {
+    constexpr std::size_t most = 10;
+    if (++jobs_ <= most) ids_.emplace_back(job.id.view());
+  }
+
+  [[nodiscard]] std::string text() const {
+    return fmt::format(
+        "job{} {}{}", jobs_ == 1 ? "" : "s", join(ids_, ", "),
+        jobs_ > ids_.size() ? fmt::format(" and {} more", format_count(jobs_ - ids_.size())) : "");
+  }
+
+ private:
+  std::vector<std::string> ids_;
+  std::size_t jobs_ = 0;
+};
+
+std::optional<Lack> lack_of(const JobFacts& job) {
+  if (std::isnan(job.elapsed))
+    return job.state == JobState::running && job.started_at > 0 && !is_condor_id(job.id.view())
+               ? Lack::runaway
+               : Lack::time;
+  if (job.elapsed == 0) return std::nullopt;
+  if (std::isnan(job.cores)) return Lack::cpus;
+  if (std::isnan(job.gpus)) return Lack::gpus;
+  return std::nullopt;
+}
+
+std::string describe_lack(Lack lack, const NamedJobs& jobs) {
+  switch (lack) {
+    case Lack::runaway:
+      return fmt::format(
+          "Slurm's accounting has {} as running far past the time limit, so those hours are not counted. "
+          "`sacctmgr show runawayjobs` lists such jobs, and ends them.",
+          jobs.text());
+    case Lack::time:
+      return fmt::format(
+          "It is not known when or for how long {} ran, so those hours are not counted. The record needs its "
+          "start and its running time.",
+          jobs.text());
+    case Lack::cpus:
+      return fmt::format(
+          "The CPUs of {} are not known, so those core-hours are not counted. The record needs NCPUS or "
+          "AllocTRES.",
+          jobs.text());
+    case Lack::gpus:
+      return fmt::format(
+          "The records of {} do not tell of GPUs, so their GPUs are not counted. A record needs AllocTRES, "
+          "and "
+          "slurm.conf needs AccountingStorageTRES=gres/gpu.",
+          jobs.text());
+    case Lack::end:
+      break;
+  }
+  return fmt::format(
+      "The records of {} were saved before the job or the month had ended, so later hours are not counted. "
+      "Save them again.",
+      jobs.text());
+}
+
+std::vector<std::string> describe_lacks(const std::map<Lack, NamedJobs>& lacks) {
+  std::vector<std::string> texts;
+  texts.reserve(lacks.size());
+  for (const auto& [lack, jobs] : lacks) texts.push_back(describe_lack(lack, jobs));
+  return texts;
+}
+
+}  // namespace
+
+std::vector<std::string> notes_on_unknowns(const Ledger& ledger) {
+  std::map<Lack, NamedJobs> lacks;
+  ledger.each_started([&](const JobFacts& job) {
+    if (const auto lack = lack_of(job)) lacks[*lack].add(job);
+  });
+  return describe_lacks(lacks);
+}
+
+std::map<std::string, std::vector<std::string>> unpriced_jobs(const Ledger& ledger, const Prices& prices,
+                                                              Span month, bool from_files) {
+  // Where nothing suggests that the site has GPUs, a statement does without their hours.
+  bool gpus_matter = prices.gpu_hour > 0.0;
+  ledger.each_started([&](const JobFacts& job) { gpus_matter |= job.gpus > 0; });
+  std::map<std::string, std::map<Lack, NamedJobs>> lacks;
+  ledger.each_started([&](const JobFacts& job) {
+    const bool is_undated = job.started_at == 0 && job.ended_at <= job.elapsed;
+    const auto lack = is_undated ? Lack::time : lack_of(job);
+    const Span run = time_on_nodes(job);
+    const bool is_in_month =
+        is_undated || (run.from < month.to && (run.to > month.from || run.from >= month.from));
+    if (lack && is_in_month && (lack != Lack::gpus || gpus_matter)) {
+      lacks[job.origin->account][*lack].add(job);
+    } else if (from_files && job.state == JobState::running && !std::isnan(job.elapsed) &&
+               run.to < month.to - minute) {
+      lacks[job.origin->account][Lack::end].add(job);
+    }
+  });
+  std::map<std::string, std::vector<std::string>> reasons;
+  for (const auto& [account, own] : lacks) reasons[account] = describe_lacks(own);
+  return reasons;
+}
+
+}  // namespace crossjack::alerts
