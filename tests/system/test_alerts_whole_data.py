@@ -174,6 +174,14 @@ def test_a_job_that_cannot_be_priced_holds_back_only_its_own_statement(site, cas
     assert recipients(site) == ["bio@lab.invalid"]
 
 
+@pytest.mark.parametrize("price, gpus, goes", [("", [], True), ("", [50], False), (", gpu_hour: 0", [50], True)])
+def test_a_statement_goes_without_gpu_hours_only_where_they_do_not_matter(site, price, gpus, goes):
+    (site.place / "site.yaml").write_text(f"price: {{core_hour: 1{price}}}\n")
+    site.jobs = [job(1, ended=MARCH - DAY, gpus=gpus), job(2, ended=MARCH - DAY, AllocTRES="", AdminComment="")]
+    rows = site.rows("statements", "--email", status=0 if goes else 1)
+    assert (totals(rows, "gpu_hours", "cost"), len(recipients(site))) == ({"physics": (None, 80)}, goes)
+
+
 def test_a_runaway_from_before_the_month_is_named_and_counts_nowhere(site):
     site.jobs = [job(1, ended=MARCH - DAY), job(2), job(9, hours=60 * 24, ended=NOW, gpus=[0], **RUNNING)]
     site.config[IDLE] = {**IDLE_GPUS, "include_running_jobs": True}

@@ -91,9 +91,9 @@ std::vector<std::string> notes_on_unknowns(const Ledger& ledger) {
 
 std::map<std::string, std::vector<std::string>> unpriced_jobs(const Ledger& ledger, const Prices& prices,
                                                               Span month, bool from_files) {
-  // Where nothing suggests that the site has GPUs, a statement does without their hours.
+  // A statement does without GPU-hours where they are free, or nothing suggests that the site has GPUs.
   bool gpus_matter = prices.gpu_hour > 0.0;
-  ledger.each_started([&](const JobFacts& job) { gpus_matter |= job.gpus > 0; });
+  if (!prices.gpu_hour) ledger.each_started([&](const JobFacts& job) { gpus_matter |= job.gpus > 0; });
   std::map<std::string, std::map<Lack, NamedJobs>> lacks;
   ledger.each_started([&](const JobFacts& job) {
     const bool is_undated = job.started_at == 0 && job.ended_at <= job.elapsed;

@@ -139,21 +139,21 @@ Row statement_row(const std::string& account, const std::pair<std::string, std::
                   const Account& sum, const Tariff& tariff) {
   const bool is_measured = sum.measured.core_hours + sum.measured.gpu_hours > 0;
   const bool is_priced = !sum.lacks_core_hours && !(sum.lacks_gpu_hours && tariff.prices.gpu_hour > 0.0);
-  // What is known of the hours is shown, but a sum of nothing must not pass for zero.
-  const auto known = [](double figure, bool lacks_some) {
-    return lacks_some && figure == 0 ? unmeasured : brief(figure);
+  // What is known of the core-hours is shown, but a sum of nothing must not pass for zero.
+  const auto known = [&](double figure) {
+    return sum.lacks_core_hours && figure == 0 ? unmeasured : brief(figure);
   };
   return {
       {"account", "Account", account},
       {"user", "User", who.first},
       {"cluster", "Cluster", who.second},
       {"jobs", "Jobs", sum.jobs},
-      {"cpu_hours", "CPU-Hours", known(sum.held.core_hours, sum.lacks_core_hours)},
+      {"cpu_hours", "CPU-Hours", known(sum.held.core_hours)},
       {"cpu_eff_pct", "CPU-Eff", sum.busy_percent(&Amounts::core_hours), "%"},
-      {"gpu_hours", "GPU-Hours", known(sum.held.gpu_hours, sum.lacks_gpu_hours)},
+      {"gpu_hours", "GPU-Hours", sum.lacks_gpu_hours ? unmeasured : brief(sum.held.gpu_hours)},
       {"gpu_eff_pct", "GPU-Eff", sum.busy_percent(&Amounts::gpu_hours), "%"},
-      {"kwh", "kWh", known(sum.held.kwh, sum.lacks_core_hours)},
-      {"co2_kg", "CO2", known(sum.held.co2_kg, sum.lacks_core_hours), " kg"},
+      {"kwh", "kWh", known(sum.held.kwh)},
+      {"co2_kg", "CO2", known(sum.held.co2_kg), " kg"},
       {"cost", "Cost", is_priced ? rounded(sum.held.cost, 2) : unmeasured, "", 2},
       {"idle_cost", "Of-That-Idle", is_priced && is_measured ? rounded(sum.idle.cost, 2) : unmeasured, "", 2},
       {"currency", "Currency", tariff.prices.currency}};
