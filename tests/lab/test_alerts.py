@@ -11,6 +11,8 @@ from support import BUILD, wait_for
 SCOPE = {"cluster": "lab", "partitions": "*"}
 # In minutes: a warning after 6 s, and then 6 s of grace.
 TIMES = {"sampling_period_minutes": 0.02, "first_warning_minutes": 0.1, "cancel_minutes": 0.2}
+# Each would hide the jobs from squeue or scancel.
+ADMINS_HABITS = ("SQUEUE_USERS=root", "SQUEUE_NAMES=other", "SQUEUE_ACCOUNT=other", "SCANCEL_NAME=other")
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +31,8 @@ def mail(lab):
 
 
 def alerts(lab, flag, *options, **where):
-    result = lab.ask("crossjack", "alerts", "--config-file", "alerts.yaml", f"--{flag}", "--json", *options, **where)
+    command = ("crossjack", "alerts", "--config-file", "alerts.yaml", f"--{flag}", "--json", *options)
+    result = lab.ask(*ADMINS_HABITS, *command, **where)
     # The agents' final figures take a moment to come.
     complaints = [line for line in result.stderr.splitlines() if "have measured a job" not in line]
     assert (result.returncode, complaints) == (0, [])

@@ -1,5 +1,6 @@
 #include "analysis/alerts/ledger.h"
 
+#include <functional>
 #include <utility>
 
 #include "model/job_id.h"
@@ -65,11 +66,13 @@ void Ledger::add(Batch& batch, const JobFacts& job, std::string_view node_list) 
 
 void Ledger::drop_repeats() {
   const auto precedes = [](const JobFacts& a, const JobFacts& b) {
-    return submission_of(a) < submission_of(b);
+    return a.submitted_at != b.submitted_at ? a.submitted_at < b.submitted_at
+                                            : submission_of(a) < submission_of(b);
   };
   std::vector<JobFacts*> alike;
   for (auto& [origin, jobs] : batches_) {
-    if (!std::ranges::is_sorted(jobs, precedes)) std::ranges::sort(jobs, precedes);
+    if (std::ranges::adjacent_find(jobs, std::not_fn(precedes)) == jobs.end()) continue;
+    std::ranges::sort(jobs, precedes);
     alike.clear();
     for (std::size_t i = 1; i < jobs.size(); ++i) {
       if (precedes(jobs[i - 1], jobs[i])) continue;
