@@ -50,10 +50,7 @@ http::Response Api::route(const http::Request& request, Timestamp now) {
   require_method(request, "GET");
   if (path == "/healthz")
     return json_response(200, fmt::format("{{\"status\":\"ok\",\"time\":{:.3f}}}\n", now));
-  if (path == "/metrics")
-    return {200,
-            {{"content-type", views::exposition_type}},
-            views::server_metrics(live_.all(now), agents_.agents(now), health_.state(now))};
+  if (path == "/metrics") return {200, {{"content-type", views::exposition_type}}, metrics(now)};
 
   std::vector<std::string> parts;
   std::ranges::transform(split(after_prefix(path, "/api/v1/").value_or(""), '/'), std::back_inserter(parts),
@@ -85,6 +82,17 @@ http::Response Api::route(const http::Request& request, Timestamp now) {
   const Report report = parts[2] == "latest" ? jobs_.latest(viewer, cluster, now)
                                              : jobs_.job(viewer, cluster, checked_job_id(parts[2]), now);
   return json_response(200, views::report_json(report, detail));
+}
+
+// A store that fails costs the clusters' figures, but not the gauge that says so.
+std::string Api::metrics(Timestamp now) {
+  views::ServerHealth health = health_.state(now);
+  try {
+    return views::server_metrics(live_.all(now), agents_.agents(now), health);
+  } catch (const StoreFailure& error) {
+    health.problems["store"] = error.what();
+    return views::server_metrics({}, {}, health);
+  }
 }
 
 LiveView Api::live(const Viewer& viewer, const std::vector<std::string>& parts, std::string_view query,

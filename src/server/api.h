@@ -26,6 +26,7 @@ class Api {
 
  private:
   http::Response route(const http::Request& request, Timestamp now);
+  std::string metrics(Timestamp now);
   LiveView live(const Viewer& viewer, const std::vector<std::string>& parts, std::string_view query,
                 Timestamp now);
   http::Response facts(const Viewer& viewer, std::string_view query, Timestamp now);

@@ -51,8 +51,11 @@ Database::Database(StorePlace place, StoreUse use) : place_(std::move(place)) {
       if (is_new) presence_.note_new_tables(*own);
     });
   }
-  presence_.note_opened(*writer_);
-  damage_->set_loss(loss_in(*writer_).value_or(""));
+  try {
+    presence_.note_opened(*writer_);
+    damage_->set_loss(loss_in(*writer_).value_or(""));
+  } catch (const Corruption&) {  // NOLINT(bugprone-empty-catch): it is noted, and the other tables may serve.
+  }
   if (is_shared()) return;
   // The log grows while a backup reads, and is cut back afterwards.
   writer_->run_script("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 536870912");

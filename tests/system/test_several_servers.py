@@ -184,7 +184,7 @@ def test_a_plain_user_who_owns_the_database_signs_in_by_passfile(database, tmp_p
 @pytest.mark.parametrize(
     "tests",
     [
-        "Store.*:Retention.*:Ingest.Any*",
+        "Store.*:StoreDamage.*:Retention.*:Ingest.Any*",
         pytest.param("StoredFacts*:Ingest*:Listings*:Sessions*", marks=pytest.mark.long),
     ],
 )

@@ -157,7 +157,8 @@ TEST(Listings, FollowLateMeasurementsAndNewRules) {
     site.keeper.catch_up(later, {});
     EXPECT_NEAR(known(site.overview().total.cpu_efficiency()), 0.5, 1e-4);
   }
-  data.connect()->run_script("UPDATE listings SET rating = 'old'");
+  // The verdict holds the checksum, without which the row is taken as it is.
+  data.connect()->run_script("UPDATE listings SET rating = 'old', verdict = ''");
   for (const auto& [rules, is_old] : {std::pair("", true), std::pair("new", false)}) {
     Lister site(data, rules);
     site.keeper.catch_up(later, {});
