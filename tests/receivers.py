@@ -17,6 +17,7 @@ from web import Loopback
 NOT_IN_CHECKSUM = set(
     "RecordId CreateTime GlobalUsername LocalUserId VOName ReportableVOName CommonName SiteName Grid type".split()
 )
+BULK_ERRORS = {400: "mapper_parsing_exception", 409: "version_conflict_engine_exception"}
 
 
 def seconds_of(duration):
@@ -61,12 +62,12 @@ def raw_records(bundle):
 def bulk_documents(text):
     """By their ids."""
     lines = [json.loads(line) for line in text.split("\n")[:-1]]
-    return [(action["create"]["_id"], document) for action, document in zip(lines[::2], lines[1::2], strict=True)]
+    return [([*action.values()][0]["_id"], document) for action, document in zip(lines[::2], lines[1::2], strict=True)]
 
 
 class Receiver(Loopback):
     """Both in one. `fault(body)` gives None, a status and a body to answer with, or "lost" to store the records and
-    then hang up. `verdict(document)` gives a bulk item's status, or None."""
+    then hang up. `verdict(document)` gives a bulk item's status, that and its error's type, or None."""
 
     def __init__(self, certificate=None):
         super().__init__(certificate)
@@ -97,12 +98,17 @@ class Receiver(Loopback):
             return 200, "OK"
         if not path.endswith("/_bulk"):
             return 200, '{"acknowledged": true}'
+        [action] = json.loads(body.partition("\n")[0])
         items = []
         for id, document in bulk_documents(body):
-            status = self.verdict(document) or self.keep("bulk", id, document)
-            error = {"error": {"type": "made_up", "reason": "not today"}} if status > 299 else {}
-            items.append({"create": {"_id": id, "status": status, **error}})
-        return 200, json.dumps({"errors": any("error" in item["create"] for item in items), "items": items})
+            verdict = self.verdict(document)
+            if not verdict and action == "index" and id in self.kept["bulk"]:
+                self.kept["bulk"][id], verdict = document, 200
+            verdict = verdict or self.keep("bulk", id, document)
+            status, kind = verdict if isinstance(verdict, tuple) else (verdict, BULK_ERRORS.get(verdict, "exception"))
+            error = {"error": {"type": kind, "reason": "not today"}} if status > 299 else {}
+            items.append({action: {"_id": id, "status": status, **error}})
+        return 200, json.dumps({"errors": any("error" in item[action] for item in items), "items": items})
 
     def records(self, kind):
         return list(self.kept[kind].values())
@@ -139,8 +145,8 @@ class OpenSearch(Service):
         assert self.process.poll() is None, next(self.place.glob("*.log")).read_text()
         self.ask("/_cluster/health?wait_for_status=yellow")
 
-    def ask(self, path, body=None):
-        request = urllib.request.Request(self.url + path, json.dumps(body or {}).encode() if body else None)
+    def ask(self, path, body=None, method=None):
+        request = urllib.request.Request(self.url + path, json.dumps(body).encode() if body else None, method=method)
         request.add_header("Content-Type", "application/json")
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=60) as response:
             return json.load(response)

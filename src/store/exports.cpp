@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "model/text.h"
 #include "store/runs.h"
 
 namespace crossjack::sql {
@@ -9,6 +10,9 @@ namespace {
 
 Value stored(ExportState state) { return static_cast<std::int64_t>(state); }
 Value unless_empty(std::string_view text) { return text.empty() ? Value() : Value(text); }
+
+// The column of the document begins with this until a replacement has been sent.
+constexpr std::string_view replacement_mark = "again ";
 
 }  // namespace
 
@@ -42,15 +46,18 @@ std::vector<ExportItem> due_exports(Connection& database, const std::string& des
   for (std::size_t wanted = limit, rows = limit; rows == wanted && items.size() < limit;) {
     wanted = limit - items.size();
     rows = 0;
-    database.query(sql, {destination, stored(ExportState::waiting), after, ended_by, count(wanted)},
-                   [&](const Row& row) {
-                     ++rows;
-                     after = row.integer(columns_of_runs);
-                     if (auto run = read_run(database, row))
-                       items.push_back({after, std::move(*run), ExportState::waiting,
-                                        std::string(row.bytes(columns_of_runs + 1)),
-                                        std::string(row.bytes(columns_of_runs + 2))});
-                   });
+    database.query(
+        sql, {destination, stored(ExportState::waiting), after, ended_by, count(wanted)},
+        [&](const Row& row) {
+          ++rows;
+          after = row.integer(columns_of_runs);
+          const std::string_view document = row.bytes(columns_of_runs + 2);
+          const auto replacement = after_prefix(document, replacement_mark);
+          if (auto run = read_run(database, row))
+            items.push_back({after, std::move(*run), ExportState::waiting,
+                             std::string(row.bytes(columns_of_runs + 1)),
+                             std::string(replacement.value_or(document)), replacement.has_value()});
+        });
   }
   return items;
 }
@@ -63,9 +70,10 @@ void put_export(Connection& database, ExportItem& item) {
       {item.number, item.document_id}, [&](const Row& /*row*/) { item.state = ExportState::left_out; });
   if (item.state == ExportState::left_out) item.document_id.clear();
   if (item.state != ExportState::waiting) item.document.clear();
-  database.query(
-      "UPDATE exports SET (state, document_id, document) = (?, ?, ?) WHERE number = ?",
-      {stored(item.state), unless_empty(item.document_id), unless_empty(item.document), item.number});
+  const std::string document =
+      std::string(item.replaces && item.state != ExportState::sent ? replacement_mark : "") + item.document;
+  database.query("UPDATE exports SET (state, document_id, document) = (?, ?, ?) WHERE number = ?",
+                 {stored(item.state), unless_empty(item.document_id), unless_empty(document), item.number});
 }
 
 std::size_t count_exports(Connection& database, const std::string& destination, ExportState state) {
@@ -74,8 +82,10 @@ std::size_t count_exports(Connection& database, const std::string& destination, 
 }
 
 void reopen_exports(Connection& database, const std::string& destination, ExportState state) {
-  database.query("UPDATE exports SET state = ? WHERE destination = ? AND state = ?",
-                 {stored(ExportState::waiting), destination, stored(state)});
+  database.query(
+      "UPDATE exports SET state = ?, document = coalesce(?, document) WHERE destination = ? AND state = ?",
+      {stored(ExportState::waiting), unless_empty(state == ExportState::sent ? replacement_mark : ""),
+       destination, stored(state)});
 }
 
 }  // namespace crossjack::sql

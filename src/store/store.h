@@ -71,6 +71,7 @@ struct ExportItem {
   // Both are empty until it is first tried. They then stay, so that a second try says the same.
   std::string document_id;
   std::string document;
+  bool replaces = false;  // It was sent before, and the receiver's copy is to give way.
 };
 
 // A raw id whose listings are missing or out of date.
@@ -220,7 +221,7 @@ class Store {
   // On disk for certain when this returns. An item whose document id another has is turned to left out.
   virtual void put_exports(std::span<ExportItem> items) = 0;
   virtual std::size_t count_exports(const std::string& destination, ExportState state) = 0;
-  // Those in this state wait again, for a new document.
+  // Those in this state wait again, for a new document. If they were sent, that replaces the old one.
   virtual void reopen_exports(const std::string& destination, ExportState state) = 0;
 
   // How far some source has been followed.

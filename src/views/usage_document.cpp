@@ -140,10 +140,14 @@ Fields as_sent(const UsageDocument& document, const Sender& sender) {
 }
 
 std::string bulk_item(const UsageDocument& document, const Sender& sender) {
+  return bulk_action("create", document, sender);
+}
+
+std::string bulk_action(const char* name, const UsageDocument& document, const Sender& sender) {
   const Fields fields = as_sent(document, sender);
   // condor_adstash's own id, so that an index which both fill has a completed job once.
   const std::string id = fmt::format("{}#{}", document.id, fields.value("RecordTime", std::int64_t{0}));
-  const Fields action{{"create", {{"_index", sender.index}, {"_id", id}}}};
+  const Fields action{{name, {{"_index", sender.index}, {"_id", id}}}};
   return fmt::format("{}\n{}\n", action.dump(), fields.dump());
 }
 

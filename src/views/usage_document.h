@@ -37,6 +37,8 @@ nlohmann::ordered_json as_sent(const UsageDocument& document, const Sender& send
 
 // Two lines of a request to Elasticsearch's _bulk.
 std::string bulk_item(const UsageDocument& document, const Sender& sender);
+// The same with another action than `create`.
+std::string bulk_action(const char* name, const UsageDocument& document, const Sender& sender);
 // What makes an index for them.
 std::string bulk_index_definition();
 

@@ -124,6 +124,29 @@ def test_bulk_items_are_taken_put_off_or_refused_one_by_one(exports):
     assert (exports.is_whole("bulk"), exports.receiver.repeats["bulk"]) == (True, 0)
 
 
+@pytest.mark.parametrize("kind", ["validation_exception", "illegal_argument_exception", "index_closed_exception"])
+def test_jobs_wait_while_the_index_is_at_fault(exports, kind):
+    exports.add(range(1, 4))
+    exports.receiver.verdict = lambda document: (400, kind)
+    result = exports.send("bulk")
+    assert result.returncode == 1 and "3 will be sent later" in result.stdout and "refused" not in result.stderr
+    exports.receiver.verdict = lambda document: None
+    assert exports.send("bulk").returncode == 0 and exports.is_whole("bulk")
+
+
+def test_sending_all_again_mends_an_index_even_if_it_is_interrupted(exports):
+    exports.add(range(1, 4))
+    exports.send("bulk")
+    right = json.loads(json.dumps(exports.receiver.kept["bulk"]))
+    for document in exports.receiver.records("bulk"):
+        document["Owner"] = "wrong"
+    exports.receiver.fault = lambda body: (503, "busy") if body.startswith('{"index"') else None
+    assert exports.send("bulk", "--again", "all").returncode == 1
+    exports.receiver.fault = lambda body: None
+    assert exports.send("bulk").stdout.startswith("Sent 3 records")
+    assert exports.receiver.kept["bulk"] == right
+
+
 def test_a_record_that_gracc_cannot_read_holds_up_no_other(exports):
     exports.add(range(1, 120))
     exports.add([500], Account="poison")
