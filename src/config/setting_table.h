@@ -134,6 +134,8 @@ inline constexpr auto setting_table = std::to_array<SettingInfo>({
     {"prometheus.url", SettingType::text, "URL", "", nullptr, "A Prometheus with cgroup_exporter's series, for jobs that no agent measured"},
     {"prometheus.ca_file", SettingType::text, "FILE", "", nullptr, "Who may sign its certificate, in place of the system's authorities"},
     {"prometheus.token_file", SettingType::text, "FILE", "", nullptr, "A bearer token for it"},
+    {"prometheus.login_file", SettingType::text, "FILE", "", nullptr, "In its place, `USER:PASSWORD` for basic authentication"},
+    {"prometheus.tenant", SettingType::text, "NAME", "", nullptr, "The `X-Scope-OrgID` that Mimir or Cortex needs"},
     {"prometheus.cluster_label", SettingType::text, "NAME", "cluster", nullptr, "The label that names the cluster, or `none`"},
     {"prometheus.scrape_interval", SettingType::seconds, "SECONDS", "30", nullptr, "How often it scrapes the exporters"},
 

@@ -35,7 +35,7 @@ class Prometheus {
  private:
   http::Url url_;
   http::Client client_;
-  std::string token_;
+  http::Headers headers_;
 };
 
 }  // namespace crossjack

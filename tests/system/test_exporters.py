@@ -1,12 +1,16 @@
 """Reports from a real Prometheus that holds made-up series of cgroup_exporter and node_exporter."""
 
 import json
+import re
 import time
+from urllib.parse import parse_qs
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from services import Prometheus
 from stand_in_site import Site, record
 from support import CLI, assert_fits_screen, output_of, run
+from web import Loopback
 
 GIB = 1 << 30
 START = int(time.time()) - 4000
@@ -75,6 +79,41 @@ def test_what_prometheus_lacks_is_said(site):
     assert "Prometheus has nothing on this job" in report(site, 4)
     (site.place / "dead.yaml").write_text("prometheus: {url: 'http://127.0.0.1:9'}")
     assert "Nothing is from Prometheus: cannot" in report(site, 1, CROSSJACK_CONFIG=str(site.place / "dead.yaml"))
+
+
+class Gateway(Loopback):
+    """In front of the real Prometheus, as Mimir or Thanos would be: it wants a login and a tenant, and adds `more`."""
+
+    def __init__(self, site):
+        super().__init__()
+        self.behind = re.search(r"url: '(.*?)'", (site.place / "config.yaml").read_text())[1]
+        self.more, self.forms = {}, []
+
+    def answer(self, request):
+        form = request.rfile.read(int(request.headers["Content-Length"]))
+        self.forms.append(parse_qs(form.decode()))
+        if (request.headers["Authorization"], request.headers["X-Scope-OrgID"]) != ("Basic YW5uOnM6Mw==", "hpc"):
+            return 401, "no org id"
+        with build_opener(ProxyHandler({})).open(self.behind + request.path, form) as answer:
+            return 200, json.dumps(json.load(answer) | self.more)
+
+
+def test_a_gateway_gets_its_login_and_tenant_and_a_partial_answer_is_not_used(site):
+    (site.place / "login").write_text("ann:s:3\n")
+
+    def ask(**settings):
+        (site.place / "gateway.yaml").write_text(json.dumps({"prometheus": {"url": gateway.url, **settings}}))
+        return report(site, 1, "--json", CROSSJACK_CONFIG=str(site.place / "gateway.yaml"))
+
+    with Gateway(site) as gateway:
+        login = {"login_file": str(site.place / "login"), "tenant": "hpc"}
+        assert "HTTP 401; check prometheus.token_file, login_file and tenant" in ask()
+        gateway.more = {"warnings": ["PromQL info: a remark"], "isPartial": False}
+        assert json.loads(ask(**login))["sources"]["cpu"] == "prometheus"
+        for gateway.more in ({"warnings": ["store 10.0.0.1 is down"]}, {"isPartial": True}):
+            answer = ask(**login)
+            assert "only a part of the answer" in answer and "cpu" not in json.loads(answer)["sources"]
+        assert all(form["nocache"] == ["1"] for form in gateway.forms)
 
 
 def test_rarer_scrapes_than_the_settings_say_are_named(site):
