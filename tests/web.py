@@ -6,7 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Loopback:
-    """Serves within `with`. A subclass's `answer(request)` gives a status and a text, or None to hang up."""
+    """Serves within `with`. A subclass's `answer(request)` gives a status, a text and perhaps more
+    headers, or None to hang up."""
 
     def __init__(self, certificate=None):
         answer = self.answer
@@ -17,6 +18,8 @@ class Loopback:
                     body = answered[1].encode()
                     self.send_response(answered[0])
                     self.send_header("Content-Length", str(len(body)))
+                    for header in answered[2:]:
+                        self.send_header(*header)
                     self.end_headers()
                     self.wfile.write(body)
 
@@ -43,7 +46,7 @@ class Loopback:
 
 class Web(Loopback):
     def __init__(self, pages):
-        """`pages` has the text for each path, or a function that gives it."""
+        """`pages` has the text for each path, a function that gives it, or a whole answer."""
         super().__init__()
         self.pages = pages
         self.headers = []
@@ -52,4 +55,6 @@ class Web(Loopback):
     def answer(self, request):
         self.headers.append(request.headers)
         page = self.pages.get(request.path)
+        if isinstance(page, tuple):
+            return page
         return 200 if page else 404, page() if callable(page) else page or ""

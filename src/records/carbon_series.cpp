@@ -29,7 +29,16 @@ IntensitySeries series_in_json(std::string_view text) {
         return &object.at(pointer);
     return static_cast<const nlohmann::json*>(nullptr);
   };
-  const nlohmann::json* list = json.is_object() ? first_of(json, {"/history", "/data/data", "/data"}) : &json;
+  // Electricity Maps' latest figure comes alone. In Great Britain, a region's list is within a list of
+  // regions.
+  const nlohmann::json alone =
+      json.contains("carbonIntensity") ? nlohmann::json::array({json}) : nlohmann::json();
+  if (first_of(json, {"/data/1/data", "/data/0/regions", "/data/regions"}) != nullptr)
+    throw Error("it has the figures of several regions; ask for one, as with /regional/regionid/13");
+  const nlohmann::json* list = alone.is_array() ? &alone
+                               : json.is_object()
+                                   ? first_of(json, {"/history", "/data/data", "/data/0/data", "/data"})
+                                   : &json;
   if (list == nullptr || !list->is_array()) throw Error("it is not JSON with a list in `history` or `data`");
   IntensitySeries series;
   TimeReader times;

@@ -104,7 +104,7 @@ void run_server(ServerOptions options, const Reporter& reporter) {
                  [&](Stop stop) { access.set_roles(slurm::read_roles(stop)); });
     if (reporter.tariff().has_series())
       chores.add({"read the hourly CO2 figures", SiteTariff::refresh_period, "carbon", poll},
-                 [&](Stop) { reporter.tariff().refresh(options.store.directory + "/carbon.csv"); });
+                 [&](Stop) { reporter.tariff().refresh(); });
     chores.add({"read the jobs' listings", 2, "portal"}, [&](Stop) { listings.look_on(wall_time()); });
     chores.add({"store the jobs of silent nodes", 5}, [&](Stop) { collector.store_silent(wall_time()); });
     chores.add({"use the store", std::min(poll, 1.0), "store"}, [&](Stop) { keeper.use(); });

@@ -104,13 +104,13 @@ void read_summary(MeasuredRun& run) {
 
 }  // namespace
 
-Reporter::Reporter(const Settings& settings)
+Reporter::Reporter(const Settings& settings, std::string carbon_archive)
     : settings_(settings),
       limits_(limits_from(settings)),
       sizes_by_partition_(sizes_from(settings)),
       links_(links_from(settings)),
       notes_(settings.items("advice.notes")),
-      tariff_(settings),
+      tariff_(settings, std::move(carbon_archive)),
       rates_(settings) {
   for (const char* name : {"prometheus.url", "grafana.url"})
     if (const std::string& url = settings.text(name);

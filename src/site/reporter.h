@@ -15,8 +15,8 @@ namespace crossjack {
 // notes. Safe to share between threads.
 class Reporter {
  public:
-  // Throws a UsageError if one of those settings is faulty.
-  explicit Reporter(const Settings& settings);
+  // Throws a UsageError if one of those settings is faulty. The archive is SiteTariff's.
+  explicit Reporter(const Settings& settings, std::string carbon_archive = "");
 
   // And LDMS. For a single job's report, since it takes several queries.
   void consult_other_sources(Job& job) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -13,27 +14,34 @@ class SiteTariff {
  public:
   static constexpr Seconds refresh_period = 15 * minute;
 
+  // A service tells only of the last hours, so the server keeps all that it has told in the file `archive`.
   // Throws a UsageError if a setting is faulty.
-  explicit SiteTariff(const Settings& settings);
+  explicit SiteTariff(const Settings& settings, std::string archive = "");
 
-  // The first call reads the series. If that fails, it says so once, and the yearly figure stands.
+  // All calls wait until the series has been read once. If that fails, it says so, and the yearly figure
+  // stands.
   [[nodiscard]] std::shared_ptr<const Tariff> current() const;
 
   [[nodiscard]] bool has_series() const { return !file_.empty() || !url_.empty(); }
 
-  // For the server. A service tells only of the last hours, so all that it has told is kept in `archive`.
-  // Throws an Error, after it has taken in what it could.
-  void refresh(const std::string& archive) const;
+  // For the server; only this writes the archive. Throws an Error, after it has taken in what it could.
+  void refresh() const;
 
  private:
+  enum class Archiving { off, on };
+
   [[nodiscard]] std::string fetch() const;
+  // With `reading_` locked.
+  void read(Archiving archiving) const;
 
   std::string file_;
   std::string url_;
   std::string header_file_;
+  std::string archive_;
+  mutable std::mutex reading_;
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const Tariff> tariff_;
-  mutable bool has_read_ = false;
+  mutable std::atomic<bool> has_read_;
 };
 
 }  // namespace crossjack

@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import time
 
 import pytest
+from receivers import bulk_documents
 from stand_in_site import Site, record
 from support import CLI, WEEK, assert_fits_screen, json_of, output_of, public_data, run, wait_for
 from web import Web
@@ -76,9 +78,57 @@ def test_the_server_keeps_hours_that_the_service_no_longer_tells_of(site, tmp_pa
             server.start_server("--admins", "root")
             try:
                 wait_for(lambda: kept.exists() and hour in kept.read_text(), "the series to be kept")
-                wait_for(lambda: intensity() == 250, "the job's own hours")
+                assert intensity() == 250
             finally:
                 server.stop()
+
+
+def test_a_slow_first_answer_of_the_service_costs_no_kept_hour_in_a_listing_or_an_export(site, tmp_path):
+    (tmp_path / "sacct.txt").write_text(RECORDS.replace("|Start", "|Submit|Start").replace("D|1", "D|1774396800|1"))
+    output_of(CLI, "import", "sacct.txt", "--data", "data", "-M", "lab")
+    (tmp_path / "data/carbon.csv").write_text(SERIES)
+    server = Site(tmp_path, [record("2", "ann", "physics")])
+    server.environment["CROSSJACK_CONFIG"] = str(tmp_path / "config.yaml")
+
+    def co2_grams():
+        return server.get("/api/v1/usage?user=alice&start=1774396800&end=1774404000", "root")[1]["total"]["co2_grams"]
+
+    with Web({"/": lambda: time.sleep(0.5) or "time,intensity\n2026-04-01T00:00Z,1\n"}) as web:
+        site(carbon={"url": web.url})
+        server.start_server()
+        try:
+            assert wait_for(co2_grams, "the job to be listed") == pytest.approx(26)
+        finally:
+            server.stop()
+        exported = output_of(CLI, "export", "--data", "data", "--print", "bulk")
+    assert [each["CrossjackCo2Grams"] for id, each in bulk_documents(exported) if each["JobId"] == "1"] == [26]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"zone": "DE", "carbonIntensity": 200, "datetime": "2026-03-25T00:00:00.000Z", "isEstimated": True},
+        {"data": [{"regionid": 13, "data": [{"from": "2026-03-25T00:00Z", "intensity": {"forecast": 200}}]}]},
+    ],
+    ids=["Electricity Maps' latest", "a region of Great Britain"],
+)
+def test_a_service_may_tell_of_one_hour(site, answer):
+    with Web({"/": json.dumps(answer)}) as web:
+        site(carbon={"url": web.url, "intensity": 100})
+        assert report()["energy"]["co2_grams_per_kwh"] == 150
+
+
+def test_a_redirect_is_followed_only_within_the_service(site, tmp_path):
+    (tmp_path / "header").write_text("auth-token: secret\n")
+    with Web({"/v4/now": SERIES}) as web, Web({"/": SERIES}) as other:
+        moves = {"/old": f"{web.url}/v3/now", "/v3/now": "/v4/then", "/v4/then": "now", "/away": other.url, "/": "/"}
+        web.pages |= {path: (302, "", ("Location", to)) for path, to in moves.items()}
+        site(carbon={"url": f"{web.url}/old", "url_header_file": "header"})
+        assert report()["energy"]["co2_source"] == "by the hour"
+        for path, cause in (("/away", f"redirects to {other.url}, which is not followed"), ("/", "more than 3 times")):
+            site(carbon={"url": web.url + path, "url_header_file": "header"})
+            assert cause in run(CLI, "job", "1", "--from", "sacct.txt").stderr
+        assert other.headers == []
 
 
 def test_a_mig_slice_is_charged_its_part_of_the_card(site, tmp_path):

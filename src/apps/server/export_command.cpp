@@ -80,7 +80,7 @@ void each_stored(StoredJobs& jobs, const ExportOptions& options, const DocumentS
 
 int print_documents(const ExportArguments& arguments, const Settings& settings,
                     const ExportOptions& options) {
-  const Reporter reporter(settings);
+  const Reporter reporter(settings, carbon_archive_in(settings));
   const bool is_gracc = arguments.format == "gracc";
   // Nothing is opened or written before the input has proved readable.
   Fd file;
@@ -112,7 +112,7 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
     throw UsageError(
         "export is off; set export.gracc_url or export.bulk_url to send jobs, or see what would be sent with "
         "--print gracc or --print bulk");
-  const Reporter reporter(settings);
+  const Reporter reporter(settings, carbon_archive_in(settings));
   StoredJobs jobs(store_to_export(arguments, settings), reporter);
   Importer importer(*jobs.store);
   if (!arguments.from.empty()) {

@@ -233,7 +233,7 @@ int server_main(CLI::App& app, const std::function<void()>& parse) {
   } else if (migrate->parsed()) {
     migrate_command(settings);
   } else {
-    run_server(server_options(settings), Reporter(settings));
+    run_server(server_options(settings), Reporter(settings, carbon_archive_in(settings)));
   }
   return 0;
 }

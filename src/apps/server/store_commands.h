@@ -9,6 +9,10 @@ inline StorePlace store_in(const Settings& settings) {
   return {settings.text("server.data"), settings.text("server.database")};
 }
 
+inline std::string carbon_archive_in(const Settings& settings) {
+  return settings.text("server.data") + "/carbon.csv";
+}
+
 void backup_command(const std::string& file, const Settings& settings);
 void restore_command(const std::string& file, const Settings& settings);
 // From SQLite in server.data to server.database.

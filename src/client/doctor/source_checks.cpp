@@ -11,7 +11,7 @@ void check_carbon(Visit& visit) {
   if (visit.settings.text("carbon.file").empty() && visit.settings.text("carbon.url").empty()) return;
   try {
     const SiteTariff tariff(visit.settings);
-    tariff.refresh("");
+    tariff.refresh();
     const auto series = tariff.current()->carbon.series;
     if (!series) throw Error("the series is empty");
     visit.good("CO2",
