@@ -33,8 +33,7 @@ def site(tmp_path):
 def flip_a_bit(site, table, column, condition):
     with closing(sqlite3.connect(site.file)) as database, database:
         [row, whole] = database.execute(f"SELECT rowid, {column} FROM {table} WHERE {condition}").fetchone()
-        flipped = whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:]
-        database.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (flipped, row))
+        database.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (flipped(whole, -9), row))
 
 
 def await_health(site, words):
@@ -177,7 +176,9 @@ def assert_refused(place, content, *causes):
 
 
 def flipped(whole, at):
-    return whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]
+    copy = bytearray(whole)
+    copy[at] ^= 1
+    return bytes(copy)
 
 
 def test_a_backup_that_is_cut_or_altered_anywhere_is_refused(site):
