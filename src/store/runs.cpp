@@ -28,23 +28,23 @@ class RunWriter {
 
   void put(const Run& run) {
     // Any record is better than a damaged one.
-    if (database_.damage().has(DamagedRow::Kind::run, {run.raw_id, run.cluster, run.submitted_at}))
+    if (is_damaged(run))
       database_.query("UPDATE runs SET recorded_at = -1 WHERE (raw_id, cluster, submitted_at) = (?, ?, ?)",
                       {run.raw_id, run.cluster, run.submitted_at});
-    database_.query(
-        "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-        "ON CONFLICT (raw_id, cluster, submitted_at) DO UPDATE SET "
-        "(group_id, sluid, original_sluid, uid, user_name, account, started_at, ended_at, recorded_at, "
-        "record) = (?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) "
-        "WHERE ?12 >= runs.recorded_at OR (runs.ended_at IS NULL AND excluded.ended_at IS NOT NULL)",
-        {run.raw_id, run.cluster, run.submitted_at, run.group_id(), sluid_at(run, 0), sluid_at(run, 1),
-         nullable(run.uid), indexable(run.user), indexable(run.account), nullable(run.started_at),
-         nullable(run.ended_at), run.recorded_at, Blob{with_checksum(wire::encode_run(run))}});
-    note_change(database_, run);
-    unlist(database_, run);
-    if (!run.ended_at) return;
-    Timestamp& first = end_days_.try_emplace(day_of(*run.ended_at), run.submitted_at).first->second;
-    first = std::min(first, run.submitted_at);
+    write(run,
+          "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+          "ON CONFLICT (raw_id, cluster, submitted_at) DO UPDATE SET "
+          "(group_id, sluid, original_sluid, uid, user_name, account, started_at, ended_at, recorded_at, "
+          "record) = (?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) "
+          "WHERE ?12 >= runs.recorded_at OR (runs.ended_at IS NULL AND excluded.ended_at IS NOT NULL)");
+  }
+
+  // Of a run that has no sound row. With OR FAIL, SQLite need not copy each page to be able to undo the
+  // statement alone, which is a third of an import's work.
+  void put_new(const Run& run) {
+    if (is_damaged(run)) return put(run);
+    write(run, database_.pick("INSERT OR FAIL INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                              "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"));
   }
 
   void finish() {
@@ -56,6 +56,22 @@ class RunWriter {
   }
 
  private:
+  [[nodiscard]] bool is_damaged(const Run& run) const {
+    return database_.damage().has(DamagedRow::Kind::run, {run.raw_id, run.cluster, run.submitted_at});
+  }
+
+  void write(const Run& run, std::string_view insert) {
+    database_.query(insert, {run.raw_id, run.cluster, run.submitted_at, run.group_id(), sluid_at(run, 0),
+                             sluid_at(run, 1), nullable(run.uid), indexable(run.user), indexable(run.account),
+                             nullable(run.started_at), nullable(run.ended_at), run.recorded_at,
+                             Blob{with_checksum(wire::encode_run(run))}});
+    note_change(database_, run);
+    unlist(database_, run);
+    if (!run.ended_at) return;
+    Timestamp& first = end_days_.try_emplace(day_of(*run.ended_at), run.submitted_at).first->second;
+    first = std::min(first, run.submitted_at);
+  }
+
   Connection& database_;
   std::map<std::int64_t, Timestamp> end_days_;
 };
@@ -129,7 +145,7 @@ std::size_t add_runs(Connection& database, std::span<const Run> runs) {
     const auto known = runs_where(database, "(raw_id, cluster, submitted_at) = (?, ?, ?)",
                                   {run.raw_id, run.cluster, run.submitted_at});
     if (known.empty()) {
-      writer.put(run);
+      writer.put_new(run);
       ++added;
     } else if (const Run fuller = merged(known.front(), run); fuller != known.front()) {
       writer.put(fuller);
