@@ -19,11 +19,6 @@ std::string spans_text(const std::vector<Span>& spans) {
 
 }  // namespace
 
-std::string name_of(const std::vector<SavedFile>& files) {
-  if (files.size() != 1) return fmt::format("these {} files", files.size());
-  return files.front().path == "-" ? "the standard input" : files.front().path;
-}
-
 void Gaps::add(Gap kind, std::string_view reason) {
   constexpr std::size_t most = 5;
   Reasons& reasons = kinds_[kind];
@@ -36,11 +31,11 @@ void Gaps::add(Gap kind, std::string_view reason) {
   }
 }
 
-void Gaps::add_skipped(const SavedFile& file, std::size_t records) {
+void Gaps::add_skipped(const std::vector<SavedFile>& files, std::size_t records) {
   add(Gap::lost_records,
       fmt::format("Jobs may be missing, since {} of {} could not be read. Mend the lines that are named on "
                   "stderr, or save the file again.",
-                  count_of(static_cast<double>(records), "record"), name_of({file})));
+                  count_of(static_cast<double>(records), "record"), name_of(files)));
 }
 
 void Gaps::add_shortfall(const std::vector<SavedFile>& files, const FileCoverage::Shortfall& shortfall) {

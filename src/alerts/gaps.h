@@ -17,7 +17,7 @@ class Gaps {
  public:
   // A reason names its cause and its remedy.
   void add(Gap kind, std::string_view reason);
-  void add_skipped(const SavedFile& file, std::size_t records);
+  void add_skipped(const std::vector<SavedFile>& files, std::size_t records);
   void add_shortfall(const std::vector<SavedFile>& files, const FileCoverage::Shortfall& shortfall);
 
   [[nodiscard]] bool empty() const { return kinds_.empty(); }
@@ -33,8 +33,5 @@ class Gaps {
 
   std::map<Gap, Reasons> kinds_;
 };
-
-// "jobs.txt", or "these 3 files".
-std::string name_of(const std::vector<SavedFile>& files);
 
 }  // namespace crossjack::alerts

@@ -1,6 +1,5 @@
 #include "alerts/job_loader.h"
 
-#include <filesystem>
 #include <unordered_map>
 
 #include "alerts/external_db.h"
@@ -42,17 +41,15 @@ class JobLoader::Loading {
     read_external_db();
     FileCoverage coverage;
     Span seen{1e18, 0};
-    for (const SavedFile& file : origins.files) {
-      coverage.start_file();
-      const std::size_t skipped = read_saved_file(file, [&](Run&& run) {
-        coverage.add(run);
-        if (!run.undated)
-          seen = {std::min(seen.from, run.started_at.value_or(run.submitted_at)),
-                  std::max(seen.to, run.recorded_at)};
-        take(run);
-      });
-      if (skipped > 0) jobs_.gaps.add_skipped(file, skipped);
-    }
+    const auto note = [&](std::size_t file, const Run& run) {
+      coverage.add(file, run);
+      if (!run.undated)
+        seen = {std::min(seen.from, run.started_at.value_or(run.submitted_at)),
+                std::max(seen.to, run.recorded_at)};
+    };
+    const std::size_t skipped =
+        read_saved_files(origins.files, {.on_run = [&](Run&& run) { take(run); }, .on_record = note});
+    if (skipped > 0) jobs_.gaps.add_skipped(origins.files, skipped);
     if (seen.to > 0 && (seen.to < period_.from || seen.from > period_.to))
       jobs_.notes.push_back(fmt::format("The jobs in {} are of another period, {}; give its end with -E.",
                                         name_of(origins.files), views::period_text(seen)));
@@ -252,11 +249,7 @@ bool JobLoader::asks_condor() const {
   return choose_scheduler(settings_.text("client.scheduler")) == Scheduler::condor;
 }
 
-bool JobLoader::can_load_again() const {
-  return std::ranges::all_of(origins_.files, [](const SavedFile& file) {
-    return file.path != "-" && std::filesystem::is_regular_file(file.path);
-  });
-}
+bool JobLoader::can_load_again() const { return can_read_again(origins_.files); }
 
 LoadedJobs JobLoader::load(Span period, const std::vector<Entry>& entries, Figures figures,
                            const OnRecord& on_record) const {

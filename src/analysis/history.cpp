@@ -71,7 +71,15 @@ const Finding* finding_in(const Report& run, bool (*fits)(const Finding&)) {
 }
 
 bool wants_more_memory(const Finding& finding) {
-  return finding.request.memory_bytes && (finding.failure || finding.rule == "memory-pressure");
+  return finding.request.memory_bytes && findings::needs_more(finding);
+}
+
+// Not if its work, or that on some of its nodes, may be missing from sacct's record.
+bool shows_its_need(const Report& run, const Limits& limits) {
+  const auto lacks_nodes = [](const Finding& each) {
+    return each.rule == "unused-nodes" && !each.request.nodes;
+  };
+  return !findings::never_got_going({run, limits}) && finding_in(run, lacks_nodes) == nullptr;
 }
 
 // An array's tasks that did not complete may be its largest.
@@ -172,7 +180,7 @@ class Adviser {
                     run->memory.peak_bytes.value_or(0) / shape.nodes.value_or(nodes)});
       raise_to(largest, peak);
       raise_to(fullest, run->memory.fullest_node_bytes);
-      if (completed(run)) peaks.push_back(peak);
+      if (completed(run) && shows_its_need(*run, limits_)) peaks.push_back(peak);
     }
     const Bytes least = std::max(largest.value_or(0) * limits_.memory_headroom, too_little.value_or(0) * 2);
     Bytes enough = *had * nodes / shape.nodes.value_or(nodes);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "model/hostlist.h"
 #include "model/job_id.h"
@@ -26,6 +27,22 @@ bool is_named(const Run& run, const std::string& id) {
   return run.id == id || run.raw_id == id || run.group_id() == id || std::ranges::count(run.sluids, id) > 0;
 }
 
+bool was_run_again(const Run& run) {
+  return run.state == "REQUEUED" || run.state == "NODE_FAIL" || run.state == "PREEMPTED" ||
+         run.state == "RESIZING";
+}
+
+// Of two records with one id and time of submission. Without that time, only their figures tell a requeued
+// run from a repeated row.
+bool is_repeat(const Run& a, const Run& b) {
+  if (queued_at(a) > 0) return true;
+  if (!a.ended_at || !b.ended_at) return !was_run_again(a) && !was_run_again(b);
+  const auto agree = [](Figure x, Figure y) { return !x || !y || std::abs(*x - *y) < 1; };
+  return (a.state == b.state || a.state.empty() || b.state.empty()) &&
+         agree(a.elapsed_seconds, b.elapsed_seconds) &&
+         (!was_run_again(a) || agree(a.cpu_seconds, b.cpu_seconds));
+}
+
 // Leaves one record of each run, oldest run first.
 void drop_repeats(std::vector<Run>& records) {
   const auto identity = [](const Run& run) {
@@ -33,17 +50,26 @@ void drop_repeats(std::vector<Run>& records) {
         queued_at(run), run.cluster, run.id, run.user);
   };
   std::ranges::stable_sort(records, {}, identity);
+  constexpr std::size_t most_undated_runs = 100;  // Among which a repeat is looked for.
+  std::size_t first = 0;                          // Of those kept with this identity.
   std::size_t kept = 0;
   for (Run& run : records) {
-    // Without any times, only its state tells a requeued run from a repeated row.
-    if (kept > 0 && identity(records[kept - 1]) == identity(run) &&
-        (queued_at(run) > 0 || records[kept - 1].state == run.state)) {
-      records[kept - 1] = merged(std::move(records[kept - 1]), std::move(run));
+    if (kept > 0 && identity(records[first]) != identity(run)) first = kept;
+    const auto alike =
+        std::span(records).first(kept).subspan(std::max(first, kept - std::min(kept, most_undated_runs)));
+    const auto known = std::ranges::find_if(alike, [&](const Run& each) { return is_repeat(each, run); });
+    if (known != alike.end()) {
+      *known = merged(std::move(*known), std::move(run));
     } else if (&records[kept++] != &run) {
       records[kept - 1] = std::move(run);
     }
   }
   records.resize(kept);
+  if (records.size() < 2 || queued_at(records.front()) > 0) return;
+  // Without times, the run that was not cut short is the last.
+  std::ranges::stable_sort(records, [&](const Run& a, const Run& b) {
+    return identity(a) != identity(b) ? identity(a) < identity(b) : was_run_again(a) && !was_run_again(b);
+  });
 }
 
 // DAGMan's own job, or a node where that is not among the records.

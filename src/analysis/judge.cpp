@@ -80,7 +80,7 @@ std::vector<Finding> troubles_among(const std::map<std::string, Cases>& by_rule,
                                     std::string_view noun) {
   std::vector<Finding> found;
   for (const auto& [rule, cases] : by_rule) {
-    const bool needs_more = cases.finding->failure || rule == "memory-pressure";
+    const bool needs_more = findings::needs_more(*cases.finding);
     if (findings::shrinks_request(rule) || (!needs_more && cases.count < started / 2)) continue;
     Finding& finding = found.emplace_back(*cases.finding);
     finding.headline = finding.failure ? fmt::format("{:.0f} of its {}s ran out of {}.", cases.count, noun,
@@ -130,6 +130,11 @@ std::vector<const Finding*> all_findings(const Report& job) {
 }
 
 void judge_single(Report& job, const Limits& limits) {
+  if (shows_no_gpu_use(job))
+    job.notes.emplace_back(
+        "Slurm's figures for its GPUs are zero. Either they were never used, or Slurm cannot measure them, "
+        "as "
+        "with MIG slices and some drivers; nvidia-smi in the job will tell.");
   set_findings(job, findings::find_all(job, limits), limits);
 }
 
@@ -192,10 +197,7 @@ void judge_array(Report& job, const Limits& limits) {
   const auto started =
       std::ranges::count_if(job.parts, [](const Report& task) { return task.start_time.has_value(); });
   std::vector<Finding> found = troubles_among(by_rule, static_cast<double>(started), job.part_noun());
-  const auto needs_more = [](const Finding& finding) {
-    return finding.failure || finding.rule == "memory-pressure";
-  };
-  if (job.end_time && std::ranges::none_of(found, needs_more))
+  if (job.end_time && std::ranges::none_of(found, findings::needs_more))
     std::ranges::move(waste_in_all(job.parts, by_rule, limits), std::back_inserter(found));
   if (auto swarm = findings::short_jobs(tasks, limits)) {
     std::erase_if(found, [](const Finding& finding) {

@@ -137,6 +137,9 @@ struct StepReport : Use {
   Figure elapsed_seconds;
   Figure nodes;
   Figure tasks;
+  // Both are from the scheduler's record.
+  std::string node_list;
+  Figure largest_task_bytes;
 };
 
 // Sums over the nodes, in equal steps. An unknown value is a gap.

@@ -2,33 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/step_memory.h"
+
 namespace crossjack {
-namespace {
-
-// The most that the steps' figures add up to at any one time.
-Figure highest_sum(const Run& run, Figure MemoryUse::*figure) {
-  struct Change {
-    Timestamp at;
-    Bytes bytes;
-    auto operator<=>(const Change&) const = default;
-  };
-  std::vector<Change> changes;
-  for (const StepRecord& step : run.steps) {
-    const Figure bytes = scheduler_use(step).memory.*figure;
-    if (!bytes) continue;
-    const Timestamp start = step.started_at.value_or(0);
-    changes.push_back({start, *bytes});
-    // A step that starts in the second in which another ends follows it.
-    if (step.ended_at) changes.push_back({std::max(*step.ended_at, start + 0.5), -*bytes});
-  }
-  std::ranges::sort(changes);
-  Figure highest;
-  Bytes sum = 0;
-  for (const Change& change : changes) raise_to(highest, sum += change.bytes);
-  return highest;
-}
-
-}  // namespace
 
 Use scheduler_use(const StepRecord& step) {
   Use use;
@@ -59,19 +35,15 @@ Use scheduler_use(const Run& run) {
     return use;
   }
   if (!run.ended_at) return use;  // Steps are accounted for as they end, so the rest would be a fragment.
+  Figure largest_task;
   for (const StepRecord& step : run.steps) {
     add_to(use.io.read_bytes, step.read_bytes);
     add_to(use.io.write_bytes, step.write_bytes);
-    use.memory.upper_estimate |= scheduler_use(step).memory.upper_estimate;
+    raise_to(largest_task, step.largest_task_bytes);
   }
-  use.memory.peak_bytes = highest_sum(run, &MemoryUse::peak_bytes);
-  use.memory.fullest_node_bytes = highest_sum(run, &MemoryUse::fullest_node_bytes);
-  use.memory.spike_may_be_missed = use.memory.peak_bytes.has_value();
-  // Steps of unknown times count as if they had all run at once.
-  use.memory.upper_estimate |= std::ranges::count_if(run.steps, [](const StepRecord& step) {
-                                 return !step.ended_at && step.largest_task_bytes && step.name != "extern";
-                               }) > 1;
-  if (use.memory.upper_estimate && use.memory.peak_bytes) {
+  use.memory = memory_of_steps(run);
+  // An estimate stops at the allocation, unless one task alone shows that the site does not enforce that.
+  if (use.memory.upper_estimate && use.memory.peak_bytes && run.memory_bytes >= largest_task) {
     lower_to(use.memory.peak_bytes, run.memory_bytes);
     lower_to(use.memory.fullest_node_bytes, use.memory.peak_bytes);
   }

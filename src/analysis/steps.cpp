@@ -56,7 +56,10 @@ StepReport from_both(const StepRecord& record, const Sighting* sighting, Timesta
   step.state = record.state;
   if (record.started_at)
     step.elapsed_seconds = std::max(0.0, record.ended_at.value_or(now) - *record.started_at);
+  if (!step.elapsed_seconds) step.elapsed_seconds = record.elapsed_seconds;
   raise_to(step.nodes, record.nodes);
+  step.node_list = record.node_list;
+  step.largest_task_bytes = record.largest_task_bytes;
   step.tasks = record.tasks;
   step.memory.allocated_bytes = record.memory_bytes;
   return step;

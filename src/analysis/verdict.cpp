@@ -68,6 +68,11 @@ std::string plain_verdict(const Report& job, const findings::Limits& limits) {
   if (job.gpu.utilization)
     return fmt::format("Its {} busy {} of the time.", job.gpu.allocated == 1.0 ? "GPU was" : "GPUs were",
                        format_percent(*job.gpu.utilization));
+  if (shows_no_gpu_use(job))
+    return "Slurm saw no GPU use: either there was none, or Slurm cannot measure this GPU.";
+  if (const Figure peak = job.gpu.task_peak_utilization;
+      job.gpu.allocated > 0.0 && peak && *peak < limits.low_gpu_utilization)
+    return fmt::format("By Slurm's figures, no task kept a GPU more than {} busy.", format_percent(*peak));
   // On a crowded node, threads are ready for longer than they run.
   const double running = job.parts.empty() ? ratio(job.cpu.mean_busy, cpus).value_or(busy) : busy;
   if (busy < limits.low_cpu_efficiency && busy - running > 0.05)
@@ -85,6 +90,10 @@ std::string plain_verdict(const Report& job, const findings::Limits& limits) {
 }
 
 }  // namespace
+
+bool shows_no_gpu_use(const Report& job) {
+  return job.gpu.allocated > 0.0 && !job.gpu.utilization && job.gpu.task_peak_utilization == 0.0;
+}
 
 std::string verdict_on(const Report& job, const findings::Limits& limits) {
   if (!job.start_time && job.on_condor() && job.state != "PENDING") return ending(job) + "It has not run.";

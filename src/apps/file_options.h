@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "model/job_id.h"
 #include "model/spans.h"
@@ -59,6 +60,13 @@ struct FileOptions {
   [[nodiscard]] SavedFile file(const std::string& path) const {
     return {path, parse_column_names(columns), delimiter == "\\t" ? "\t" : delimiter, checked_cluster(),
             order()};
+  }
+
+  [[nodiscard]] std::vector<SavedFile> saved_files(const std::vector<std::string>& paths) const {
+    if (paths.empty()) return {};
+    std::vector<SavedFile> all(paths.size(), file(""));
+    for (std::size_t i = 0; i < paths.size(); ++i) all[i].path = paths[i];
+    return all;
   }
 };
 

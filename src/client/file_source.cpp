@@ -10,12 +10,16 @@ namespace {
 
 class FileSource final : public JobSource {
  public:
-  FileSource(const SavedFile& file, const Reporter& reporter, const std::function<bool(const Run&)>& wanted)
-      : file_(file), reporter_(reporter) {
-    read_saved_file(file, [&](Run&& run) {
-      if ((file.cluster.empty() || run.cluster == file.cluster) && wanted(run))
-        records_.push_back(std::move(run));
-    });
+  FileSource(const std::vector<SavedFile>& files, const Reporter& reporter,
+             const std::function<bool(const Run&)>& wanted)
+      : name_(name_of(files)),
+        cluster_(files.front().cluster),
+        is_one_file_(files.size() == 1),
+        reporter_(reporter) {
+    read_saved_files(files, {[&](Run&& run) {
+                       if ((cluster_.empty() || run.cluster == cluster_) && wanted(run))
+                         records_.push_back(std::move(run));
+                     }});
   }
 
   Report report(const std::string& asked, views::Detail /*detail*/) override {
@@ -34,8 +38,9 @@ class FileSource final : public JobSource {
     auto job = select_job(std::move(records), id, 0);
     if (!job && !candidates.empty() && !candidates.front()->on_condor()) refuse_step(id);
     if (!job)
-      throw Error("{} has no job{}{}; `crossjack jobs --from FILE` lists what it has", file_.path,
-                  id == latest ? "" : " " + id, file_.cluster.empty() ? "" : " on " + file_.cluster);
+      throw Error("{} {} no job{}{}; `crossjack jobs --from FILE` lists what is there", name_,
+                  is_one_file_ ? "has" : "have", id == latest ? "" : " " + id,
+                  cluster_.empty() ? "" : " on " + cluster_);
     // The file shows one moment, and its running jobs stay at it.
     for (const JobPart& part : job->parts) job->now = std::max(job->now, part.back().record.recorded_at);
     Report report = reporter_.report(std::move(*job));
@@ -54,7 +59,9 @@ class FileSource final : public JobSource {
   }
 
  private:
-  SavedFile file_;
+  std::string name_;
+  std::string cluster_;
+  bool is_one_file_;
   const Reporter& reporter_;
   std::vector<Run> records_;
   std::map<std::string, std::vector<const Run*>> by_name_;
@@ -62,9 +69,9 @@ class FileSource final : public JobSource {
 
 }  // namespace
 
-std::unique_ptr<JobSource> file_source(const SavedFile& file, const Reporter& reporter,
+std::unique_ptr<JobSource> file_source(const std::vector<SavedFile>& files, const Reporter& reporter,
                                        const std::function<bool(const Run&)>& wanted) {
-  return std::make_unique<FileSource>(file, reporter, wanted);
+  return std::make_unique<FileSource>(files, reporter, wanted);
 }
 
 }  // namespace crossjack

@@ -32,8 +32,8 @@ class JobSource {
 std::unique_ptr<JobSource> live_source(const Settings& settings, const Reporter& reporter,
                                        const std::string& cluster, bool signs_of_condor = false);
 
-// Reads the file at once, and keeps the records that are wanted. With a cluster, only that one's.
-std::unique_ptr<JobSource> file_source(const SavedFile& file, const Reporter& reporter,
+// Reads the files at once, and keeps the records that are wanted. With a cluster, only that one's.
+std::unique_ptr<JobSource> file_source(const std::vector<SavedFile>& files, const Reporter& reporter,
                                        const std::function<bool(const Run&)>& wanted);
 
 // The list that these records give.

@@ -8,6 +8,16 @@
 #include "os/files.h"
 
 namespace crossjack {
+namespace {
+
+// By its mark, or by a NUL beside each of its first letters.
+bool is_utf_16(std::string_view text) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) return true;
+  return text.size() >= 4 && (text[0] == 0) == (text[2] == 0) && (text[1] == 0) == (text[3] == 0) &&
+         (text[0] == 0) != (text[1] == 0);
+}
+
+}  // namespace
 
 InputFile::InputFile(const std::string& path)
     : name_(path == "-" ? "the standard input" : path), file_(nullptr, gzclose), chunk_(1 << 18, '\0') {
@@ -35,7 +45,10 @@ std::string_view InputFile::read() {
     throw Error(
         "cannot read {}: it unpacks to more than {} times its size; if that is right, unpack it first", name_,
         most_growth);
-  return {chunk_.data(), static_cast<std::size_t>(got)};
+  const std::string_view text(chunk_.data(), static_cast<std::size_t>(got));
+  if (gztell(file_.get()) == got && is_utf_16(text))
+    throw Error("{} is in UTF-16; save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`", name_);
+  return text;
 }
 
 Figure InputFile::progress() const { return ratio(static_cast<Bytes>(gzoffset(file_.get())), size_); }

@@ -262,7 +262,6 @@ def test_a_bad_ad_is_named_and_costs_no_other():
     for text, cause in (
         ('[{"ClusterId": ' + "[" * 99, "nested more than 32"),
         ("ClusterId = " + "1" * 17 * MIB, "16 MiB"),
-        (long_form([ad("5.0"), ad("6.0")]).replace("\n\n", "\n"), "empty line between ads"),
     ):
         assert cause in run(CLI, "jobs", "--from", "-", input=text).stderr
 

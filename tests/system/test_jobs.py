@@ -121,7 +121,7 @@ def test_importing_again_adds_nothing_and_loses_nothing(saved, tmp_path):
         tmp_path / "poorer",
         rows(9, TotalCPU="", Comment="x" * 500, End="2026-03-02T09:00:01Z")[:1],
         rows(12, State="RUNNING"),
-        rows(13, NCPUS="?"),
+        rows("x")[:1],
     )
     assert output_of(CLI, "import", "--from", poorer, *data).splitlines() == [
         "Read 1 ended job: 0 new, 1 already there.",

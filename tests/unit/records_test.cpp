@@ -126,6 +126,24 @@ TEST(SubmitLine, GivesTheScriptAndWhatSizesTheJob) {
   EXPECT_EQ(slurm::parse_submit_line("srun -n 2 ./a.out", "/").script, "");
 }
 
+TEST(SubmitLine, AValueWithBlanksIsNeverTakenForTheScript) {
+  const auto parsed = [](const char* arguments, const char* name) {
+    const Submission given = slurm::parse_submit_line(std::string("sbatch ") + arguments, "", name);
+    return given.script + (given.options.contains("mem") ? " " + given.options.at("mem") : "");
+  };
+  EXPECT_EQ(parsed("-J my run --mem=4G fit", "my run"), "fit 4G");
+  EXPECT_EQ(parsed("--job-name=try --mem=4G fit.sh", "try --mem=4G"), "fit.sh");
+  EXPECT_EQ(parsed("--comment=my s3cret --mem=4G fit.sh", "other"), "fit.sh 4G");
+  EXPECT_EQ(parsed("--comment=see old.sh fit.sh", "fit.sh"), "fit.sh");
+  EXPECT_EQ(parsed("--comment=see old.sh fit.sh", "other"), "");
+  EXPECT_EQ(parsed("--mem=4G --comment=my s3cret fit", "other"), " 4G");
+  EXPECT_EQ(parsed("--comment=my s3cret", "sbatch"), "");
+  EXPECT_EQ(parsed("-o log fit.sh --mem=4G", ""), "fit.sh");
+  EXPECT_EQ(parsed("my runs/fit.sh", "fit.sh"), "my runs/fit.sh");
+  EXPECT_EQ(slurm::gpus_asked_for("sbatch --comment=my s3cret --gres=gpu:4 train.sh", 1), 4);
+  EXPECT_EQ(slurm::gpus_asked_for("sbatch --comment=my s3cret --gres=gpu:4 train", 1), std::nullopt);
+}
+
 TEST(SubmitLine, TellsOfGpusThatAccountingLeavesOut) {
   EXPECT_EQ(slurm::gpus_asked_for("sbatch --gres=gpu:a100:2,tmp:9 run.sh", 3), 6);
   EXPECT_EQ(slurm::gpus_asked_for("sbatch -G h100:4 run.sh", 3), 4);

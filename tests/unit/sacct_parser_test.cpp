@@ -118,13 +118,15 @@ TEST(SacctParser, ABadRowIsNamedAndCostsOnlyItself) {
       "JobID|NCPUS|Start|State\n1|1|1800000000|FAILED\nsacct: error: "
       "lost\n2|x|1800000000|FAILED\n2.batch|1|1800000000|FAILED\n3|1\n"
       "4|1|soon|FAILED\n9.0|1|1800000000|FAILED\n5|1|1800000000|FAILED");
-  ASSERT_EQ(runs.size(), 2);
-  EXPECT_EQ(runs[1].id, "5");
-  EXPECT_THAT(problems, ElementsAre("f, line 3: skipping 'sacct: error: lost': it is not a job's row",
-                                    "f, line 4: skipping job 2: its NCPUS is 'x', which is not a count",
-                                    HasSubstr("line 6: skipping '3|1'"),
-                                    HasSubstr("line 7: skipping job 4: its Start is 'soon'"),
-                                    HasSubstr("line 8: skipping step 9.0")));
+  ASSERT_EQ(runs.size(), 4);
+  EXPECT_EQ(std::tuple(runs[1].cpus, runs[1].started_at), std::tuple(std::nullopt, t0));
+  EXPECT_EQ(std::tuple(runs[2].cpus, runs[2].undated), std::tuple(1, true));
+  EXPECT_THAT(
+      problems,
+      ElementsAre("f, line 3: skipping 'sacct: error: lost': it is not a job's row",
+                  "f, line 4: job 2: its NCPUS is 'x', which is not a count; the rest of the row is read",
+                  HasSubstr("line 6: skipping '3|1'"), HasSubstr("line 7: job 4: its Start is 'soon'"),
+                  HasSubstr("line 8: skipping steps of job 9")));
 }
 
 TEST(SacctParser, ABadRowDoesNotBecomePartOfTheNameAbove) {
@@ -185,8 +187,6 @@ TEST(SacctParser, WhatIsNotSacctsIsRefusedWithTheCause) {
                 parse("1|FAILED\n", {{"JobID", "User", "State"}});
               }),
               HasSubstr("no row fits the 3 columns"));
-  EXPECT_THAT(error_of([] { parse("JobID      State\n------------ ----------\n1 FAILED\n"); }),
-              HasSubstr("padded table"));
 }
 
 TEST(SacctParser, NoDamageIsFatalOrSilent) {

@@ -110,8 +110,9 @@ std::vector<std::set<std::string>> clusters_saved_together(const std::vector<Fil
 
 }  // namespace
 
-void FileCoverage::add(const Run& run) {
-  File& file = files_.back();
+void FileCoverage::add(std::size_t file_number, const Run& run) {
+  if (files_.size() <= file_number) files_.resize(file_number + 1);
+  File& file = files_[file_number];
   file.clusters.insert(run.cluster);
   // An ad also tells of its job's earlier runs, which may have ended before the history begins.
   const bool is_inferred = run.on_condor() && run.attempt.basis == Attempt::inferred;

@@ -23,8 +23,7 @@ class FileCoverage {
     std::vector<Span> lacking;
   };
 
-  void start_file() { files_.emplace_back(); }
-  void add(const Run& run);
+  void add(std::size_t file_number, const Run& run);
 
   // One for each group of files with clusters in common that falls short. A time without jobs is let pass if
   // the files show that the site is often quiet for as long. No `clusters` means all.

@@ -14,6 +14,9 @@ auto submission_of(const JobFacts& job) {
 
 // Two runs can share a time of submission: HTCondor's always do, and so do all in a file without that column.
 bool is_later_run(const JobFacts& job, const JobFacts& earlier) {
+  // Without any times, only their lengths tell runs apart.
+  if (job.submitted_at == 0 && job.started_at == 0 && earlier.ended_at > 0)
+    return job.elapsed > earlier.elapsed;
   if (earlier.started_at == 0 || job.started_at == earlier.started_at) return false;
   return is_condor_id(job.id.view()) || job.started_at >= earlier.started_at + earlier.elapsed;
 }
@@ -23,11 +26,11 @@ void mark_repeats(std::vector<JobFacts*>& jobs) {
   std::ranges::sort(jobs, [](const JobFacts* a, const JobFacts* b) {
     if (const auto order = submission_of(*a) <=> submission_of(*b); std::is_neq(order))
       return std::is_lt(order);
-    return a->started_at < b->started_at;
+    return std::pair(a->started_at, a->ended_at) < std::pair(b->started_at, b->ended_at);
   });
   const auto worth = [](const JobFacts* job) {
     return std::tuple(job->ended_at, job->core_seconds() >= 0, job->gpus >= 0, job->source, job->elapsed,
-                      job->started_at, !job->origin->account.empty());
+                      job->started_at, !job->origin->account.empty(), std::max(0.0, job->used_bytes));
   };
   JobFacts* kept = nullptr;
   for (JobFacts* job : jobs) {

@@ -33,14 +33,18 @@ std::optional<Finding> idle_allocation(const Case& given) {
       .message = fmt::format(
           "Check in its output that the program started and was not waiting for input, a licence or a lock. "
           "End an interactive session when you are done with it.{}",
-          by_sacct ? " (sacct does not count programs that are started over ssh or left in the background.)"
+          by_sacct ? " (sacct does not count programs that are started over ssh or left in the background, "
+                     "and a file saved with `sacct -S` lacks the steps that ended earlier.)"
                    : ""),
       .cost = {.core_hours = (*cpus - job.cpu.mean_busy.value_or(0)) * given.hours(),
                .gpu_hours = gpus.empty() ? std::nullopt : product(job.gpu.allocated, given.hours())}};
 }
 
 bool never_got_going(const Case& given) {
-  return given.job.memory.fullest_node_bytes < 16 * mebibyte && idle_allocation(given);
+  const Report& job = given.job;
+  // sacct may show only the script that started the work.
+  const bool by_sacct = job.scheduler == "slurm" && !job.coverage;
+  return job.memory.fullest_node_bytes < (by_sacct ? 256 : 16) * mebibyte && idle_allocation(given);
 }
 
 }  // namespace crossjack::findings

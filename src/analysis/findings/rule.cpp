@@ -34,6 +34,7 @@ constexpr auto rules = std::to_array<Entry>({
     {"out-of-memory",           out_of_memory,           memory,  any},
     {"timeout",                 timeout,                 none,    idling | time},
     {"memory-pressure",         memory_pressure,         memory,  any},
+    {"too-little-memory",       too_little_memory,       memory,  memory},
     {"gpu-starved-by-io",       gpu_starved_by_io,       gpu_use, idling | ends | cpus | nodes | gpu_use},
     {"io-wait",                 io_wait,                 cpus,    idling | ends | cpus | nodes},
     {"idle-allocation",         idle_allocation,         idling,  ends | cpus | nodes | gpus | gpu_use},
@@ -100,6 +101,10 @@ std::vector<Finding> find_all(const Report& job, const Limits& limits) {
 
 bool shrinks_request(std::string_view rule) {
   return std::ranges::any_of(rules, [&](const Entry& entry) { return entry.name == rule && entry.shrinks; });
+}
+
+bool needs_more(const Finding& finding) {
+  return finding.failure || finding.rule == "memory-pressure" || finding.rule == "too-little-memory";
 }
 
 std::vector<std::string> rule_names() {

@@ -26,11 +26,15 @@ struct Case {
 // that its request does not give.
 using Rule = std::optional<Finding>(const Case& given);
 
-Rule grew_out_of_memory, out_of_memory, timeout, memory_pressure, io_wait, idle_allocation, unused_nodes,
-    node_imbalance, idle_start, idle_tail, too_many_threads, serial_code, few_threads, idle_cpus,
-    fragmentation, growing_memory, too_much_memory, too_much_time, unused_gpu, some_unused_gpus,
+Rule grew_out_of_memory, out_of_memory, timeout, memory_pressure, too_little_memory, io_wait, idle_allocation,
+    unused_nodes, node_imbalance, idle_start, idle_tail, too_many_threads, serial_code, few_threads,
+    idle_cpus, fragmentation, growing_memory, too_much_memory, too_much_time, unused_gpu, some_unused_gpus,
     gpu_starved_by_io, gpu_starved_by_cpu, gpu_idle_stretches, smaller_gpu, low_gpu_utilization,
     too_many_cpus_per_gpu, too_much_memory_per_gpu;
+
+// Where only sacct knows of a job, and its steps kept some of its nodes busy: how many those are. Of the
+// others nothing is known, since sacct does not see what is started over ssh.
+Figure nodes_on_record(const Case& given);
 
 // It was idle and held no more memory than a shell does, so it shows nothing of what it would need.
 bool never_got_going(const Case& given);
@@ -46,6 +50,8 @@ std::vector<Finding> find_all(const Report& job, const Limits& limits);
 
 // Whether the rule asks for less, which is safe for an array only if it suits every task.
 bool shrinks_request(std::string_view rule);
+// Whether it asks for more, which an array needs if any one task does.
+bool needs_more(const Finding& finding);
 std::vector<std::string> rule_names();
 
 // Failures first, and then the costliest.

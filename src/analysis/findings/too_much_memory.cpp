@@ -11,7 +11,7 @@ std::optional<Finding> too_much_memory(const Case& given) {
   const Limits& limits = given.limits;
   // A job that has not completed may not have reached its peak.
   if (job.state != "COMPLETED" || !given.can_judge() || fills_its_nodes(job, given.changed) ||
-      never_got_going(given))
+      never_got_going(given) || nodes_on_record(given))
     return std::nullopt;
   const auto is_unknown = [&](const NodeReport& node) { return job.coverage && !node.memory.peak_bytes; };
   const Figure had = memory_per_node(job);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/findings/signs.h"
 #include "analysis/findings/sizing.h"
@@ -8,10 +9,60 @@
 #include "model/text.h"
 
 namespace crossjack::findings {
+namespace {
+
+// No request fits both causes.
+Finding nodes_without_steps(const Case& given, double seen) {
+  const Report& job = given.job;
+  const double cpus = job.cpu.allocated.value_or(0) * seen / node_count(job);
+  const double busy = job.cpu.mean_busy.value_or(0);
+  return {.headline = fmt::format("Only {:.0f} of its {:.0f} nodes {} in Slurm's record.", seen,
+                                  node_count(job), seen == 1 ? "is" : "are"),
+          .evidence = fmt::format(
+              "Its steps ran on {:.0f} of {:.0f} nodes, and kept {} {} busy ({:.1f} of {:.0f} CPUs).", seen,
+              node_count(job), seen == 1 ? "that one" : "those", format_percent(std::min(1.0, busy / cpus)),
+              busy, cpus),
+          .message = fmt::format(
+              "Ranks that are started over ssh are not counted; start them with srun. If the "
+              "script never uses the other nodes, ask for --nodes={:.0f} and as many tasks as fit.",
+              seen),
+          .cost = {.core_hours = (job.cpu.allocated.value_or(0) - cpus) * given.hours(), .estimate = true}};
+}
+
+}  // namespace
+
+Figure nodes_on_record(const Case& given) {
+  constexpr std::size_t most_lists = 100;
+  const Report& job = given.job;
+  if (node_count(job) < 2 || job.coverage || !given.can_judge_cpus() || !job.cpu.allocated)
+    return std::nullopt;
+  std::set<std::string> lists;
+  for (const StepReport& step : job.steps) {
+    // With pam_slurm_adopt, what is started over ssh is counted in the extern step.
+    if (step.name == "extern" && !(ratio(step.cpu.seconds, job.cpu.seconds) > 0.01)) continue;
+    const bool is_script = step.name == "batch" || step.name == "interactive";
+    if ((step.node_list.empty() && !is_script) || lists.size() == most_lists) return std::nullopt;
+    lists.insert(step.node_list);
+  }
+  std::set<std::string> names;
+  for (const std::string& list : lists) {
+    if (count_hosts(list) >= node_count(job)) return std::nullopt;
+    for (const std::string& name : expand_hostlist(list).value_or(std::vector<std::string>()))
+      names.insert(name);
+  }
+  const double seen = std::max(1.0, static_cast<double>(names.size()));
+  const double cpus = *job.cpu.allocated * seen / node_count(job);
+  const double busy = job.cpu.mean_busy.value_or(0);
+  // One busy CPU of many is serial code, and more than these nodes have shows that others worked too.
+  const bool is_parallel = busy > 1.1 || busy >= given.limits.low_cpu_efficiency * cpus;
+  if (lists.empty() || seen >= node_count(job) || !is_parallel || busy > 1.05 * cpus) return std::nullopt;
+  return seen;
+}
 
 std::optional<Finding> unused_nodes(const Case& given) {
   const Report& job = given.job;
   if (!given.can_judge_cpus() || job.gpu.utilization > 0.0) return std::nullopt;
+  if (const Figure seen = nodes_on_record(given)) return nodes_without_steps(given, *seen);
   std::vector<std::string> unused;
   double idle_cpus = 0;
   double working_cpus = 0;

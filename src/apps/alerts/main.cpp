@@ -65,7 +65,7 @@ void add_job_options(CLI::App& app, Order& order, Typed& typed) {
       ->delimiter(',');
   CLI::Option* from = app.add_option("--from", typed.from,
                                      "Read saved output of `sacct -P`, `sacct --json` or `condor_history "
-                                     "-json`; - is the standard input")
+                                     "-json`; one file or several, and - is the standard input")
                           ->type_name("FILE");
   app.add_flag("--assume-whole", order.origins.files_cover_period,
                "Take the files to hold every job of the period, where their jobs' times do not show it")
@@ -131,7 +131,7 @@ void settle_source(Order& order, Typed& typed) {
     throw UsageError("--columns and --delimiter describe a file; name it with --from");
   if (typed.from.empty()) return;
   typed.cluster = clusters.size() == 1 ? clusters.front() : slurm::Conf::local().cluster();
-  for (const std::string& path : typed.from) order.origins.files.push_back(typed.file(path));
+  order.origins.files = typed.saved_files(typed.from);
   if (order.flags.contains(cancel_zero_gpu_jobs.flag) && !order.check)
     throw UsageError("--cancel-zero-gpu-jobs needs live measurements, which --from does not have");
 }

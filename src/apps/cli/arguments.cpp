@@ -18,7 +18,7 @@ std::vector<std::string> checked_job_ids(const std::vector<std::string>& typed) 
 std::unique_ptr<JobSource> SourceArguments::open(const Settings& settings, const Reporter& reporter,
                                                  const std::function<bool(const Run&)>& wanted) const {
   apply_time_zone();
-  if (!from.empty()) return file_source(file(from), reporter, wanted);
+  if (!from.empty()) return file_source(saved_files(from), reporter, wanted);
   if (!columns.empty() || !delimiter.empty())
     throw UsageError("--columns and --delimiter describe a file; name it with --from");
   return live_source(settings, reporter, checked_cluster(), signs_of_condor);

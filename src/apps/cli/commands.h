@@ -23,7 +23,7 @@ int run_command(const RunArguments& arguments);
 
 // Where to get jobs from.
 struct SourceArguments : FileOptions {
-  std::string from;
+  std::vector<std::string> from;
   bool signs_of_condor = false;  // They choose where both schedulers are installed.
 
   // Of a file, only the records that are wanted are kept.

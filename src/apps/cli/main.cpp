@@ -1,5 +1,6 @@
 #include "command_line.h"
 #include "commands.h"
+#include "from_files.h"
 
 namespace crossjack {
 namespace {
@@ -38,8 +39,9 @@ void add_source_options(CLI::App& command, SourceArguments& source, Settings::Fl
   command
       .add_option("--from", source.from,
                   "Read saved output of `sacct -P`, `sacct --json`, or `condor_history` with -json or -long; "
-                  "- is the standard input")
-      ->type_name("FILE");
+                  "one file or several, and - is the standard input")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
   source.add_to(command);
   add_setting_flags(command, "client", flags);
 }
@@ -222,6 +224,14 @@ int cli_main(CLI::App& app, const std::function<void()>& parse, RunArguments run
 int main(int argc, char** argv) {
   using namespace crossjack;
   const std::string_view name = program_invocation_short_name;
+  std::vector<std::string> words(argv, argv + argc);
+  std::vector<char*> pointers;
+  if (argc > 1 && (name == "jobstats" || words[1].starts_with("job") || words[1] == "advise")) {
+    words = with_from_before_each_file(std::move(words));
+    for (std::string& word : words) pointers.push_back(word.data());
+    argc = static_cast<int>(pointers.size());
+    argv = pointers.data();
+  }
   if (name == "jobstats") return run_main(argc, argv, "jobstats", jobstats_main);
   if (name == "crossjack-mail") return run_main(argc, argv, "crossjack-mail", mail_main);
   const RunArguments run_arguments{.command = cut_off_command(argc, argv)};

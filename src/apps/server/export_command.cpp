@@ -46,16 +46,18 @@ StorePlace store_to_export(const ExportArguments& arguments, const Settings& set
   return place;
 }
 
-SavedFile file_to_export(const ExportArguments& arguments) {
-  SavedFile file = arguments.file(arguments.from);
-  if (file.cluster.empty()) file.cluster = slurm::Conf::local().cluster();
-  return file;
+std::vector<SavedFile> files_to_export(const ExportArguments& arguments) {
+  std::vector<SavedFile> files = arguments.saved_files(arguments.from);
+  const std::string cluster =
+      files.front().cluster.empty() ? slurm::Conf::local().cluster() : files.front().cluster;
+  for (SavedFile& file : files) file.cluster = cluster;
+  return files;
 }
 
-void each_in_file(const SavedFile& file, const ExportOptions& options, const Reporter& reporter,
-                  const DocumentSink& take) {
+void each_in_files(const std::vector<SavedFile>& files, const ExportOptions& options,
+                   const Reporter& reporter, const DocumentSink& take) {
   std::vector<Run> records;
-  read_saved_file(file, [&](Run&& run) { records.push_back(std::move(run)); });
+  read_saved_files(files, {[&](Run&& run) { records.push_back(std::move(run)); }});
   for (const JobPart& part : all_parts(std::move(records))) {
     const auto report = [&] { return reporter.report({part.back().record.id, {part}, wall_time()}); };
     for (std::size_t i = 0; i < part.size(); ++i)
@@ -100,7 +102,7 @@ int print_documents(const ExportArguments& arguments, const Settings& settings,
     StoredJobs jobs(store_to_export(arguments, settings), reporter);
     each_stored(jobs, options, take);
   } else {
-    each_in_file(file_to_export(arguments), options, reporter, take);
+    each_in_files(files_to_export(arguments), options, reporter, take);
   }
   write(is_gracc ? views::gracc_closing : "");
   if (ids.empty()) log("no job with a start and an end fits export.since and export.accounts");
@@ -116,7 +118,7 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
   StoredJobs jobs(store_to_export(arguments, settings), reporter);
   Importer importer(*jobs.store);
   if (!arguments.from.empty()) {
-    importer.import_file(file_to_export(arguments));
+    for (const SavedFile& file : files_to_export(arguments)) importer.import_file(file);
     print(importer.summary());
   }
   auto duty = jobs.store->try_claim(Duty::exporting);

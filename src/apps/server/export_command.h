@@ -6,7 +6,7 @@
 namespace crossjack {
 
 struct ExportArguments : FileOptions {
-  std::string from;
+  std::vector<std::string> from;
   bool names_data = false;  // A directory from the command line may be new.
   std::string format;       // To print in, in place of sending.
   std::string output;

@@ -176,8 +176,8 @@ void add_export_options(CLI::App& command, ExportArguments& arguments, Settings:
       ->excludes(print);
   command
       .add_option("--from", arguments.from,
-                  "A scheduler's saved output, which is imported first unless it is only printed; - is the "
-                  "standard input")
+                  "A scheduler's saved output, which is imported first unless it is only printed; one file "
+                  "or several, and - is the standard input")
       ->type_name("FILE");
   add_store_options(command, flags, "; --from makes a database if it has none");
   command.add_option("-M,--cluster", arguments.cluster, "The cluster of records that name none [this one]")

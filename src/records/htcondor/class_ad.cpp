@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <unordered_set>
+#include <utility>
 
 #include "model/error.h"
 #include "model/json_limits.h"
@@ -66,10 +68,48 @@ void AdReader::grow(std::size_t bytes) {
     throw Error("{}, line {}: this ad takes more than 16 MiB", source_, ad_line_);
 }
 
+// The first attributes, as one ad.
+void AdReader::pass_on(std::size_t attributes) {
+  if (attributes == 0) return;
+  ClassAd ad;
+  const auto end = attributes_.begin() + static_cast<std::ptrdiff_t>(attributes);
+  for (auto each = attributes_.begin(); each != end; ++each) ad.set(each->name, each->literal);
+  const std::size_t line = attributes_.front().line;
+  attributes_.erase(attributes_.begin(), end);
+  if (!ad.empty()) on_ad_(ad, line);
+}
+
 void AdReader::end_long_ad() {
-  if (!ad_.empty()) on_ad_(ad_, ad_line_);
-  ad_ = {};
+  pass_on(attributes_.size());
+  has_cluster_id_ = false;
   ad_bytes_ = 0;
+}
+
+// The files of PER_JOB_HISTORY_DIR end without an empty line, so `cat` runs their ads together. The last
+// attribute here is a second ClusterId.
+std::size_t AdReader::start_of_second_ad() const {
+  const auto first_id = static_cast<std::size_t>(
+      std::ranges::find(attributes_, "clusterid", &Attribute::name) - attributes_.begin());
+  std::size_t descents = 0;
+  std::size_t after_descent = 0;
+  std::unordered_set<std::string_view> seen;
+  std::vector<bool> is_repeat;
+  for (std::size_t i = 0; i < attributes_.size(); ++i) {
+    is_repeat.push_back(!seen.insert(attributes_[i].name).second);
+    if (i == 0 || attributes_[i - 1].name <= attributes_[i].name) continue;
+    ++descents;
+    after_descent = i;
+  }
+  // HTCondor sorts an ad's attributes. Otherwise the second ad starts where names begin to repeat.
+  if (descents == 1 && after_descent > first_id) return after_descent;
+  std::size_t start = attributes_.size() - 1;
+  int most = 0;
+  int repeats = 0;  // Twice their number, less that of the new names.
+  for (std::size_t i = start; i > first_id; --i) {
+    repeats += is_repeat[i] ? 2 : -1;
+    if (repeats > most) std::tie(most, start) = std::pair(repeats, i);
+  }
+  return start;
 }
 
 void AdReader::take_line(std::string_view line) {
@@ -77,17 +117,18 @@ void AdReader::take_line(std::string_view line) {
   // A banner follows its ad. The epoch history also has ads of transfers and of starts.
   if (const auto kind = word_at(line, 1);
       line.starts_with("***") && kind != "EPOCH" && is_attribute_name(kind) && kind == to_upper(kind))
-    ad_ = {};
+    attributes_.clear();
   const auto mark = line.find('=');
   const auto name = trim(line.substr(0, mark));
   // Blank lines, banners, titles and JSON's brackets all stand between ads.
   if (mark == std::string_view::npos || !is_attribute_name(name)) return end_long_ad();
-  if (ad_.empty()) ad_line_ = line_;
-  const bool identifies = name.size() == 9 && to_lower(name) == "clusterid";
-  if (identifies && ad_.has(name))
-    throw Error("{}, line {}: a second ClusterId; there must be an empty line between ads", source_, line_);
-  ad_.set(name, trim(line.substr(mark + 1)));
-  if (ad_.size() > most_attributes)
+  attributes_.push_back({to_lower(name), std::string(trim(line.substr(mark + 1))), line_});
+  if (attributes_.back().name == "clusterid" && std::exchange(has_cluster_id_, true)) {
+    pass_on(start_of_second_ad());
+    ad_bytes_ = 0;
+  }
+  ad_line_ = attributes_.front().line;
+  if (attributes_.size() > most_attributes)
     throw Error("{}, line {}: this ad has more than {} attributes", source_, ad_line_,
                 format_count(most_attributes));
 }
@@ -108,16 +149,18 @@ void AdReader::end_json_ad() {
     on_problem_(ad_line_, "it is not valid JSON");
     return end_long_ad();
   }
+  ClassAd ad;
   for (const auto& [name, value] : json.get_ref<const nlohmann::json::object_t&>()) {
     if (value.is_number()) {
-      ad_.set_number(name, value.get<double>());
+      ad.set_number(name, value.get<double>());
     } else if (value.is_boolean()) {
-      ad_.set_number(name, value.get<bool>() ? 1 : 0);
+      ad.set_number(name, value.get<bool>() ? 1 : 0);
     } else if (!value.is_null()) {
       const std::string text = value.is_string() ? value.get<std::string>() : "";
-      ad_.set_text(name, text.starts_with("/Expr(") ? "" : text);
+      ad.set_text(name, text.starts_with("/Expr(") ? "" : text);
     }
   }
+  if (!ad.empty()) on_ad_(ad, ad_line_);
   end_long_ad();
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "model/units.h"
 
@@ -54,6 +55,14 @@ class AdReader {
   void finish();
 
  private:
+  struct Attribute {
+    std::string name;  // In lower case.
+    std::string literal;
+    std::size_t line = 0;
+  };
+
+  [[nodiscard]] std::size_t start_of_second_ad() const;
+  void pass_on(std::size_t attributes);
   void take_line(std::string_view line);
   void take_json(char c);
   void end_long_ad();
@@ -63,8 +72,9 @@ class AdReader {
   std::string source_;
   OnAd on_ad_;
   OnProblem on_problem_;
-  std::string pending_;  // A line of the long form, or an object in JSON.
-  ClassAd ad_;
+  std::string pending_;                // A line of the long form, or an object in JSON.
+  std::vector<Attribute> attributes_;  // Of the long form.
+  bool has_cluster_id_ = false;
   std::size_t line_ = 1;
   std::size_t ad_line_ = 1;
   std::size_t ad_bytes_ = 0;

@@ -11,14 +11,6 @@ constexpr std::size_t most_named_ads = 100;
 
 }  // namespace
 
-SavedAds::SavedAds(const std::string& source, std::string schedd, std::function<void(Run&&)> on_run)
-    : source_(source),
-      schedd_(std::move(schedd)),
-      jobs_(std::move(on_run)),
-      reader_(
-          source, [this](const ClassAd& ad, std::size_t line) { take(ad, line); },
-          [this](std::size_t line, std::string_view why) { skip(line, why); }) {}
-
 void SavedAds::skip(std::size_t line, std::string_view why) {
   if (++skipped_ <= most_named_ads) log("{}, line {}: skipping an ad: {}", source_, line, why);
 }
@@ -30,13 +22,14 @@ void SavedAds::take(const ClassAd& ad, std::size_t line) {
   } catch (const Error& error) {
     return skip(line, error.what());
   }
-  for (Run& run : records)
+  for (Run& run : records) {
     if (run.cluster.empty()) run.cluster = schedd_;
+    if (on_record_) on_record_(file_, run);
+  }
   jobs_.take(std::move(records));
 }
 
 void SavedAds::finish() {
-  reader_.finish();
   jobs_.finish();
   if (skipped_ > most_named_ads) log("{}: skipped {} more ads", source_, skipped_ - most_named_ads);
 }

@@ -51,12 +51,14 @@ inline constexpr auto column_table = std::to_array<ColumnInfo>({
     {"TotalCPU", Shape::duration, true},   {"UserCPU", Shape::duration, true},
     {"SystemCPU", Shape::duration, true},  {"MaxRSS", Shape::size, true},
     {"TRESUsageInMax", Shape::tres, true}, {"TRESUsageInTot", Shape::tres, true},
-    {"TRESUsageOutTot", Shape::tres, true}, {"State", Shape::state, true},
+    {"TRESUsageOutTot", Shape::tres, true}, {"ReqTRES", Shape::tres, true},
+    {"State", Shape::state, true},
 
     {"Elapsed", Shape::duration, false},   {"Timelimit", Shape::duration, false},
     {"Suspended", Shape::duration, false}, {"AllocCPUS", Shape::count, false},
     {"AllocNodes", Shape::count, false},   {"AveRSS", Shape::size, false},
-    {"ReqTRES", Shape::tres, false},
+    {"AveCPU", Shape::duration, false},    {"CPUTime", Shape::duration, false},
+    {"CPUTimeRAW", Shape::word, false},    {"ReqNodes", Shape::word, false},
     // These are not used, but their cells may hold a delimiter.
     {"Comment", Shape::text, false},       {"SystemComment", Shape::comment, false},
     {"Constraints", Shape::text, false},   {"Extra", Shape::text, false},
@@ -118,6 +120,10 @@ class OwnedCells {
   std::deque<std::string> texts_;
   Cells cells_;
 };
+
+// The field that `sacct -o` takes this name for: the first one that starts with it, in any letter case. Empty
+// if there is none.
+std::string_view sacct_field(std::string_view name);
 
 // Whether the text could be a whole cell of this shape.
 bool has_shape(std::string_view text, Shape shape);

@@ -55,6 +55,25 @@ bool is_no_value(std::string_view text) {
   });
 }
 
+bool is_unset_number(std::string_view text) {
+  static constexpr std::array<std::string_view, 5> starts{"49710-06:28:1", "2982616-04:1", "2106-02-0",
+                                                          "1970-01-01", "1969-12-31"};
+  if (text.size() < 3 || !is_digit(text.front())) return false;
+  const auto digits = static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+  if (digits >= 19) return true;
+  if (digits == text.size()) return digits == 10 && text >= "4294967280" && text <= "4294967295";
+  if (text[digits] == ':') return false;
+  if (text[digits] == '-')
+    return digits >= 9 || std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
+  const auto end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto power = std::string_view("KMGTPE").find(end < text.size() ? text[end] : ' ');
+  if (power == std::string_view::npos || text.find_first_of("0123456789", end) != std::string_view::npos)
+    return false;
+  const Bytes bytes = to_number<double>(text.substr(0, end)).value_or(0) * std::pow(kibibyte, power + 1);
+  // 32 bits of mebibytes, or 64 of bytes.
+  return bytes > 1e18 || std::abs(bytes - 0x1p32 * mebibyte) <= 4 * mebibyte;
+}
+
 bool is_record_id(std::string_view text) {
   // sacct cuts a long range of tasks short, with dots.
   const auto job = text.find('[') == std::string_view::npos ? take_until(text, '.') : std::exchange(text, {});

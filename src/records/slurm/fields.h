@@ -13,6 +13,10 @@ namespace crossjack::slurm {
 // "", "Unknown", "UNLIMITED" and the other ways to say that there is none.
 bool is_no_value(std::string_view text);
 
+// Slurm's NO_VAL or INFINITE, of 32 or 64 bits, where sacct has printed it as a count, size, duration or
+// time: "4294967294", "18446744073709551616.00M", "49710-06:28:14". A time of zero is such a mark too.
+bool is_unset_number(std::string_view text);
+
 // "47", "40_7", "40_[5-9%2]" or "42+1", with or without a step such as ".batch".
 bool is_record_id(std::string_view text);
 

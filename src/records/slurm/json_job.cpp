@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "model/json_limits.h"
 #include "model/text.h"
@@ -54,12 +56,17 @@ class Value {
     return json_->is_string() ? json_->get<std::string>() : whole();
   }
 
+  // Text where a number should be is passed on, so that whoever reads the cell can name it.
   [[nodiscard]] std::string whole() const {
-    const Figure value = number();
-    return value ? fmt::format("{:.0f}", *value) : "";
+    if (const Figure value = number()) return fmt::format("{:.0f}", *value);
+    if (const Value inner = (*this)["number"]) return inner.is_text() ? inner.text() : "";
+    return is_text() ? text() : "";
   }
 
  private:
+  [[nodiscard]] bool is_text() const {
+    return json_ != nullptr && json_->is_string() && !to_number<double>(text());
+  }
   [[nodiscard]] bool is(bool truth) const { return json_ != nullptr && *json_ == truth; }
 
   const Json* json_;
@@ -68,7 +75,7 @@ class Value {
 std::string tres_text(Value list) {
   std::vector<std::string> entries;
   for (const Value entry : list.items())
-    if (const std::string name = entry["name"].text(); entry["count"].number())
+    if (const std::string name = entry["name"].text(); !entry["count"].whole().empty())
       entries.push_back(entry["type"].text() + (name.empty() ? "" : "/" + name) + "=" +
                         entry["count"].whole());
   return join(entries, ",");
@@ -80,20 +87,22 @@ std::string state_text(Value state) {
   return state.text();
 }
 
-Seconds cpu_time(Value holder, const char* kind) {
-  const Value time = holder["time"][kind];
-  return time["seconds"].number().value_or(0) + time["microseconds"].number().value_or(0) / 1e6;
-}
-
-// Before 23.02 a job's CPU time is zero, and only its steps have theirs.
-void set_cpu_times(OwnedCells& row, Value holder) {
-  for (const auto& [column, kind] :
-       {Key{"TotalCPU", "total"}, {"UserCPU", "user"}, {"SystemCPU", "system"}}) {
-    Seconds of_steps = 0;
-    for (const Value step : holder["steps"].items()) of_steps += cpu_time(step, kind);
-    const Seconds seconds = std::max(of_steps, cpu_time(holder, kind));
-    row.set(column, fmt::format("{:.0f}:{:.3f}", std::floor(seconds / minute), std::fmod(seconds, minute)));
-  }
+// Before 23.02 a job's CPU time is zero, and only its steps have theirs. A term that is there and no number
+// makes the sum unknown.
+std::string cpu_time_text(Value holder, const char* kind) {
+  std::optional<std::string> bad;
+  const auto seconds_in = [&](Value owner) {
+    const Value time = owner["time"][kind];
+    if (time["seconds"] && !time["seconds"].number()) bad = time["seconds"].whole();
+    return time["seconds"].number().value_or(0) + time["microseconds"].number().value_or(0) / 1e6;
+  };
+  Seconds of_steps = 0;
+  for (const Value step : holder["steps"].items()) of_steps += seconds_in(step);
+  const bool lacks_a_term = std::exchange(bad, std::nullopt).has_value();
+  const Seconds own = seconds_in(holder);
+  if (bad || (lacks_a_term && own <= of_steps)) return bad.value_or("");
+  const Seconds seconds = std::max(of_steps, own);
+  return fmt::format("{:.0f}:{:.3f}", std::floor(seconds / minute), std::fmod(seconds, minute));
 }
 
 void set_times(OwnedCells& row, Value holder) {
@@ -104,7 +113,8 @@ void set_times(OwnedCells& row, Value holder) {
                                     {"ElapsedRaw", "elapsed"},
                                     {"TimelimitRaw", "limit"}})
     if (const Value value = holder["time"][key]) row.set(column, value.whole());
-  set_cpu_times(row, holder);
+  for (const auto& [column, kind] : {Key{"TotalCPU", "total"}, {"UserCPU", "user"}, {"SystemCPU", "system"}})
+    row.set(column, cpu_time_text(holder, kind));
 }
 
 // The tasks that are still queued come as a mask in hexadecimal.
@@ -194,7 +204,8 @@ std::string step_name(Value step) {
 void take_step_row(Value job, const std::string& id, Value step, std::size_t line, RunCollector& collector) {
   OwnedCells row;
   const std::string name = step_name(step["step"]);
-  if (name.empty()) return collector.skip(line, "a step of job " + id, "it has no id");
+  if (name.empty()) return collector.skip(line, "step " + id + ".?", "it has no id");
+  row.set("Cluster", job["cluster"].text());
   row.set("JobID", id + "." + name);
   row.set("JobIDRaw", job["job_id"].whole() + "." + name);
   row.set("JobName", step["step"]["name"].text());
@@ -217,8 +228,15 @@ void take_json_job(std::string_view object, std::size_t line, RunCollector& coll
   if (const std::string excess = json_excess(object, {SacctJsonParser::deepest_nesting, 4'000'000});
       !excess.empty())
     return collector.skip(line, "a job", excess + "; save it with `sacct -P`");
-  const Json json = Json::parse(object, nullptr, false);
-  if (json.is_discarded()) return collector.skip(line, "a job", "it is not valid JSON in UTF-8");
+  Json json = Json::parse(object, nullptr, false);
+  if (json.is_discarded()) {
+    // Slurm passes on a name that is not UTF-8.
+    std::string ascii(object);
+    std::ranges::replace_if(
+        ascii, [](char c) { return (c & 0x80) != 0; }, '?');
+    json = Json::parse(ascii, nullptr, false);
+  }
+  if (json.is_discarded()) return collector.skip(line, "a job", "it is not valid JSON");
   const Value job(&json);
   const std::string id = shown_id(job);
   if (!(job["job_id"].number() > 0.0) || !has_shape(id, Shape::id))

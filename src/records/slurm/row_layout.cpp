@@ -198,6 +198,7 @@ bool RowLayout::align(CutRow& row) const {
     const auto name = static_cast<std::size_t>(
         std::ranges::find(slots_, std::optional(Column("JobName")), &Slot::column) - slots_.begin());
     if (name < size() && other[name].size() > chosen[name].size()) std::swap(chosen, other);
+    bool is_read = false;  // Some column in doubt.
     for (std::size_t i = 0; i < size(); ++i) {
       const Slot& slot = slots_[i];
       if (chosen[i] == other[i] || !slot.column) continue;
@@ -205,7 +206,9 @@ bool RowLayout::align(CutRow& row) const {
       if (!is_text && (slot.shape != Shape::list || name == size() || chosen[name] == other[name]))
         return false;
       if (i != name && !chosen[i].empty()) row.doubt = (*slot.column)->name;
+      is_read |= (*slot.column)->asked;
     }
+    if (!is_read) row.doubt = {};
     row.cells = std::move(chosen);
     return true;
   }

@@ -1,6 +1,7 @@
 #include "records/slurm/row_reader.h"
 
 #include <algorithm>
+#include <bitset>
 
 #include "model/hostlist.h"
 #include "model/job_id.h"
@@ -17,17 +18,36 @@ Figure first_known(Figure first, Figure second) { return first ? first : second;
 
 class Row {
  public:
-  Row(const Cells& cells, TimeReader& times) : cells_(cells), times_(times) {}
+  Row(const Cells& cells, TimeReader& times, std::vector<BadField>& bad)
+      : cells_(cells), times_(times), bad_(bad) {
+    for (const Column column : {Column("AllocTRES"), Column("ReqTRES"), Column("TRESUsageInMax"),
+                                Column("TRESUsageInTot"), Column("TRESUsageOutTot")})
+      if (const auto text = cells[column]; text.find('=') == std::string_view::npos && !is_no_value(text))
+        reject(column, "a list such as cpu=2,mem=1G");
+  }
 
-  std::string_view operator[](Column column) const { return cells_[column]; }
-  [[nodiscard]] bool has(Column column) const { return cells_.has(column); }
+  // Once a cell has been found to make no sense, it reads as if its column had not been saved.
+  std::string_view operator[](Column column) const { return is_lost(column) ? "" : cells_[column]; }
+  [[nodiscard]] bool has(Column column) const { return cells_.has(column) && !is_lost(column); }
+  [[nodiscard]] bool was_saved(Column column) const { return cells_.has(column); }
+  [[nodiscard]] bool is_lost(Column column) const { return lost_[column.index()]; }
+
+  void reject(Column column, std::string_view what) const {
+    if (!is_lost(column)) bad_.push_back({column, what});
+    lost_.set(column.index());
+  }
 
   template <class Parse>
   auto read(Column column, std::string_view what, Parse parse) const {
     const auto text = cells_[column];
-    if (text.empty() || (!is_digit(text.front()) && is_no_value(text))) return decltype(parse(text))();
+    using Parsed = decltype(parse(text));
+    if (text.empty() || (!is_digit(text.front()) && is_no_value(text))) return Parsed();
+    if (is_unset_number(text)) {
+      if (column->shape != Shape::time) lost_.set(column.index());
+      return Parsed();
+    }
     auto value = parse(text);
-    if (!value) throw Error("its {} is '{}', which is not {}", column->name, text.substr(0, 40), what);
+    if (!value) reject(column, what);
     return value;
   }
 
@@ -40,33 +60,64 @@ class Row {
     if (cells_[column] == "0") return std::nullopt;
     return read(column, "a time", [&](auto text) { return times_.read(text); });
   }
+  // One bad entry does not cost the others of its list.
   [[nodiscard]] Figure tres(Column column, std::string_view name, Bytes bare_unit = 1) const {
     const auto entry = tres_entry(cells_[column], name);
-    return entry.empty() ? std::nullopt : parse_size(entry, bare_unit);
+    if (entry.empty() || is_unset_number(entry)) return std::nullopt;
+    const Figure figure = parse_size(entry, bare_unit);
+    if (!figure && (bad_.empty() || bad_.back().column != column))
+      bad_.push_back({column, "a list of counts and sizes"});
+    return figure;
   }
 
   [[nodiscard]] std::string state() const {
     std::string state = parse_state(cells_["State"]);
-    if (state.empty() && has("State"))
-      throw Error("its State is '{}', which is not a state", cells_["State"].substr(0, 40));
+    if (state.empty() && has("State")) reject("State", "a state");
     return state;
   }
   [[nodiscard]] std::string node_list() const {
     return std::string(is_no_value(cells_["NodeList"]) ? "" : cells_["NodeList"]);
   }
   [[nodiscard]] Figure cpus() const {
-    const Figure counted = first_known(count("NCPUS"), count("AllocCPUS"));
-    return positive(counted ? counted : tres("AllocTRES", "cpu"));
+    Figure cpus = first_known(count("NCPUS"), count("AllocCPUS"));
+    if (!cpus) cpus = tres("AllocTRES", "cpu");
+    if (cpus) return positive(cpus);
+    if (const Figure quotient = ratio(core_seconds(), elapsed())) return positive(std::round(*quotient));
+    // A job can be given more than it asks for, so the request stands in only where nothing else was saved.
+    if (was_saved("NCPUS") || was_saved("AllocCPUS")) return std::nullopt;
+    return positive(first_known(count("ReqCPUS"), tres("ReqTRES", "cpu")));
   }
   [[nodiscard]] Figure nodes() const {
     const Figure counted = first_known(count("NNodes"), count("AllocNodes"));
     return positive(counted ? counted : tres("AllocTRES", "node"));
   }
-  [[nodiscard]] Figure elapsed() const { return first_known(count("ElapsedRaw"), duration("Elapsed")); }
+  [[nodiscard]] Figure elapsed() const {
+    constexpr Seconds longest = 0x1p31;  // Beyond it is a negative number, printed without its sign.
+    Figure seconds = first_known(count("ElapsedRaw"), duration("Elapsed"));
+    if (!seconds) seconds = ratio(core_seconds(), first_known(count("NCPUS"), count("AllocCPUS")));
+    return seconds < longest ? seconds : std::nullopt;
+  }
+  // Slurm prints zero for what it has not gathered.
+  [[nodiscard]] Figure cpu_seconds() const {
+    if (was_saved("TotalCPU")) return positive(duration("TotalCPU"));
+    const Figure user = duration("UserCPU");
+    const Figure system = duration("SystemCPU");
+    return user && !is_lost("SystemCPU") ? positive(*user + system.value_or(0)) : std::nullopt;
+  }
 
  private:
+  // The CPUs times the running time.
+  [[nodiscard]] Figure core_seconds() const {
+    const Figure raw = read("CPUTimeRAW", "a count", [](auto text) {
+      return all_digits(text) ? to_number<double>(text) : parse_count(text);
+    });
+    return raw ? raw : duration("CPUTime");
+  }
+
   const Cells& cells_;
   TimeReader& times_;
+  std::vector<BadField>& bad_;
+  mutable std::bitset<column_table.size()> lost_;
 };
 
 struct Period {
@@ -118,9 +169,10 @@ void read_period(const Row& row, Run& run) {
   if (run.state != "PENDING" && run.state != "RUNNING" && run.state != "SUSPENDED") run.ended_at = period.end;
   run.elapsed_seconds = row.elapsed();
   if (!run.elapsed_seconds && run.started_at && run.ended_at) {
-    if (*run.ended_at < *run.started_at) throw Error("it ends before it starts");
-    run.elapsed_seconds =
-        std::max(0.0, *run.ended_at - *run.started_at - row.duration("Suspended").value_or(0));
+    const Seconds suspended = row.duration("Suspended").value_or(0);
+    if (*run.ended_at < *run.started_at) row.reject("End", "after its Start");
+    if (!row.is_lost("End") && !row.is_lost("Suspended"))
+      run.elapsed_seconds = std::max(0.0, *run.ended_at - *run.started_at - suspended);
   }
   complete_period(row, run);
   // A job that was cancelled in the queue is given a start time too, but no nodes.
@@ -148,7 +200,8 @@ void read_allocation(const Row& row, Run& run) {
   run.requested_cpus = positive(first_known(row.count("ReqCPUS"), row.tres("ReqTRES", "cpu")));
   const Figure minutes = row.count("TimelimitRaw");
   run.time_limit_seconds = positive(minutes ? *minutes * minute : row.duration("Timelimit"));
-  if (!row["SubmitLine"].empty()) run.submission = parse_submit_line(row["SubmitLine"], row["WorkDir"]);
+  if (!row["SubmitLine"].empty())
+    run.submission = parse_submit_line(row["SubmitLine"], row["WorkDir"], run.name);
   const auto asked = row.read("ReqMem", "a size", parse_requested_memory);
   if (asked && asked->per == RequestedMemory::Per::cpu)
     run.submission.memory_per_cpu_bytes = positive(asked->bytes);
@@ -157,12 +210,14 @@ void read_allocation(const Row& row, Run& run) {
   run.nodes = row.nodes();
   if (const auto count = run.nodes ? std::nullopt : count_hosts(run.node_list))
     run.nodes = positive(static_cast<double>(*count));
+  if (!run.nodes && !row.was_saved("NNodes")) run.nodes = positive(parse_count(row["ReqNodes"]));
   run.gpus = count_gpus(row["AllocTRES"]);
   if (run.gpus > 0.0) {
     run.gpu_type = gpu_type_in(row["AllocTRES"]);
     run.submission.gpu_type = gpu_type_in(row["ReqTRES"]);
   }
-  if (run.gpus == 0.0 && !row["SubmitLine"].empty()) run.gpus = gpus_asked_for(row["SubmitLine"], run.nodes);
+  if (run.gpus == 0.0 && !row["SubmitLine"].empty())
+    run.gpus = gpus_asked_for(row["SubmitLine"], run.nodes, run.name);
   run.memory_bytes = positive(row.tres("AllocTRES", "mem", mebibyte));
   if (!run.memory_bytes && asked) run.memory_bytes = asked->total(run.cpus, run.nodes);
   if (!run.memory_bytes) run.memory_bytes = positive(row.tres("ReqTRES", "mem", mebibyte));
@@ -174,10 +229,7 @@ void read_outcome(const Row& row, Run& run) {
     run.exit_code = exit->status;
     run.signal = exit->signal;
   }
-  // Slurm prints zero for what it has not gathered.
-  run.cpu_seconds = positive(row.duration("TotalCPU"));
-  if (!row.has("TotalCPU") && row.has("UserCPU"))
-    run.cpu_seconds = positive(row.duration("UserCPU").value_or(0) + row.duration("SystemCPU").value_or(0));
+  run.cpu_seconds = row.cpu_seconds();
   if (!run.cpu_seconds) return;
   run.cpu_user_seconds = row.duration("UserCPU");
   run.cpu_system_seconds = row.duration("SystemCPU");
@@ -187,10 +239,32 @@ std::string_view id_in(const Cells& cells, Column preferred, Column other) {
   return cells[preferred].empty() ? cells[other] : cells[preferred];
 }
 
+// Either time tells the other. Without them, or with dates alone, only the length is known.
+void read_step_period(const Row& row, Timestamp not_before, StepRecord& step) {
+  const Period period = period_in(row, not_before);
+  step.started_at = period.start;
+  step.ended_at = period.end;
+  const Figure length = row.elapsed();
+  if (!length) return;
+  if (period.start && !row.has("End") && (step.state.empty() || has_ended(step.state)))
+    step.ended_at = *period.start + *length;
+  if (period.end && !row.has("Start")) step.started_at = *period.end - *length;
+  if (period.start && period.end && *period.end - *period.start < *length - 2 * minute)
+    step.started_at = step.ended_at = std::nullopt;
+  if (!step.started_at) step.elapsed_seconds = length;
+}
+
+// `sacct -l` has no TotalCPU.
+Figure step_cpu_seconds(const Row& row, Figure tasks) {
+  if (row.was_saved("TotalCPU") || row.was_saved("UserCPU")) return row.cpu_seconds();
+  if (const Figure total = parse_duration(tres_entry(row["TRESUsageInTot"], "cpu"))) return total;
+  return product(row.duration("AveCPU"), tasks);
+}
+
 }  // namespace
 
-Run read_job_row(const Cells& cells, TimeReader& times) {
-  const Row row(cells, times);
+Run read_job_row(const Cells& cells, TimeReader& times, std::vector<BadField>& bad) {
+  const Row row(cells, times, bad);
   Run run;
   run.scheduler = "slurm";
   run.cluster = to_lower(row["Cluster"]);
@@ -220,32 +294,51 @@ Run read_job_row(const Cells& cells, TimeReader& times) {
 }
 
 std::string_view step_name_in(const Cells& cells) {
-  auto id = id_in(cells, "JobIDRaw", "JobID");
-  if (id.find('[') != std::string_view::npos) return {};
-  take_until(id, '.');
-  return id;
+  // A spreadsheet takes "47.10" for a number, and leaves "40_7.10" alone.
+  for (auto id : {cells["JobID"], cells["JobIDRaw"]}) {
+    if (id.find('[') != std::string_view::npos) continue;
+    take_until(id, '.');
+    if (!id.empty()) return id;
+  }
+  return {};
 }
 
-bool is_step_of(const Cells& cells, const Run& run) {
-  auto id = id_in(cells, "JobIDRaw", "JobID");
-  return take_until(id, '.') == run.raw_id;
+std::string_view job_id_in(const Cells& cells) {
+  auto id = id_in(cells, "JobID", "JobIDRaw");
+  if (id.find('[') != std::string_view::npos) id = id_in(cells, "JobIDRaw", "JobID");
+  return id.find('[') == std::string_view::npos ? take_until(id, '.') : id;
 }
 
-StepRecord read_step_row(const Cells& cells, TimeReader& times, const Run& run) {
-  const Row row(cells, times);
-  const Period period = period_in(row, run.started_at.value_or(0));
-  StepRecord step;
+RowKind kind_by_cells(const Cells& cells) {
+  const auto is_filled = [&](Column column) { return !is_no_value(cells[column]); };
+  const auto is_saved = [&](Column column) { return cells.has(column); };
+  static constexpr std::array<Column, 8> of_jobs{"User",         "UID",     "Partition", "Timelimit",
+                                                 "TimelimitRaw", "ReqTRES", "QOS",       "WorkDir"};
+  static constexpr std::array<Column, 5> of_steps{"MaxRSS", "NTasks", "AveRSS", "AveCPU", "TRESUsageInTot"};
+  if (std::ranges::any_of(of_jobs, is_filled)) return RowKind::job;
+  if (std::ranges::any_of(of_steps, is_filled) || std::ranges::any_of(of_jobs, is_saved))
+    return RowKind::step;
+  // Before Slurm 21.08 steps have a ReqMem too.
+  if (is_saved("ReqMem") && !is_filled("ReqMem")) return RowKind::step;
+  return cells.has("NTasks") ? RowKind::job : RowKind::unknown;
+}
+
+StepRow read_step_row(const Cells& cells, TimeReader& times, Timestamp not_before,
+                      std::vector<BadField>& bad) {
+  const Row row(cells, times, bad);
+  StepRow result;
+  StepRecord& step = result.step;
   step.name = to_lower(step_name_in(cells));
   step.program = row["JobName"];
   step.state = row.state();
   step.node_list = row.node_list();
-  step.started_at = period.start;
-  step.ended_at = period.end;
+  read_step_period(row, not_before, step);
   step.nodes = row.nodes();
   step.tasks = row.count("NTasks");
   step.cpus = row.cpus();
   step.memory_bytes = positive(row.tres("AllocTRES", "mem", mebibyte));
-  if (period.end || !row.has("End")) step.cpu_seconds = positive(row.duration("TotalCPU"));
+  if (row.time("End") || !row.has("End"))
+    step.cpu_seconds = step_cpu_seconds(row, step.name == "batch" ? 1 : step.tasks);
   step.largest_task_bytes = first_known(row.size("MaxRSS"), positive(row.tres("TRESUsageInMax", "mem")));
   step.all_tasks_bytes = positive(row.tres("TRESUsageInTot", "mem"));
   if (const Figure mean = row.size("AveRSS"); !step.all_tasks_bytes && mean && step.tasks)
@@ -255,7 +348,15 @@ StepRecord read_step_row(const Cells& cells, TimeReader& times, const Run& run) 
   step.write_bytes = row.tres("TRESUsageOutTot", "fs/disk");
   step.gpu_peak_utilization = ratio(row.tres("TRESUsageInMax", "gres/gpuutil"), 100);
   step.gpu_peak_bytes = row.tres("TRESUsageInMax", "gres/gpumem");
-  return step;
+  const auto lost = [&](Column column, std::string_view name) {
+    return row.is_lost(column) || (!tres_entry(row[column], name).empty() && !row.tres(column, name));
+  };
+  result.lost.memory =
+      !step.largest_task_bytes && (row.is_lost("MaxRSS") || row.is_lost("AveRSS") ||
+                                   lost("TRESUsageInMax", "mem") || lost("TRESUsageInTot", "mem"));
+  result.lost.io = (!step.read_bytes && lost("TRESUsageInTot", "fs/disk")) ||
+                   (!step.write_bytes && lost("TRESUsageOutTot", "fs/disk"));
+  return result;
 }
 
 }  // namespace crossjack::slurm

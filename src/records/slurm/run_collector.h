@@ -2,16 +2,16 @@
 
 #include <functional>
 #include <list>
-#include <memory>
 #include <string>
 
 #include "model/run.h"
 #include "records/slurm/columns.h"
+#include "records/slurm/run_gatherer.h"
 #include "records/times.h"
 
 namespace crossjack::slurm {
 
-// Puts the rows of jobs and steps together into runs, holding one at a time.
+// Makes runs of the rows of jobs and steps, and reports what is wrong with them.
 class RunCollector {
  public:
   struct Options {
@@ -20,19 +20,32 @@ class RunCollector {
     DateOrder date_order = DateOrder::unknown;
     std::function<void(Run&&)> on_run;
     std::function<void(const std::string&)> on_problem;
+    std::function<void(std::size_t file, const Run&)> on_record;  // Each job's own row, as it is read.
+    bool saved = false;             // So its rows may have been sorted, filtered or through a spreadsheet.
+    bool can_read_again = false;    // See `late_jobs`.
+    const JobKeys* only = nullptr;  // The jobs to read again. Their rows' faults are not told twice.
   };
 
-  explicit RunCollector(Options options) : options_(std::move(options)), times_(options_.date_order) {}
+  explicit RunCollector(Options options);
+  RunCollector(const RunCollector&) = delete;
+  RunCollector& operator=(const RunCollector&) = delete;
+  ~RunCollector() = default;
 
-  // A row that makes no sense is named and skipped.
+  // A cell that makes no sense is named, and costs only its own figure.
   void take(const Cells& cells, std::size_t line);
+  // Text beside the rows, which may be the command that printed them.
+  void take_title(std::string_view text) { gatherer_.window_of(file()).note_command(text); }
   void skip(std::size_t line, std::string_view what, std::string_view why);
   void remark(std::size_t line, std::string_view text);
-  // Throws a UsageError if the dates stayed ambiguous.
+  // Both throw a UsageError if the dates stayed ambiguous.
+  void next_file(std::string source);
   void finish();
 
-  [[nodiscard]] const std::string& source() const { return options_.source; }
+  [[nodiscard]] const std::string& source() const { return sources_.back(); }
+  // How many rows could not be given to any job.
   [[nodiscard]] std::size_t skipped() const { return skipped_; }
+  // After `finish`: the jobs of steps that came when their job may have been handed over.
+  [[nodiscard]] const JobKeys& late_jobs() const { return late_jobs_; }
   // When a job starts within seconds of its submission, slurmdbd makes up a record from its first step: one
   // node, no array, no time of eligibility. The real one follows within five seconds.
   [[nodiscard]] Timestamp latest_provisional_start() const { return provisional_start_; }
@@ -45,19 +58,23 @@ class RunCollector {
     std::size_t line;
   };
 
+  [[nodiscard]] std::size_t file() const { return sources_.size() - 1; }
+  void remark_at(RowPlace place, std::string_view text);
   void read(const Cells& cells, std::size_t line);
+  void read_job(const Cells& cells, std::size_t line);
+  void read_step(const Cells& cells, std::size_t line);
+  void report_bad_fields(const Cells& cells, std::size_t line);
   void hold(const Cells& cells, std::size_t line);
-  void hand_over(Run& run);
-  void read_step(const Cells& cells);
 
   Options options_;
+  std::vector<std::string> sources_;
   TimeReader times_;
-  std::unique_ptr<Run> run_;
-  std::map<std::string, std::size_t> steps_;  // Their places in the run, by name.
-  bool may_lack_a_step_ = false;
-  std::string bad_job_;      // Its steps go with it.
+  RunGatherer gatherer_;
+  std::vector<BadField> bad_;  // Of the row at hand.
+  bool named_a_bad_time_ = false;
   std::list<HeldRow> held_;  // From the first ambiguous date until one shows the order.
   std::string ambiguity_;
+  JobKeys late_jobs_;
   std::size_t skipped_ = 0;
   std::size_t remarks_ = 0;
   Timestamp provisional_start_ = 0;

@@ -21,6 +21,7 @@ class SacctJsonParser {
   void finish();
 
  private:
+  void take_outside(char c);
   void open(char bracket);
   void close(char bracket);
 
@@ -32,10 +33,15 @@ class SacctJsonParser {
   bool saw_list_ = false;
   bool in_string_ = false;
   bool escaped_ = false;
-  std::string key_;  // The start of the last string outside a job.
+  std::string key_;      // The start of the last string outside a job.
+  std::string outside_;  // The line so far, while no JSON is open.
+  std::string command_;  // From "meta", while it is being read.
   std::string job_;
   std::size_t job_line_ = 0;
 };
+
+// Whether JSON opens at the start of the text, and not a prompt such as "[ann@login ~]$".
+bool opens_json(std::string_view text);
 
 // Hands one job's object to the collector as rows. Its shape differs between releases.
 void take_json_job(std::string_view object, std::size_t line, RunCollector& collector);

@@ -83,8 +83,10 @@ std::optional<RowLayout> SacctParser::header_in_line() const {
 
 void SacctParser::look_for_layout() {
   if (line_.starts_with("------") && line_.find("- -") != std::string::npos && !first_line_.empty())
-    throw Error("{}: this is sacct's padded table, which cuts values short; save it again with `sacct -P`",
-                collector_.source());
+    throw Error(
+        "{}, line {}: the header of this padded table needs JobID, and one word above each run of dashes; "
+        "save it again with `sacct -P`",
+        collector_.source(), lines_);
   if (trim(line_).find('\r') != std::string_view::npos && line_.find('\0') == std::string::npos)
     throw Error("{}: its lines end in CR alone; save it with LF or CRLF", collector_.source());
   if (first_line_.empty()) first_line_ = trim(line_).substr(0, 100);
@@ -95,6 +97,7 @@ void SacctParser::look_for_layout() {
     if (layout_ && !trim(line_).starts_with(first_line_))
       collector_.skip(1, "the lines before line " + std::to_string(lines_), "they do not fit the columns");
   }
+  if (!layout_) collector_.take_title(line_);
   if (!layout_ && lines_ > most_title_lines) throw no_layout();
 }
 

@@ -5,6 +5,7 @@
 
 #include "model/text.h"
 #include "records/slurm/fields.h"
+#include "records/slurm/submit_line.h"
 
 namespace crossjack::slurm {
 namespace {
@@ -56,12 +57,6 @@ bool is_memory(std::string_view name) {
   return name == "mem" || name == "mem-per-cpu" || name == "mem-per-gpu";
 }
 
-std::vector<std::string_view> words_in(std::string_view line) {
-  std::vector<std::string_view> words;
-  for (auto word = take_word(line); !word.empty(); word = take_word(line)) words.push_back(word);
-  return words;
-}
-
 // "2", "a100:2,h100:1" or "gpu:a100".
 double sum_of_counts(std::string_view list, std::string_view prefix) {
   double sum = 0;
@@ -73,13 +68,12 @@ double sum_of_counts(std::string_view list, std::string_view prefix) {
 
 }  // namespace
 
-std::vector<SbatchOption> take_options(std::span<const std::string_view>& words) {
+std::optional<SbatchOption> take_option(std::span<const std::string_view>& words) {
   const auto next_word = [&] {
     const auto word = words.empty() ? std::string_view() : words.front();
     words = words.subspan(words.empty() ? 0 : 1);
     return word;
   };
-  std::vector<SbatchOption> options;
   while (!words.empty() && words.front().size() > 1 && words.front().starts_with('-')) {
     auto word = next_word().substr(1);
     if (word == "-") break;
@@ -87,14 +81,19 @@ std::vector<SbatchOption> take_options(std::span<const std::string_view>& words)
       const bool has_value = word.find('=') != std::string_view::npos;
       const auto name = take_until(word, '=').substr(1);
       const bool is_flag = std::ranges::count(long_flags, name) > 0;
-      options.push_back({std::string(name == "tasks-per-node" ? "ntasks-per-node" : name),
-                         has_value || is_flag ? word : next_word()});
-      continue;
+      return SbatchOption{std::string(name == "tasks-per-node" ? "ntasks-per-node" : name),
+                          has_value || is_flag ? word : next_word()};
     }
     word.remove_prefix(std::min(word.find_first_not_of(short_flags), word.size()));
     if (!word.empty())
-      options.push_back({long_name(word.front()), word.size() > 1 ? word.substr(1) : next_word()});
+      return SbatchOption{long_name(word.front()), word.size() > 1 ? word.substr(1) : next_word()};
   }
+  return std::nullopt;
+}
+
+std::vector<SbatchOption> take_options(std::span<const std::string_view>& words) {
+  std::vector<SbatchOption> options;
+  while (auto option = take_option(words)) options.push_back(std::move(*option));
   return options;
 }
 
@@ -114,36 +113,25 @@ void set_option(std::map<std::string, std::string>& options, const std::string& 
                       : value.substr(0, longest_value);
 }
 
-Submission parse_submit_line(std::string_view line, std::string_view directory) {
+Submission parse_submit_line(std::string_view line, std::string_view directory, std::string_view job_name) {
   constexpr std::size_t longest_path = 4096;
-  const auto program = take_word(line);
-  const auto all = words_in(line);
-  std::span<const std::string_view> words(all);
-  Submission submission;
-  for (const SbatchOption& option : take_options(words)) {
-    if (option.name == "wrap") return submission;  // What follows may be the wrapped command's.
-    if (sizes_a_job(option.name)) set_option(submission.options, option.name, option.value);
-  }
+  const SubmitLine parts = split_submit_line(line, job_name);
   // The options of a heterogeneous job's components cannot be told apart here.
-  if (!words.empty() && words.front() == ":") return {};
-  if (program.ends_with("sbatch") && !words.empty() &&
-      directory.size() + words.front().size() < longest_path) {
-    const auto path = after_prefix(words.front(), "./").value_or(words.front());
+  if (parts.is_heterogeneous) return {};
+  Submission submission;
+  for (const SbatchOption& option : parts.options)
+    if (sizes_a_job(option.name)) set_option(submission.options, option.name, option.value);
+  if (!parts.script.empty() && directory.size() + parts.script.size() < longest_path) {
+    const auto path = after_prefix(parts.script, "./").value_or(parts.script);
     submission.script = path.starts_with('/') || directory.empty() ? "" : std::string(directory) + "/";
     submission.script += path;
   }
   return submission;
 }
 
-Figure gpus_asked_for(std::string_view line, Figure nodes) {
-  take_word(line);
-  const auto all = words_in(line);
-  std::span<const std::string_view> words(all);
-  for (const auto& [name, value] : take_options(words)) {
-    if (name == "wrap")
-      return line.find(" --gpus") != std::string_view::npos || line.find(" --gres") != std::string_view::npos
-                 ? std::nullopt
-                 : Figure(0);
+Figure gpus_asked_for(std::string_view line, Figure nodes, std::string_view job_name) {
+  const SubmitLine parts = split_submit_line(line, job_name);
+  for (const auto& [name, value] : parts.options) {
     if (name == "gpus") return sum_of_counts(value, "");
     const double on_node = name == "gres"            ? sum_of_counts(value, "gpu")
                            : name == "gpus-per-node" ? sum_of_counts(value, "")
@@ -151,7 +139,8 @@ Figure gpus_asked_for(std::string_view line, Figure nodes) {
     if (on_node > 0) return nodes ? Figure(on_node * *nodes) : std::nullopt;
     if (name.starts_with("gpus-per-")) return std::nullopt;
   }
-  return 0;
+  const auto has = [&](const char* option) { return line.find(option) != std::string_view::npos; };
+  return parts.may_have_more && (has(" --gpus") || has(" --gres") || has(" -G")) ? std::nullopt : Figure(0);
 }
 
 Figure parse_time_limit(std::string_view text) {

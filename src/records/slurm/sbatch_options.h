@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@ struct SbatchOption {
 
 // Removes the options from the front of sbatch's, srun's or salloc's arguments.
 std::vector<SbatchOption> take_options(std::span<const std::string_view>& words);
+// The same for the first one.
+std::optional<SbatchOption> take_option(std::span<const std::string_view>& words);
 
 // Whether the option bears on what a job is given.
 bool sizes_a_job(std::string_view name);
@@ -23,12 +26,13 @@ bool sizes_a_job(std::string_view name);
 // Sets the option, and drops those that it takes the place of.
 void set_option(std::map<std::string, std::string>& options, const std::string& name, std::string_view value);
 
-// From sacct's SubmitLine, which has lost its quoting, and WorkDir.
-Submission parse_submit_line(std::string_view line, std::string_view directory);
+// From sacct's SubmitLine, which has lost its quoting, WorkDir and JobName.
+Submission parse_submit_line(std::string_view line, std::string_view directory,
+                             std::string_view job_name = "");
 
 // From a SubmitLine, for sites whose accounting leaves GPUs out. Unknown if it asks for some but the count is
 // unclear.
-Figure gpus_asked_for(std::string_view line, Figure nodes);
+Figure gpus_asked_for(std::string_view line, Figure nodes, std::string_view job_name = "");
 
 // The value of --time. Unknown for no limit.
 Figure parse_time_limit(std::string_view text);
