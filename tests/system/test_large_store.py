@@ -1,6 +1,7 @@
 """Backup, restore and the portal at a site's size. Many users matter, since their rows scatter over the indexes."""
 
 import pytest
+from saved import rows, save
 from stand_in_site import Site, record
 from support import SERVER, output_of, wait_for
 
@@ -70,3 +71,20 @@ def test_the_portal_lists_them_from_postgresql(imported, postgres, tmp_path):
     url = postgres.new_database()
     server("restore", backup, "--database", url)
     assert_lists_all(tmp_path, count, "--database", url)
+
+
+def test_a_coordinator_of_thousands_of_accounts_sees_their_jobs_and_no_others(tmp_path, each_store):
+    jobs = [rows(id, Account=account) for id, account in ((2, "group0"), (3, "group4999"), (4, "other"))]
+    server("import", save(tmp_path / "jobs", *jobs), "--data", tmp_path / "data")
+    site = Site(tmp_path, [record(1, "ann", "other")])
+    (site.tools / "sacctmgr").write_text(f"#!/bin/sh\necho 'elif|None|{','.join(f'group{n}' for n in range(5000))}'\n")
+    (site.tools / "sacctmgr").chmod(0o755)
+    period = f"start={START}&end={START + 3600}"
+    try:
+        site.start_server()
+        wait_for(lambda: site.get(f"/api/v1/usage?{period}", "elif")[1]["total"]["jobs"] == 2, "the role and totals")
+        for route in ("jobs", f"jobs?{period}", f"listings?{period}"):
+            status, page = site.get(f"/api/v1/{route}", "elif")
+            assert (status, {job["id"] for job in page["jobs"]}, page.get("warning")) == (200, {"2", "3"}, None)
+    finally:
+        site.stop()
