@@ -46,6 +46,9 @@ std::vector<Table> run_statements(LoadedJobs jobs, const Tariff& tariff, const S
   const Span month = options.month;
   const std::vector<std::string>& scope = options.scope;
   const bool is_whole = is_whole_month(jobs.gaps, post, options);
+  // In a file, a record with a damaged end looks the same, and can be mended.
+  const auto written_off =
+      options.from_files ? std::map<std::string, std::string>() : write_off_closed_jobs(jobs.ledger, month);
   const auto unpriced =
       unpriced_jobs(jobs.ledger, tariff.prices, month, options.from_files && options.is_over);
   jobs.ledger.clip_to(month);
@@ -65,6 +68,7 @@ std::vector<Table> run_statements(LoadedJobs jobs, const Tariff& tariff, const S
         "were measured; kWh and CO2 are estimates where no meter was read.");
     if (!options.is_over) table.notes.emplace_back("The month is not over.");
     if (!jobs.gaps.empty()) table.notes.emplace_back("It is not whole, and may lack jobs.");
+    if (written_off.contains(account)) table.notes.push_back(written_off.at(account));
     const bool is_priced = !unpriced.contains(account);
     if (!is_priced) std::ranges::copy(unpriced.at(account), std::back_inserter(table.notes));
     const std::vector<std::string>& recipients = addresses[to_lower(account)];

@@ -153,6 +153,22 @@ def test_a_server_that_may_lack_jobs_holds_mail_back_although_sacct_would_answer
     assert (result.returncode, "The server warns" in result.stderr, recipients(site)) == (1, True, [])
 
 
+def test_a_runaway_holds_its_statement_back_until_an_admin_has_closed_it(site, slurm):
+    rows = json.loads((site.place / "jobs.json").read_text())
+    start = rows[1]["Start"]
+    step = {**rows[1], "JobID": "3.0", "JobIDRaw": "3.0"}
+    runaway = {**rows[1], "JobID": 3, "JobIDRaw": 3, **RUNNING, "ElapsedRaw": int(time.time()) - start}
+    command = (CLI, "alerts", *slurm.options[:2], "--statements", "--email")
+    (site.place / "jobs.json").write_text(json.dumps([*rows, runaway, step]))
+    result = run(*command, env=slurm.environment)
+    assert (result.returncode, "job 3 as running far past" in result.stderr, recipients(site)) == (1, True, [])
+    runaway.update(State="COMPLETED", End=start, ElapsedRaw=0)
+    (site.place / "jobs.json").write_text(json.dumps([*rows, runaway, step]))
+    assert run(*command, env=slurm.environment).returncode == 0
+    (mail,) = site.smtp.take()
+    assert ["physics", "-", "-", "2", "40"] in [line.split()[:5] for line in text_of(mail).splitlines()]
+
+
 UNPRICED = {
     "cpus": ({"NCPUS": "", "AllocTRES": "gres/gpu=1,mem=8G"}, "The CPUs of job 77 are not known"),
     "gpus": ({"AllocTRES": ""}, "The records of job 77 do not tell of GPUs"),

@@ -61,6 +61,11 @@ class Ledger {
         if (has_started(job)) visit(job);
   }
 
+  void change_each(const auto& change) {
+    for (auto& [origin, jobs] : batches_)
+      for (JobFacts& job : jobs) change(job);
+  }
+
  private:
   std::map<Origin, Jobs> batches_;
   std::set<std::string, std::less<>> node_lists_;

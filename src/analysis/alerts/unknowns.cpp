@@ -31,9 +31,8 @@ class NamedJobs {
 
 std::optional<Lack> lack_of(const JobFacts& job) {
   if (std::isnan(job.elapsed))
-    return job.state == JobState::running && job.started_at > 0 && !is_condor_id(job.id.view())
-               ? Lack::runaway
-               : Lack::time;
+    return job.ended_at == 0 && job.started_at > 0 && !is_condor_id(job.id.view()) ? Lack::runaway
+                                                                                   : Lack::time;
   if (job.elapsed == 0) return std::nullopt;
   if (std::isnan(job.cores)) return Lack::cpus;
   if (std::isnan(job.gpus)) return Lack::gpus;
@@ -87,6 +86,22 @@ std::vector<std::string> notes_on_unknowns(const Ledger& ledger) {
     if (const auto lack = lack_of(job)) lacks[*lack].add(job);
   });
   return describe_lacks(lacks);
+}
+
+std::map<std::string, std::string> write_off_closed_jobs(Ledger& ledger, Span month) {
+  std::map<std::string, NamedJobs> closed;
+  ledger.change_each([&](JobFacts& job) {
+    if (!std::isnan(job.elapsed) || job.ended_at == 0 || is_condor_id(job.id.view())) return;
+    // sacctmgr sets a runaway's end to its start.
+    if (job.state != JobState::other && job.ended_at > std::max(job.started_at, job.submitted_at)) return;
+    job.elapsed = 0;
+    if (job.started_at < month.to && job.ended_at >= month.from) closed[job.origin->account].add(job);
+  });
+  std::map<std::string, std::string> notes;
+  for (const auto& [account, jobs] : closed)
+    notes[account] =
+        fmt::format("Nothing is charged for {}, whose end Slurm's accounting has lost.", jobs.text());
+  return notes;
 }
 
 std::map<std::string, std::vector<std::string>> unpriced_jobs(const Ledger& ledger, const Prices& prices,
