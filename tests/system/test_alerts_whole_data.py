@@ -169,6 +169,14 @@ def test_a_runaway_holds_its_statement_back_until_an_admin_has_closed_it(site, s
     assert ["physics", "-", "-", "2", "40"] in [line.split()[:5] for line in text_of(mail).splitlines()]
 
 
+@pytest.mark.parametrize("column", ["TotalCPU", "Submit", "Start", "End", "ElapsedRaw", "NCPUS", "State"])
+def test_one_bad_field_leaves_the_job_on_its_statement(site, column):
+    site.jobs = [job(id, ended=MARCH - DAY, TotalCPU="10:00:00") for id in (1, 2)]
+    site.jobs[1][column] = "#VALUE!"
+    assert totals(site.rows("statements", "--email"), "jobs", "cost") == {"physics": (2, 80)}
+    assert recipients(site) == ["pi@lab.invalid"]
+
+
 UNPRICED = {
     "cpus": ({"NCPUS": "", "AllocTRES": "gres/gpu=1,mem=8G"}, "The CPUs of job 77 are not known"),
     "gpus": ({"AllocTRES": ""}, "The records of job 77 do not tell of GPUs"),
