@@ -140,6 +140,7 @@ def test_another_time_format_costs_only_the_times(time):
         (0, "NCPUS", "four", "cpu.allocated", True),
         (1, "MaxRSS", "6x", "memory.peak_bytes", True),
         (0, "ReqMem", "18446744073709551616.00M", "memory.allocated_bytes", False),
+        (0, "ReqMem", "16?", "memory.allocated_bytes", False),
         (0, "ReqMem", "17179869184Tn", "memory.allocated_bytes", False),
         (0, "ReqMem", "4294967294M", "memory.allocated_bytes", False),
         (0, "NCPUS", "4294967294", "cpu.allocated", False),

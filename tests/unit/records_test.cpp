@@ -134,6 +134,7 @@ TEST(SubmitLine, AValueWithBlanksIsNeverTakenForTheScript) {
   EXPECT_EQ(parsed("-J my run --mem=4G fit", "my run"), "fit 4G");
   EXPECT_EQ(parsed("--job-name=try --mem=4G fit.sh", "try --mem=4G"), "fit.sh");
   EXPECT_EQ(parsed("--comment=my s3cret --mem=4G fit.sh", "other"), "fit.sh 4G");
+  EXPECT_EQ(parsed("-W -J my run --comment=my s3cret -t 5 fit.sh", "my run"), "fit.sh");
   EXPECT_EQ(parsed("--comment=see old.sh fit.sh", "fit.sh"), "fit.sh");
   EXPECT_EQ(parsed("--comment=see old.sh fit.sh", "other"), "");
   EXPECT_EQ(parsed("--mem=4G --comment=my s3cret fit", "other"), " 4G");

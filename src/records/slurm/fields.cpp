@@ -58,16 +58,20 @@ bool is_no_value(std::string_view text) {
 bool is_unset_number(std::string_view text) {
   static constexpr std::array<std::string_view, 5> starts{"49710-06:28:1", "2982616-04:1", "2106-02-0",
                                                           "1970-01-01", "1969-12-31"};
-  if (text.size() < 3 || !is_digit(text.front())) return false;
+  if (text.size() < 2 || !is_digit(text.front())) return false;
   const auto digits = static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
   if (digits >= 19) return true;
   if (digits == text.size()) return digits == 10 && text >= "4294967280" && text <= "4294967295";
   if (text[digits] == ':') return false;
+  if (text.back() == '?') return text.front() != '0';  // sacct has no letter for a unit beyond P.
   if (text[digits] == '-')
     return digits >= 9 || std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
-  const auto end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto is_in_number = [](char c) { return is_digit(c) || c == '.'; };
+  const auto end = static_cast<std::size_t>(std::ranges::find_if_not(text, is_in_number) - text.begin());
   const auto power = std::string_view("KMGTPE").find(end < text.size() ? text[end] : ' ');
-  if (power == std::string_view::npos || text.find_first_of("0123456789", end) != std::string_view::npos)
+  constexpr std::size_t fewest_digits = 16;  // Of such a size in bytes.
+  if (power == std::string_view::npos || digits + 3 * (power + 1) < fewest_digits ||
+      std::ranges::any_of(text.substr(end), is_digit))
     return false;
   const Bytes bytes = to_number<double>(text.substr(0, end)).value_or(0) * std::pow(kibibyte, power + 1);
   // 32 bits of mebibytes, or 64 of bytes.

@@ -14,7 +14,7 @@ namespace crossjack::slurm {
 bool is_no_value(std::string_view text);
 
 // Slurm's NO_VAL or INFINITE, of 32 or 64 bits, where sacct has printed it as a count, size, duration or
-// time: "4294967294", "18446744073709551616.00M", "49710-06:28:14". A time of zero is such a mark too.
+// time: "4294967294", "18446744073709551616.00M", "16?", "49710-06:28:14". A time of zero is such a mark too.
 bool is_unset_number(std::string_view text);
 
 // "47", "40_7", "40_[5-9%2]" or "42+1", with or without a step such as ".batch".

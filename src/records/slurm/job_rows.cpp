@@ -115,16 +115,16 @@ void forget(Run& run, LostSums lost) {
   }
 }
 
-void JobRows::add(RunRow row) {
+void JobRows::add(RunRow&& row) {
   runs_.push_back(std::move(row));
   last_was_stray_ = false;
 }
 
-void JobRows::add(StepRow step, bool follows) {
+void JobRows::add(StepRow&& step, bool follows) {
   last_was_stray_ |= !follows || runs_.empty();
   std::vector<StepRow>& steps = last_was_stray_ ? strays_ : runs_.back().steps;
   if (steps.size() == most_steps) throw TooManySteps("a job can have {} steps at most", most_steps);
-  if (steps.empty()) steps.reserve(3);
+  if (steps.empty()) steps.reserve(2);
   steps.push_back(std::move(step));
 }
 

@@ -31,9 +31,9 @@ class JobRows {
     bool is_merged = false;  // From several rows.
   };
 
-  void add(RunRow row);
+  void add(RunRow&& row);
   // `follows` is whether the row before it had this id too. Throws TooManySteps.
-  void add(StepRow step, bool follows);
+  void add(StepRow&& step, bool follows);
 
   [[nodiscard]] bool has_run() const { return !runs_.empty(); }
   [[nodiscard]] Timestamp latest_start() const;

@@ -1,6 +1,7 @@
 #include "records/slurm/run_gatherer.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace crossjack::slurm {
 namespace {
@@ -29,14 +30,18 @@ RunGatherer::Job* RunGatherer::turn_to(std::string_view cluster, std::string_vie
   std::string key = key_of(cluster, id);
   if (options_.only != nullptr && !options_.only->contains(key)) return nullptr;
   // A few steps without a job are damage, and no other order.
-  if (rows_ > look_ahead && strays_ < look_ahead / 20 && options_.only == nullptr) holds_ = false;
+  const bool starts_streaming =
+      holds_ && rows_ > look_ahead && strays_ < look_ahead / 20 && options_.only == nullptr;
+  holds_ &= !starts_streaming;
   if (!holds_) hand_over();
+  if (starts_streaming) jobs_.rehash(0);  // A small table stays in the processor's cache.
   const auto [job, is_new] = jobs_.try_emplace(std::move(key));
-  if (is_new) job->second = {.cluster = std::string(cluster), .id = std::string(id), .place = place};
+  if (is_new) std::tie(job->second.cluster, job->second.id, job->second.place) = std::tie(cluster, id, place);
+  last_entry_ = &*job;
   return last_ = &job->second;
 }
 
-void RunGatherer::take(std::string_view id, JobRows::RunRow row, RowPlace place) {
+void RunGatherer::take(std::string_view id, JobRows::RunRow&& row, RowPlace place) {
   saw_a_run_ = true;
   if (options_.saved) window_of(place.file).note(row.run);
   Job* const job = turn_to(row.run.cluster, id, place);
@@ -44,13 +49,13 @@ void RunGatherer::take(std::string_view id, JobRows::RunRow row, RowPlace place)
   rows_ += (row.run.admin_comment.size() + row.run.name.size()) / 1000;
   if (!job->rows.has_run()) {
     job->place = place;
-    with_runs_.push_back(&*jobs_.find(key_of(job->cluster, id)));
+    with_runs_.push_back(last_entry_);
   }
   row.file = place.file;
   job->rows.add(std::move(row));
 }
 
-void RunGatherer::take(std::string_view cluster, std::string_view id, StepRow step, RowPlace place) {
+void RunGatherer::take(std::string_view cluster, std::string_view id, StepRow&& step, RowPlace place) {
   if (options_.saved) window_of(place.file).note(step.step);
   const bool follows = last_ != nullptr && last_->id == id && last_->cluster == cluster;
   Job* const job = turn_to(cluster, id, place);
@@ -62,7 +67,8 @@ void RunGatherer::take(std::string_view cluster, std::string_view id, StepRow st
 void RunGatherer::check_steps(JobRows::RunRow& row, RowPlace place) {
   Run& run = row.run;
   // One file may have what the other lacks.
-  const std::string doubt = (row.is_merged ? TimeWindow() : window_of(row.file)).doubt_about(run);
+  const std::string doubt =
+      row.is_merged ? TimeWindow().doubt_about(run) : window_of(row.file).doubt_about(run);
   if (doubt.empty()) return;
   forget(run, {.memory = true, .io = true});
   Seconds cpu_of_steps = 0;

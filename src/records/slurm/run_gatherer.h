@@ -46,9 +46,9 @@ class RunGatherer {
 
   // Of the job whose row came last, if it has this id; otherwise zero.
   [[nodiscard]] Timestamp start_of(std::string_view id) const;
-  void take(std::string_view id, JobRows::RunRow row, RowPlace place);
+  void take(std::string_view id, JobRows::RunRow&& row, RowPlace place);
   // Throws TooManySteps.
-  void take(std::string_view cluster, std::string_view id, StepRow step, RowPlace place);
+  void take(std::string_view cluster, std::string_view id, StepRow&& step, RowPlace place);
   // A row of one of this job's steps could not be read.
   void lose_step_of(std::string_view id) { lack_a_step_.emplace(id); }
   [[nodiscard]] std::string_view last_id() const;
@@ -76,7 +76,8 @@ class RunGatherer {
   bool holds_;
   Jobs jobs_;
   std::vector<Jobs::value_type*> with_runs_;  // In the order of their first runs.
-  Job* last_ = nullptr;
+  Jobs::value_type* last_entry_ = nullptr;
+  Job* last_ = nullptr;  // In that entry.
   std::unordered_set<std::string> lack_a_step_;
   std::vector<TimeWindow> windows_;
   std::size_t rows_ = 0;

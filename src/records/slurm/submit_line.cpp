@@ -65,11 +65,12 @@ std::optional<std::size_t> rest_of_value(const SbatchOption& option, Words words
   if (!is_proved && std::any_of(script + 1, words.end(), is_named_like_a_script)) return std::nullopt;
   if (script == words.begin()) return 0;
   // Without an option of sbatch's before it, it may as well be the argument of a script without an ending.
-  const auto next = std::find_if(words.begin(), script, [](auto word) { return word.starts_with("--"); });
-  auto name = next == script ? "" : next->substr(2);
-  if (!is_proved && !sizes_a_job(take_until(name, '='))) return std::nullopt;
   const auto is_option = [](auto word) { return word.size() > 1 && word.starts_with('-'); };
-  return std::find_if(words.begin(), script, is_option) - words.begin();
+  const auto next = std::find_if(words.begin(), script, is_option);
+  Words between(next, script);
+  if (!is_proved && std::ranges::none_of(take_options(between), sizes_a_job, &SbatchOption::name))
+    return std::nullopt;
+  return next - words.begin();
 }
 
 // True if the option is -J and the job's name is its value, whose other words are then removed.

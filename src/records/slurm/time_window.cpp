@@ -94,7 +94,9 @@ void TimeWindow::note_gaps(const Run& run) {
 // be.
 bool TimeWindow::crosses_named_edge(const Run& run) const {
   const bool has_first_step = std::ranges::count(run.steps, "0", &StepRecord::name) > 0;
-  if (!has_first_step && run.started_at < moment_named(start_option_, latest_end_.value_or(0))) return true;
+  if (!has_first_step && !start_option_.empty() &&
+      run.started_at < moment_named(start_option_, latest_end_.value_or(0)))
+    return true;
   const Figure end = end_option_.find('-') == 4 ? moment_named(end_option_, 0) : std::nullopt;
   return end && run.ended_at > end;
 }
