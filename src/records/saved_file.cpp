@@ -49,19 +49,17 @@ class SavedReading {
         ads_(options.cluster, options.on_run, options.on_record),
         collector_(std::move(options)) {}
 
-  void read_all(const std::function<void(Figure)>& on_progress) {
+  void read_all(const SavedRunSink& sink) {
     for (std::size_t i = 0; i < files_.size(); ++i) {
-      InputFile input(files_[i].path);
-      if (i > 0) collector_.next_file(input.name());
-      ads_.turn_to(i, input.name());
-      read(files_[i], input, [&] {
-        const Figure share = input.progress();
-        if (on_progress)
-          on_progress(share ? ratio(static_cast<double>(i) + *share, static_cast<double>(files_.size()))
-                            : share);
-      });
+      try {
+        read_file(i, sink.on_progress);
+      } catch (const Error& error) {
+        if (!sink.on_bad_file) throw;
+        has_text_ = true;
+        if (!only_slurm_) sink.on_bad_file(error);
+      }
     }
-    if (!has_text_) throw Error("{} {} empty", name_of(files_), files_.size() > 1 ? "are" : "is");
+    if (!has_text_) throw Error("these {} files are empty", files_.size());
     ads_.finish();
     collector_.finish();
   }
@@ -70,11 +68,26 @@ class SavedReading {
   [[nodiscard]] const slurm::JobKeys& late_jobs() const { return collector_.late_jobs(); }
 
  private:
+  void read_file(std::size_t number, const std::function<void(Figure)>& on_progress) {
+    const std::string name = name_of({files_[number]});
+    if (number > 0) collector_.next_file(name);
+    ads_.turn_to(number, name);
+    InputFile input(files_[number].path);
+    read(files_[number], input, [&] {
+      const Figure share = input.progress();
+      if (on_progress)
+        on_progress(share ? ratio(static_cast<double>(number) + *share, static_cast<double>(files_.size()))
+                          : share);
+    });
+    collector_.end_file();
+  }
+
   void read(const SavedFile& file, InputFile& input, const std::function<void()>& after_chunk) {
     std::string_view chunk = input.read();
     // condor_history prints nothing on a day without jobs.
     if (trim(chunk).empty()) {
-      if (files_.size() > 1 && !only_slurm_) log("{} is empty", input.name());
+      if (files_.size() == 1) throw Error("{} is empty", input.name());
+      if (!only_slurm_) log("{} is empty", input.name());
       return;
     }
     has_text_ = true;
@@ -144,14 +157,14 @@ std::size_t read_saved_files(const std::vector<SavedFile>& files, const SavedRun
                                        .saved = true,
                                        .can_read_again = can_read_again(files)};
   SavedReading first(files, options);
-  first.read_all(sink.on_progress);
+  first.read_all(sink);
   std::size_t skipped = first.skipped();
   // A large input is streamed, so a job whose steps come much later is read again, whole.
   if (!first.late_jobs().empty()) {
     options.only = &first.late_jobs();
     options.on_record = nullptr;
     SavedReading second(files, options);
-    second.read_all(sink.on_progress);
+    second.read_all(sink);
     skipped += second.skipped();
   }
   if (runs == 0 && skipped > 0)

@@ -29,6 +29,8 @@ struct SavedRunSink {
   // Each record as its own file has it, before steps and repeats are joined to it. Files are counted from
   // zero.
   std::function<void(std::size_t file, const Run&)> on_record;
+  // If it is set, a file that is of no use does not cost the others.
+  std::function<void(const Error&)> on_bad_file;
 };
 
 // Reads one or more files, which differ only in their paths, as if they were one. Logs and skips each record

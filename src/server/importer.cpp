@@ -41,12 +41,12 @@ void Importer::add(Run&& run) {
   if (records_in_batch_ >= records_in_a_batch) flush();
 }
 
-void Importer::import_file(const SavedFile& file) {
+bool Importer::import_files(const std::vector<SavedFile>& files) {
   const auto check_and_add = [&](Run&& run) {
     // These tell it from other jobs with its id, and who may see it.
     const bool is_known = run.submitted_at > 0 && !run.undated && (!run.user.empty() || run.uid);
     if (is_known && !run.cluster.empty()) return add(std::move(run));
-    log_sparingly("{}: skipping job {}: {}", file.path, run.id,
+    log_sparingly("{}: skipping job {}: {}", name_of(files), run.id,
                   is_known ? "it names no cluster; give that with -M"
                   : run.on_condor()
                       ? "to be stored, a job needs QDate, Owner, and JobCurrentStartDate or CompletionDate"
@@ -56,16 +56,22 @@ void Importer::import_file(const SavedFile& file) {
   const auto show = [&](Figure share) {
     show_progress(share, format_count(stored_ + batch_.size()) + " jobs");
   };
-  try {
-    const std::size_t unreadable = read_saved_file(file, check_and_add, show);
-    skipped_ += unreadable;
-  } catch (const Error&) {
+  bool all_read = true;
+  const auto complain = [&](const Error& error) {
     clear_progress();
-    flush();
-    throw;
+    log_line(error.what());
+    all_read = false;
+  };
+  try {
+    const std::size_t unreadable =
+        read_saved_files(files, {.on_run = check_and_add, .on_progress = show, .on_bad_file = complain});
+    skipped_ += unreadable;
+  } catch (const Error& error) {
+    complain(error);
   }
   flush();
   clear_progress();
+  return all_read;
 }
 
 void Importer::import_from_sacct(const std::vector<std::string>& clusters, Span period) {

@@ -15,7 +15,8 @@ class Importer {
   explicit Importer(Store& store) : store_(store), condor_(store) {}
 
   // They throw an Error if the source is of no use; what was read before that is kept.
-  void import_file(const SavedFile& file);
+  // False if some file was of no use; that is logged, and does not cost the others.
+  bool import_files(const std::vector<SavedFile>& files);
   void import_from_sacct(const std::vector<std::string>& clusters, Span period);
   void import_from_schedd(const std::string& name, Span period);
 

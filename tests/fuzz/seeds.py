@@ -47,6 +47,7 @@ def sacct_text():
             *tables(saved["sacct-steps-epoch-noconvert-0x1f.txt"].replace(b"\x1f", b"|"), 5),
             *tables(saved["sacct-X.psv"], 4)[4:],
             *tables(week.read(4000), 2)[:4],
+            *(file.read_bytes() for file in sorted((DATA / "saved-forms").iterdir())),
             'JobID,JobName,State,Start,End,AllocTRES\r\n'
             '7,"a,""b""",CD,03/04/2026 1:00 PM,13/04/2026,"cpu=2,mem=1G"\r\n',
             "JobID|State|Submit|Start|Elapsed|NCPUS|TotalCPU|NodeList|JobName\n"

@@ -321,6 +321,18 @@ def test_alerts_and_export_read_several_files_as_one(tmp_path):
         assert run(CLI, *command, "--from", *parts).stdout == expected.stdout
 
 
+def test_import_joins_steps_from_other_files_and_outlives_a_bad_one(tmp_path):
+    job = rows("1")
+    (tmp_path / "bad").write_text("nothing of use\n")
+    files = save(tmp_path / "steps", job[1:]), tmp_path / "bad", save(tmp_path / "jobs", job[:1])
+    data = ("--data", tmp_path / "data")
+    result = run(CLI, "import", *files, *data)
+    assert (result.returncode, result.stdout) == (1, "Read 1 ended job: 1 new, 0 already there.\n")
+    expected = run(CLI, "export", "--print", "bulk", "--from", save(tmp_path / "whole", job)).stdout
+    assert 'MemorySource":"scheduler"' in expected
+    assert run(CLI, "export", "--print", "bulk", *data).stdout == expected
+
+
 def test_steps_far_below_their_jobs(tmp_path):
     count = 20_100
     jobs = "".join(f"{id}|COMPLETED|01:00:00||\n" for id in range(1, count))

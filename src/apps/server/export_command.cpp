@@ -118,7 +118,7 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
   StoredJobs jobs(store_to_export(arguments, settings), reporter);
   Importer importer(*jobs.store);
   if (!arguments.from.empty()) {
-    for (const SavedFile& file : files_to_export(arguments)) importer.import_file(file);
+    if (!importer.import_files(files_to_export(arguments))) return 1;
     print(importer.summary());
   }
   auto duty = jobs.store->try_claim(Duty::exporting);

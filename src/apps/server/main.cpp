@@ -143,17 +143,12 @@ int import_jobs(const ImportArguments& arguments, const Settings& settings) {
         place.directory);
   const auto store = open_store(place, StoreUse::importing);
   Importer importer(*store);
-  int status = 0;
-  for (const std::string& path : arguments.files) {
-    SavedFile file = arguments.file(path);
-    if (file.cluster.empty()) file.cluster = slurm::Conf::local().cluster();
-    try {
-      importer.import_file(file);
-    } catch (const Error& error) {
-      log_line(error.what());  // One bad file does not cost the others.
-      status = 1;
-    }
+  std::vector<SavedFile> files = arguments.saved_files(arguments.files);
+  if (!files.empty() && files.front().cluster.empty()) {
+    const std::string cluster = slurm::Conf::local().cluster();
+    for (SavedFile& file : files) file.cluster = cluster;
   }
+  const int status = files.empty() || importer.import_files(files) ? 0 : 1;
   if (arguments.files.empty()) import_period(importer, arguments, settings);
   print(importer.summary());
   return importer.skipped_everything() ? 1 : status;

@@ -113,7 +113,7 @@ void RunCollector::read(const Cells& cells, std::size_t line) {
 }
 
 void RunCollector::hold(const Cells& cells, std::size_t line) {
-  if (held_.size() == most_held_rows) throw UsageError("{}", ambiguity_);
+  if (held_.size() == most_held_rows) end_file();
   held_.emplace_back(cells, line);
   for (const Column column : {Column("Submit"), Column("Start"), Column("End")}) {
     try {
@@ -131,15 +131,19 @@ void RunCollector::take(const Cells& cells, std::size_t line) {
   hold(cells, line);
 }
 
+void RunCollector::end_file() {
+  if (!std::exchange(held_, {}).empty()) throw UsageError("{}", ambiguity_);
+}
+
 void RunCollector::next_file(std::string source) {
-  if (!held_.empty()) throw UsageError("{}", ambiguity_);
+  held_.clear();
   sources_.push_back(std::move(source));
   times_ = TimeReader(options_.date_order);
   named_a_bad_time_ = false;
 }
 
 void RunCollector::finish() {
-  if (!held_.empty()) throw UsageError("{}", ambiguity_);
+  end_file();
   for (RunGatherer::Orphans& orphans : gatherer_.finish()) {
     if (gatherer_.has_streamed() && options_.can_read_again) {
       late_jobs_.insert(std::move(orphans.key));

@@ -37,8 +37,9 @@ class RunCollector {
   void take_title(std::string_view text) { gatherer_.window_of(file()).note_command(text); }
   void skip(std::size_t line, std::string_view what, std::string_view why);
   void remark(std::size_t line, std::string_view text);
-  // Both throw a UsageError if the dates stayed ambiguous.
   void next_file(std::string source);
+  // Both throw a UsageError if the dates stayed ambiguous.
+  void end_file();
   void finish();
 
   [[nodiscard]] const std::string& source() const { return sources_.back(); }

@@ -53,6 +53,11 @@ void RunGatherer::take(std::string_view id, JobRows::RunRow&& row, RowPlace plac
   }
   row.file = place.file;
   job->rows.add(std::move(row));
+  // No job is requeued so often, so these are repeats, which need not be held.
+  if (job->rows.runs().size() < look_ahead) return;
+  holds_ = false;
+  last_ = nullptr;
+  hand_over();
 }
 
 void RunGatherer::take(std::string_view cluster, std::string_view id, StepRow&& step, RowPlace place) {

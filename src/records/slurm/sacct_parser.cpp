@@ -64,6 +64,11 @@ Error SacctParser::no_layout() const {
   const std::string& source = collector_.source();
   if (format_.straight_from_sacct)
     return Error("sacct printed {} where its header should be", excerpt(first_line_));
+  if (to_lower(first_line_).starts_with("jobid  "))
+    return Error(
+        "{}: its columns are padded with blanks, and no line of dashes shows where they end; save it with "
+        "`sacct -P`",
+        source);
   if (!format_.columns.empty())
     return Error(
         "{}: no row fits the {} columns that --columns names; it starts with {}. Check their order, or give "
