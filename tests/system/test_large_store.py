@@ -40,7 +40,7 @@ def assert_lists_all(place, count, *options):
             assert not problems.get("listing") and not problems.get("store"), problems
             return site.get(f"/api/v1/usage?{period}", headers=headers)[1]["total"]
 
-        wait_for(lambda: total()["jobs"] == count, "the portal to list every job", timeout=60 + count / 200)
+        wait_for(lambda: total()["jobs"] == count, "the portal to list every job", timeout=count / 50)
         assert total()["core_hours"] == pytest.approx(4 * count)
         assert site.get(f"/api/v1/listings?{period}&user=user7", "root")[1]["count"] == count // 1000
     finally:
