@@ -47,6 +47,7 @@ install(DIRECTORY ${manual}/agent/ DESTINATION share COMPONENT agent)
 
 if(NOT CROSSJACK_AGENT_ONLY)
   install(TARGETS crossjack crossjack-alerts crossjack-roofline DESTINATION bin COMPONENT commands)
+  install(FILES htcondor/50-crossjack-schedd.conf DESTINATION share/crossjack/htcondor COMPONENT commands)
   install(PROGRAMS ${bin}/crossjack-mail DESTINATION bin COMPONENT commands)
   install(FILES ../include/crossjack_region.h DESTINATION include COMPONENT commands)
   install(FILES alerts/alerts.yaml alerts/crossjack-alerts.cron DESTINATION share/crossjack/alerts COMPONENT commands)

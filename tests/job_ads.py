@@ -1,6 +1,8 @@
 """Made-up ads of HTCondor's jobs, and stand-ins for the commands that print them."""
 
 import json
+import sys
+from pathlib import Path
 
 T0 = 1773000000
 
@@ -47,22 +49,25 @@ def long_form(ads):
 
 
 class StandInSchedd:
-    """Its commands ignore constraints, and write their arguments to `asked`."""
+    """Installs stand_in_condor.py's commands in `tools`. They write their arguments to `asked`."""
 
-    def __init__(self, tools):
+    def __init__(self, tools, is_before_23_8=False, helper_limit=50000):
         self.tools = tools
         self.asked = tools / "asked"
+        self.settings = {"is_before_23_8": is_before_23_8, "helper_limit": helper_limit}
         self.show()
-        note = f'echo "${{0##*/}} $*" >>{self.asked}'
-        for name, text in {
-            "condor_q": f"{note}; exec /bin/cat {tools}/queue",
-            "condor_history": f'{note}; case "$*" in *-epochs*) exit 1;; esac; exec /bin/cat {tools}/history',
-            "condor_config_val": '[ "$1" = FULL_HOSTNAME ] && echo ap.lab',
-        }.items():
-            (tools / name).write_text(f"#!/bin/sh\n{text}\n")
+        command = (
+            f"#!{sys.executable} -BS\nimport pathlib, sys\nsys.path.insert(0, {str(Path(__file__).parent)!r})\n"
+            "import stand_in_condor\nstand_in_condor.main(pathlib.Path(__file__))\n"
+        )
+        values = f"FULL_HOSTNAME) echo ap.lab;; *HISTORY_HELPER_MAX_HISTORY) echo {helper_limit};; *) exit 1"
+        scripts = {"condor_config_val": f'#!/bin/sh\ncase "$*" in {values};; esac\n'}
+        for name, text in {**scripts, "condor_q": command, "condor_history": command}.items():
+            (tools / name).write_text(text)
             (tools / name).chmod(0o755)
 
-    def show(self, queue=(), history=()):
-        for name, ads in (("history", history), ("queue", queue)):
-            (self.tools / "new").write_text(json.dumps(list(ads), indent=1) if ads else "")
-            (self.tools / "new").rename(self.tools / name)
+    def show(self, queue=(), history=(), epochs=None):
+        """A history has its newest ad first, and is None where the schedd keeps none."""
+        ads = {"queue": queue, "history": history, "epochs": epochs}
+        (self.tools / "new").write_text(json.dumps({**ads, **self.settings}))
+        (self.tools / "new").rename(self.tools / "schedd.json")

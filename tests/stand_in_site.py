@@ -45,7 +45,7 @@ class Site:
     def start_server(self, *options, port=0):
         log = self.start(
             SERVER, "--listen", f"127.0.0.1:{port}", "--key-file", self.key, "--data", self.place / "data",
-            "--history-days", 0, *options,
+            *(() if "--history-days" in options else ("--history-days", 0)), *options,
         )  # fmt: skip
         self.url, port = wait_for(lambda: re.search(r"(https?://\S+:(\d+))", log.read_text()), "the server").groups()
         self.port = int(port)

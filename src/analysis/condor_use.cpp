@@ -78,6 +78,30 @@ void take_own_energy(Report& run, const Run& record, const Tariff& tariff) {
 
 }  // namespace
 
+void take_agents_slot(MeasuredRun& run) {
+  constexpr Seconds clocks_differ = 2 * minute;
+  constexpr Seconds cleanup = 5;  // A cgroup may outlast its job by this and a hundredth.
+  Run& record = run.record;
+  if (run.usages.empty() || !record.started_at || record.nodes != 1.0 || record.attempt.count != 1) return;
+  Span alive = run.usages.front().lifetime();
+  for (const NodeUsage& usage : run.usages) {
+    alive = {std::min(alive.from, usage.lifetime().from), std::max(alive.to, usage.lifetime().to)};
+    if (const Figure cpus = usage.tally.value("cpus"); cpus > 0.0 && !usage.key.cluster.empty())
+      record.cpus = cpus;
+  }
+  const Seconds wall = record.attempt.wall_seconds;
+  const bool has_moved = alive.from < *record.started_at - clocks_differ ||
+                         alive.to > record.ended_at.value_or(alive.to) + clocks_differ;
+  if (!record.ended_at && has_moved) {
+    add_to(record.elapsed_seconds, *record.started_at - std::floor(alive.from));
+    record.started_at = std::floor(alive.from);
+  } else if (record.ended_at && (has_moved || alive.length() > wall * 1.01 + cleanup)) {
+    record.started_at = std::floor(alive.from);
+    record.elapsed_seconds = record.attempt.wall_seconds = std::round(alive.length());
+    record.ended_at = *record.started_at + record.attempt.wall_seconds;
+  }
+}
+
 void take_condor_gpu_use(Report& run, const Run& record) {
   if (!record.gpu_utilization || run.gpu.utilization) return;
   run.gpu.utilization = record.gpu_utilization;

@@ -1,10 +1,15 @@
 #pragma once
 
 #include "analysis/energy.h"
+#include "model/job.h"
 
 // What an HTCondor job's ad adds to a run's report.
 
 namespace crossjack {
+
+// A job's owner can edit its ad, but not what the startd told the agent or what the agent saw. So the run
+// gets the CPUs of its slot, and lasts at least as long as its cgroup did.
+void take_agents_slot(MeasuredRun& run);
 
 // Where no agent has measured it.
 void take_condor_gpu_use(Report& run, const Run& record);

@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "analysis/condor_use.h"
 #include "model/hostlist.h"
 #include "model/job_id.h"
 #include "model/text.h"
@@ -75,10 +76,13 @@ void drop_repeats(std::vector<Run>& records) {
 // DAGMan's own job, or a node where that is not among the records.
 const Run* member_of_dag(const std::vector<Run>& records, const std::string& id) {
   const Run* found = nullptr;
+  bool is_other_job = false;
   for (const Run& run : records) {
     const bool is_manager = run.dag == run.group_id();
     const bool has_manager = found != nullptr && found->dag == found->group_id();
-    if (run.dag == group_of(id) && (is_manager || !has_manager)) found = &run;
+    // Anyone can claim to be a node of any job, so without a manager the job with that number stands.
+    is_other_job |= run.dag.empty() && is_named(run, id);
+    if (run.dag == group_of(id) && (is_manager || (!has_manager && !is_other_job))) found = &run;
     if (!is_manager && is_named(run, id)) found = nullptr;  // A later job has the number.
   }
   return id == group_of(id) || id.ends_with(".0") ? found : nullptr;
@@ -161,8 +165,12 @@ std::optional<Job> select_job(std::vector<Run> records, const std::string& id, T
       submitted_at =
           std::min(job.parts.back().front().record.submitted_at, job.parts.back().back().record.submitted_at);
   }
-  std::erase_if(job.parts,
-                [&](const JobPart& part) { return part.back().record.submitted_at < submitted_at - hour; });
+  std::erase_if(job.parts, [&](const JobPart& part) {
+    const Run& last = part.back().record;
+    // In HTCondor an owner can edit the time of submission, so the part must also have ended by then.
+    return last.submitted_at < submitted_at - hour &&
+           (!last.on_condor() || last.ended_at.value_or(now) < submitted_at);
+  });
   std::ranges::sort(job.parts, id_precedes,
                     [](const JobPart& part) -> std::string_view { return part.back().record.id; });
   if (chosen.on_condor() && job.parts.size() == 1) job.id = chosen.id;
@@ -218,9 +226,15 @@ void attach_to_condor_run(JobPart& part, NodeUsage usage, Timestamp now) {
   if (near < -clock_allowance ||
       (!usage.key.cluster.empty() && to_lower(usage.key.cluster) != record.cluster))
     return;
-  if (record.node_list.empty() && record.attempt.count == 1 && record.nodes == 1.0 && near > 0)
+  const auto is_on_its_machine = [&] {
+    return to_lower(short_host_name(record.node_list)) == to_lower(short_host_name(usage.key.node));
+  };
+  // An owner can edit the machine in the ad, but not the schedd and the job that the startd named.
+  const bool is_vouched_for = !usage.key.cluster.empty() && run.usages.empty() && !is_on_its_machine();
+  if ((record.node_list.empty() || is_vouched_for) && record.attempt.count == 1 && record.nodes == 1.0 &&
+      near > 0)
     record.node_list = usage.key.node;
-  if (to_lower(short_host_name(record.node_list)) == to_lower(short_host_name(usage.key.node))) {
+  if (is_on_its_machine()) {
     usage.key.node = record.node_list;
     run.usages.push_back(std::move(usage));
   } else if (!record.node_list.empty() && near > 0) {
@@ -279,6 +293,8 @@ void attach_usages(JobPart& part, std::vector<NodeUsage> usages, Timestamp now) 
     }
   }
   for (MeasuredRun& run : part) std::ranges::sort(run.usages, {}, &NodeUsage::started_at);
+  for (MeasuredRun& run : part)
+    if (run.record.on_condor()) take_agents_slot(run);
 }
 
 std::vector<MeasuredRun*> unmeasured_runs(Job& job) {

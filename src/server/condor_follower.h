@@ -4,29 +4,12 @@
 
 #include "records/htcondor/schedd.h"
 #include "server/audit_count.h"
-#include "store/store.h"
+#include "server/condor_writer.h"
 
 namespace crossjack {
 
-// Puts HTCondor's records into the store, each job's settled with those that it has of that job already.
-// Those of one job must come together.
-class CondorWriter {
- public:
-  explicit CondorWriter(Store& store) : store_(store) {}
-
-  void add(Run&& run);
-  // Takes back the records of this one's job that have just been added, and returns how many those were.
-  std::size_t drop_job_of(const Run& run);
-  // Returns how many of the runs so far were new.
-  std::size_t flush();
-
- private:
-  Store& store_;
-  std::vector<std::vector<Run>> jobs_;
-  std::size_t added_ = 0;
-};
-
-// Keeps the store up with one schedd. Failures throw an Error.
+// Keeps the store up with one schedd. It follows the history by the id of the last ad that it read, and not
+// by dates, which may be out of order or edited. Failures throw an Error.
 class CondorFollower {
  public:
   CondorFollower(Store& store, const std::string& schedd) : store_(store), label_(schedd), schedd_(schedd) {}
@@ -44,12 +27,17 @@ class CondorFollower {
   std::string name() { return schedd_.name(); }
 
  private:
+  std::optional<condor::Bookmark> bookmark();
+  bool polls_cover(const JobQuery& query);
+  void read_news(Timestamp now, Seconds history, const std::stop_token& stop);
   void close_vanished(Timestamp before);
 
   Store& store_;
   std::string label_;
   condor::Schedd schedd_;
   int polls_ = 0;
+  std::mutex mutex_;
+  std::string problem_;  // Why the last poll failed.
 };
 
 }  // namespace crossjack

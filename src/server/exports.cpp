@@ -52,10 +52,14 @@ std::optional<views::UsageDocument> document_of(const JobPart& part, std::size_t
 std::optional<views::UsageDocument> document_of(const Run& run, Store& store, JobFinder& jobs,
                                                 Timestamp now) {
   // Its other runs claim their own usages.
-  for (const JobPart& part : parts_of(store.runs_of(run.cluster, run.raw_id)))
-    for (std::size_t i = 0; i < part.size(); ++i)
-      if (part[i].record.submitted_at == run.submitted_at)
-        return document_of(part, i, [&] { return jobs.measured({part.back().record.id, {part}, now}); });
+  for (const JobPart& part : parts_of(store.runs_of(run.cluster, run.raw_id))) {
+    for (std::size_t i = 0; i < part.size(); ++i) {
+      if (part[i].record.submitted_at != run.submitted_at) continue;
+      Job job{part.back().record.id, {part}, now};
+      if (run.on_condor()) jobs.attach_measurements(job);  // It is charged by its agent's slot and times.
+      return document_of(job.parts.front(), i, [&] { return jobs.measured({job.id, {part}, now}); });
+    }
+  }
   return std::nullopt;
 }
 

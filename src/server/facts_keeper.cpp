@@ -46,9 +46,13 @@ std::string FactsKeeper::facts_of(const Run& run, Timestamp now) {
           return !run.on_condor() || other.record.started_at;
         }));
     const Report report = jobs_.measured({part.back().record.id, {part}, now});
+    Job job{run.id, {part}, now};
+    if (run.on_condor()) jobs_.attach_measurements(job);  // It is charged by its agent's slot and times.
+    const Run& charged = job.parts.front().at(static_cast<std::size_t>(place - part.begin())).record;
     return wire::encode_facts(
         alerts::origin_of(run), run.node_list,
-        alerts::facts_from(run, report.runs.empty() ? report : report.runs.at(index), stored));
+        alerts::facts_from(run.on_condor() ? charged : run,
+                           report.runs.empty() ? report : report.runs.at(index), stored));
   }
   return "";
 }

@@ -25,11 +25,11 @@ class JobFinder {
   views::ReportPage list(const Viewer& viewer, RunFilter filter, Timestamp now);
   // For the server's own use.
   Report measured(Job job);
+  void attach_measurements(Job& job);
   // The newest that any server has of each usage with this raw id or SLUID.
   std::vector<NodeUsage> usages_named(const std::string& name);
 
  private:
-  void attach_measurements(Job& job);
   std::optional<Job> recorded(const Viewer& viewer, const std::string& cluster, const std::string& id,
                               Timestamp now);
   std::optional<std::string> refresh(const Viewer& viewer, const RunFilter& filter, Timestamp now);

@@ -197,6 +197,25 @@ std::vector<Run> runs_where(Connection& database, std::string_view condition,
   return runs;
 }
 
+void remove_runs(Connection& database, std::span<const Run> runs) {
+  constexpr const char* is_run = "(raw_id, cluster, submitted_at) = (?1, ?2, ?3)";
+  for (const Run& run : runs) {
+    const std::vector<Value> key{run.raw_id, run.cluster, run.submitted_at};
+    database.query(
+        fmt::format("DELETE FROM facts WHERE ended_at = (SELECT ended_at FROM runs WHERE {0}) AND {0}",
+                    is_run),
+        key);
+    database.query(fmt::format("DELETE FROM changes WHERE {}", is_run), key);
+    database.query(
+        fmt::format(
+            "DELETE FROM exports WHERE destination IN (SELECT name FROM destinations) AND {} AND state != {}",
+            is_run, static_cast<int>(ExportState::sent)),
+        key);
+    database.query(fmt::format("DELETE FROM runs WHERE {}", is_run), key);
+    unlist(database, run);
+  }
+}
+
 std::set<std::string> raw_ids_where(Connection& database, std::string_view condition) {
   std::set<std::string> raw_ids;
   database.query(fmt::format("SELECT raw_id FROM runs WHERE {}", condition), {},

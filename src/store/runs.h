@@ -8,6 +8,7 @@ namespace crossjack::sql {
 
 void put_runs(Connection& database, std::span<const Run> runs);
 std::size_t add_runs(Connection& database, std::span<const Run> runs);
+void remove_runs(Connection& database, std::span<const Run> runs);
 
 // Of a row that begins with `runs.*`. Nothing if it is damaged, which is noted.
 std::optional<Run> read_run(Connection& database, const Row& row);

@@ -39,6 +39,9 @@ class SqlStore final : public Store {
     if (added > 0) database_.note_filled();
     return added;
   }
+  void remove_runs(std::span<const Run> runs) override {
+    write_in_turns(runs, [](Connection& to, auto some) { sql::remove_runs(to, some); });
+  }
   std::vector<Run> runs_named(const std::string& name) override {
     return sql::runs_where(
         *reader(),

@@ -163,6 +163,8 @@ class Store {
   virtual void put_runs(std::span<const Run> runs) = 0;
   // For records that may lack columns: they only fill the gaps of known runs. Returns how many were new.
   virtual std::size_t add_runs(std::span<const Run> runs) = 0;
+  // With their facts and listings. What has been exported of them stays on record.
+  virtual void remove_runs(std::span<const Run> runs) = 0;
   // In any cluster: the runs with this raw id, group id, SLUID or DAG.
   virtual std::vector<Run> runs_named(const std::string& name) = 0;
   virtual std::vector<Run> running_runs() = 0;

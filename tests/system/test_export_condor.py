@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+import time
 
 import pytest
 from job_ads import T0, StandInSchedd, ad, long_form, own_word, restarted, running
@@ -69,7 +70,7 @@ def test_the_server_sends_a_job_that_was_evicted_and_held_once_it_has_left(tmp_p
         site.environment["CROSSJACK_CONFIG"] = str(tmp_path / "config.yaml")
         try:
             schedd.show([running("1.0", T0 + 400, before=300, starts=2, submitted=T0), ad("2.0", **held)], [ad("3.0")])
-            site.start_server("--poll-interval", 0.2)
+            site.start_server("--poll-interval", 0.2, "--history-days", (time.time() - T0) // 86400 + 1)
             wait_for(lambda: receiver.ids("gracc") == ["3.0"], "the job that has ended")
             removed = held | {"JobStatus": 3, "LastJobStatus": 5, "EnteredCurrentStatus": T0 + 9000}
             schedd.show([], [restarted("1.0", CumulativeRemoteUserCpu=800), ad("2.0", **removed), ad("3.0")])

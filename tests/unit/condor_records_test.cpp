@@ -3,6 +3,7 @@
 
 #include "analysis/alerts/cancellation.h"
 #include "jobs.h"
+#include "records/htcondor/flat_json.h"
 #include "records/htcondor/job_ad.h"
 #include "records/htcondor/job_runs.h"
 #include "wire/run_codec.h"
@@ -117,6 +118,32 @@ TEST(CondorRuns, EachGetsItsOwnUsageWhichBeatsTheJobsWord) {
   EXPECT_EQ(report.runs[1].cpu.seconds, 600);
   EXPECT_EQ(report.sources.at("cpu"), source::agent);
   EXPECT_LT(report.energy.watt_hours, 10);
+}
+
+TEST(CondorRuns, AreChargedByTheAgentsSlotAndTimesWhateverTheAdSays) {
+  // The ad claims one CPU for the last ten seconds, on another machine.
+  auto records = records_of_ads(RestartedJob{{10}}.ad(0, RestartedJob::View::after));
+  NodeUsage usage = steady_usage("12.0", "n2", {t0 - 3590, t0 + 10}, 1);
+  usage.key.cluster = "AP";
+  usage.tally.stats["cpus"] = Stat{.value = 8};
+  const Report report = report_job(job_of("12.0", records, {usage}));
+  EXPECT_EQ(report.cpu.allocated, 8);
+  EXPECT_EQ(report.elapsed_seconds, 3600);
+  EXPECT_EQ(report.node_list, "n2");
+}
+
+TEST(FlatJson, LeavesValidJsonWhereverAStringIsCut) {
+  for (std::size_t padding = 8180; padding < 8200; ++padding) {
+    const std::string name = std::string(padding, 'x') + R"(\u0041\\\"\u0041]}\\)" + std::string(9000, 'y');
+    const std::string ad =
+        fmt::format(R"([{{"ClusterId":3,"Cmd":{}"]"{},"JobBatchName":"{}","ProcId":1,"JobStatus":1}}])",
+                    std::string(50, '['), std::string(50, ']'), name);
+    const std::string flat = condor::FlatJson().pass(ad);
+    EXPECT_LT(flat.size(), 8400);
+    const auto records = records_of_ads(flat);
+    ASSERT_EQ(records.size(), 1) << padding;
+    EXPECT_EQ(records.front().id, "3.1");
+  }
 }
 
 TEST(CondorRuns, TheJobsWordOnItsGpusCanNeverCancelIt) {

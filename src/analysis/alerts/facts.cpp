@@ -160,7 +160,7 @@ Seconds running_time_of(const Run& run) {
 
 float count_held(const Run& run, Figure count) {
   // DAGMan and other jobs that run beside the schedd hold nothing.
-  const bool takes_no_slot = run.on_condor() && !run.cpus && run.gpus;
+  const bool takes_no_slot = run.on_condor() && !run.cpus && !run.nodes;
   return narrow(count.value_or(run.started_at && !takes_no_slot ? unmeasured : 0));
 }
 

@@ -5,7 +5,9 @@
 #include "model/error.h"
 #include "model/hostlist.h"
 #include "model/text.h"
+#include "os/clock.h"
 #include "records/htcondor/job_description.h"
+#include "records/htcondor/job_runs.h"
 
 namespace crossjack::condor {
 namespace {
@@ -17,17 +19,19 @@ constexpr double parallel_universe = 11;
 constexpr double most_starts = 1e6;
 constexpr Timestamp end_of_dates = 0x1p32;
 
-// Zero and -1 stand for none.
-Figure date_in(const ClassAd& ad, const char* name) {
-  const Figure date = ad.number(name);
-  return date > 0.0 && date < end_of_dates ? date : std::nullopt;
-}
+constexpr Seconds clocks_differ = 10 * minute;
 
 Figure length_in(const ClassAd& ad, const char* name) {
   return ad.number(name) < end_of_dates ? ad.number(name) : std::nullopt;
 }
 
 Figure either(Figure first, Figure second) { return first ? first : second; }
+
+// Where HTCondor has a figure three times, the one in the middle is not the one that was edited.
+Figure middle(Figure first, Figure second, Figure third) {
+  if (!first || !second || !third) return either(first, either(second, third));
+  return std::clamp(*first, std::min(*second, *third), std::max(*second, *third));
+}
 
 Figure sum_in(const ClassAd& ad, const char* first, const char* second) {
   Figure sum = ad.number(first);
@@ -53,17 +57,24 @@ class AdStudy {
  public:
   AdStudy(const ClassAd& ad, Timestamp now)
       : ad_(ad),
-        job_(describe_job(ad)),
-        written_at_(date_in(ad, "EpochWriteDate")),
-        entered_at_(date_in(ad, "EnteredCurrentStatus")),
+        date_(ad, now > 0 ? now : wall_time()),
+        job_(describe_job(ad, date_)),
+        written_at_(ad.has("JobFinishedHookDone") ? std::nullopt : date_("EpochWriteDate")),
+        entered_at_(date_("EnteredCurrentStatus")),
         status_(status_in(ad)),
         is_active_(!written_at_ &&
                    (status_ == running || status_ == sending_output || status_ == suspended)) {
-    Figure latest = now;
+    if (now == 0 && job_.submitted_at == 0 && ad.number("QDate") >= end_of_dates)
+      throw Error("its QDate is not in seconds since 1970");
+    job_.recorded_at = now;
+    const Timestamp latest = (now > 0 ? now : wall_time()) + clocks_differ;
     for (const char* name : {"ServerTime", "EpochWriteDate", "EnteredCurrentStatus", "CompletionDate",
                              "LastJobLeaseRenewal", "JobCurrentStartDate", "QDate"})
-      raise_to(latest, date_in(ad, name));
-    job_.recorded_at = latest.value_or(0);
+      if (const Timestamp date = date_(name).value_or(0); date <= latest)
+        job_.recorded_at = std::max(job_.recorded_at, date);
+    // A schedd's own clock is believed, and no date of an owner's that lies beyond it.
+    if (const Figure served = date_("ServerTime"); served && now > 0)
+      job_.recorded_at = std::max(now, std::min(*served, latest));
   }
 
   std::vector<Run> records() const {
@@ -75,7 +86,7 @@ class AdStudy {
     if (!has_run || !(written_at_ || is_active_ || ended_in_run()))
       records.push_back(wait(has_run ? starts() : 0));
     // Cluster, id and this tell runs apart.
-    for (Run& run : records) run.submitted_at += run.attempt.number * 0x1p-20;
+    for (Run& run : records) set_submission(run, run.submitted_at);
     return records;
   }
 
@@ -87,13 +98,13 @@ class AdStudy {
         ad.number("LastJobStatus") == static_cast<double>(completed))
       return completed;
     if (status >= 1.0 && status <= 7.0) return static_cast<int>(status.value_or(0));
-    if (!ad.has("JobStatus") && date_in(ad, "CompletionDate")) return completed;
+    if (ad.number("CompletionDate") > 0.0) return completed;
     throw Error("it has no JobStatus from 1 to 7");
   }
 
   [[nodiscard]] std::uint32_t starts() const {
     const Figure counted =
-        either(ad_.number("NumShadowStarts"), either(ad_.number("JobRunCount"), ad_.number("NumJobStarts")));
+        middle(ad_.number("NumShadowStarts"), ad_.number("JobRunCount"), ad_.number("NumJobStarts"));
     const Figure last = length_in(ad_, "LastRemoteWallClockTime");
     const bool has_restarted =
         !counted && last && (is_active_ || length_in(ad_, "RemoteWallClockTime") > last);
@@ -119,41 +130,102 @@ class AdStudy {
       wait.reason = reason_in(ad_, status_ == held ? "HoldReason" : "RemoveReason");
     if (status_ == idle) wait.eligible_at = entered_at_;
     if (status_ == removed || status_ == completed) {
-      wait.ended_at = entered_at_.value_or(job_.recorded_at);
+      const Figure left_at = entered_at_ >= job_.submitted_at ? entered_at_ : date_("JobFinishedHookDone");
+      wait.ended_at = std::max(job_.submitted_at, either(left_at, entered_at_).value_or(job_.recorded_at));
       wait.attempt.basis = Attempt::job_ad;
     }
     return wait;
   }
 
+  // Of the latest run.
+  struct Times {
+    Figure start;
+    Figure end;
+    Figure wall;
+  };
+
   // While a run has its shadow, and so in an epoch's ad, the totals are of the earlier runs alone.
-  void take_times(Run& run) const {
-    const bool has_shadow = written_at_ || is_active_ || (ad_.has("ServerTime") && ad_.has("ShadowBday"));
+  [[nodiscard]] bool has_shadow() const {
+    return written_at_ || is_active_ ||
+           (ad_.has("ServerTime") && ad_.has("ShadowBday") && !ad_.has("JobFinishedHookDone"));
+  }
+
+  [[nodiscard]] Times claimed_times() const {
+    Times times{either(date_("JobCurrentStartDate"), starts() == 1 ? date_("JobStartDate") : std::nullopt),
+                either(written_at_, is_active_ ? job_.recorded_at : Figure())};
+    if (!times.end && ended_in_run())
+      times.end = either(status_ == completed ? date_("CompletionDate") : std::nullopt, entered_at_);
+    if (!has_shadow())
+      times.wall = either(length_in(ad_, "LastRemoteWallClockTime"),
+                          starts() == 1 ? length_in(ad_, "RemoteWallClockTime") : std::nullopt);
+    return times;
+  }
+
+  void outvote_edits(Times& times) const {
+    auto& [start, end, wall] = times;
+    const std::vector<Figure> starts_seen{date_("JobCurrentStartDate"),
+                                          date_("ShadowBday"),
+                                          status_ == running && is_active_ ? entered_at_ : std::nullopt,
+                                          starts() == 1 ? date_("JobStartDate") : std::nullopt,
+                                          end && wall ? date_.possible(*end - *wall) : std::nullopt,
+                                          date_("JobCurrentStartExecutingDate")};
+    if (start || ad_.has("JobCurrentStartDate")) start = most_voted(start, starts_seen);
+    if (!start) return;
+    if (wall && !date_.possible(*start + *wall)) wall.reset();
+    if (written_at_ || !ended_in_run()) return;
+
+    std::vector<Figure> ends_seen{date_("CompletionDate"), entered_at_, date_("JobFinishedHookDone"),
+                                  date_("LastJobLeaseRenewal")};
+    std::erase_if(ends_seen, [&, first = *start](Figure seen) { return seen < first; });
+    const Figure by_wall = wall ? Figure(*start + *wall) : std::nullopt;
+    const bool wall_is_confirmed = votes_for(by_wall, ends_seen) > 0;
+    ends_seen.push_back(by_wall);
+    end = most_voted(end < start ? by_wall : end, ends_seen);
+    if (!wall_is_confirmed && votes_for(start, starts_seen) > 1 && votes_for(end, ends_seen) > 1)
+      wall.reset();
+  }
+
+  // They lie between the job's submission and this run's start.
+  [[nodiscard]] Figure earlier_seconds(Span run, Seconds wall) const {
     const Figure total = length_in(ad_, "RemoteWallClockTime");
-    Figure start = either(date_in(ad_, "JobCurrentStartDate"),
-                          starts() == 1 ? date_in(ad_, "JobStartDate") : std::nullopt);
-    Figure end = either(written_at_, is_active_ ? job_.recorded_at : Figure());
-    if (!end && ended_in_run())
-      end = either(status_ == completed ? date_in(ad_, "CompletionDate") : std::nullopt, entered_at_);
-    Figure wall =
-        has_shadow ? std::nullopt
-                   : either(length_in(ad_, "LastRemoteWallClockTime"), starts() == 1 ? total : std::nullopt);
+    const Seconds own = has_shadow() ? 0 : wall;
+    Figure earlier = total ? Figure(std::max(0.0, *total - own)) : std::nullopt;
+    const Figure by_slot_time =
+        ratio(length_in(ad_, "CumulativeSlotTime"), ad_.number("MachineAttrSlotWeight0"));
+    if (starts() > 1 && earlier < same_moment && by_slot_time > own + same_moment)
+      earlier = by_slot_time.value_or(0) - own;
+    if (!earlier || run.from == 0) return earlier;
+    // A shadow that takes up a running job again counts as a start, and splits that run's time in two.
+    const bool only_reconnected = !ad_.has("JobLastStartDate") && date_("JobStartDate") == run.from;
+    const Seconds room =
+        run.length() - wall + (only_reconnected ? 0 : run.from - job_.submitted_at + same_moment);
+    return std::clamp(room, 0.0, *earlier);
+  }
+
+  void take_times(Run& run) const {
+    Times times = claimed_times();
+    outvote_edits(times);
+    auto& [start, end, wall] = times;
     if (!end && wall && start) end = *start + *wall;
-    if (!end) end = date_in(ad_, "LastVacateTime") > start ? date_in(ad_, "LastVacateTime") : entered_at_;
+    if (!end) end = date_("LastVacateTime") > start ? date_("LastVacateTime") : entered_at_;
     if (!wall && start && end) wall = std::max(0.0, *end - *start);
     if (!start && end && wall) start = *end - *wall;
+    if (is_active_) lower_to(start, start ? end : std::nullopt);
     run.undated = !start;
     run.started_at = start.value_or(0);
     if (!is_active_) run.ended_at = std::max(*run.started_at, start && end ? *end : wall.value_or(0));
     run.attempt.wall_seconds = wall.value_or(0);
-    if (total) run.attempt.earlier_seconds = std::max(0.0, *total - (has_shadow ? 0 : wall.value_or(0)));
+    run.attempt.earlier_seconds = earlier_seconds(
+        {*run.started_at, std::max(end.value_or(0), *run.started_at + wall.value_or(0))}, wall.value_or(0));
     if (wall) run.elapsed_seconds = std::max(0.0, *wall - suspension());
   }
 
   // HTCondor sums it over all runs, and over those that were not lost.
   [[nodiscard]] Seconds suspension() const {
-    const Figure since = status_ == suspended ? date_in(ad_, "LastSuspensionTime") : std::nullopt;
+    if (ad_.number("TotalSuspensions") == 0.0 && status_ != suspended) return 0;
+    const Figure since = status_ == suspended ? date_("LastSuspensionTime") : std::nullopt;
     return ad_.number(starts() == 1 ? "CumulativeSuspensionTime" : "CommittedSuspensionTime").value_or(0) +
-           (since ? job_.recorded_at - *since : 0);
+           (since ? std::max(0.0, job_.recorded_at - *since) : 0);
   }
 
   void take_exit(Run& run) const {
@@ -174,7 +246,7 @@ class AdStudy {
     const char* const prefix = !was_held ? "Vacate" : status_ == held ? "Hold" : "LastHold";
     const std::string reason = reason_in(ad_, fmt::format("{}Reason", prefix).c_str());
     const char* const limit = limit_behind(ad_.number(fmt::format("{}ReasonCode", prefix)), reason);
-    const bool was_vacated = date_in(ad_, "LastVacateTime") > run.started_at || ad_.has("VacateReasonCode");
+    const bool was_vacated = date_("LastVacateTime") > run.started_at || ad_.has("VacateReasonCode");
     if (limit == nullptr && !was_vacated && ad_.number("NumJobCompletions") > 0.0) return take_exit(run);
     run.state = limit != nullptr ? limit : was_held ? "HELD" : "EVICTED";
     run.reason = reason;
@@ -188,7 +260,10 @@ class AdStudy {
     };
     if (host.size() < 256 && std::ranges::all_of(host, is_plain)) run.node_list = host;
     run.nodes = 1;
-    run.cpus = either(ad_.number("CpusProvisioned"), run.cpus);
+    const auto cpus_in = [&](const char* name) {
+      return ad_.number(name) > 0.0 ? ad_.number(name) : std::nullopt;
+    };
+    run.cpus = middle(cpus_in("CpusProvisioned"), cpus_in("MachineAttrCpus0"), run.cpus);
     run.memory_bytes = either(product(ad_.number("MemoryProvisioned"), mebibyte), run.memory_bytes);
     run.gpus = either(ad_.number("GPUsProvisioned"), run.gpus);
   }
@@ -208,7 +283,7 @@ class AdStudy {
       run.cpu_user_seconds = ad_.number("RemoteUserCpu");
       run.cpu_system_seconds = ad_.number("RemoteSysCpu");
     }
-    if (is_active_) run.measured_at = date_in(ad_, "LastJobLeaseRenewal");
+    if (is_active_) run.measured_at = date_("LastJobLeaseRenewal");
     run.gpu_utilization = ratio(ad_.number("GPUsAverageUsage"), run.gpus);
     if (run.gpu_utilization > 1.0) run.gpu_utilization = 1;
     if (run.gpus > 0.0) run.gpu_memory_peak_bytes = product(ad_.number("GPUsMemoryUsage"), mebibyte);
@@ -223,8 +298,8 @@ class AdStudy {
                .basis = written_at_  ? Attempt::epoch
                         : is_active_ ? Attempt::under_way
                                      : Attempt::job_ad,
-               .first_started_at = date_in(ad_, "JobStartDate"),
-               .previous_started_at = date_in(ad_, "JobLastStartDate")};
+               .first_started_at = date_("JobStartDate"),
+               .previous_started_at = date_("JobLastStartDate")};
     take_times(run);
     run.state = status_ == suspended ? "SUSPENDED" : "RUNNING";
     if (!is_active_) take_ending(run);
@@ -251,6 +326,7 @@ class AdStudy {
   }
 
   const ClassAd& ad_;
+  AdDates date_;
   Run job_;
   Figure written_at_;
   Figure entered_at_;
@@ -264,18 +340,19 @@ std::vector<Run> records_in(const ClassAd& ad, Timestamp now) { return AdStudy(a
 
 std::string job_attributes() {
   std::string names =
-      "AcctGroup,AllowedExecuteDuration,AllowedJobDuration,ClusterId,Cmd,CommittedSuspensionTime,"
-      "CommittedTime,CompletionDate,CpusProvisioned,CumulativeRemoteSysCpu,CumulativeRemoteUserCpu,"
-      "CumulativeSuspensionTime,DAGManJobId,DAGNodeName,EnteredCurrentStatus,EpochWriteDate,ExitBySignal,"
-      "ExitCode,ExitSignal,GlobalJobId,GPUsAverageUsage,GPUsMemoryUsage,GPUsProvisioned,HoldReason,"
-      "HoldReasonCode,Iwd,JobBatchId,JobBatchName,JobCurrentStartDate,JobDescription,JobLastStartDate,"
-      "JobRunCount,JobStartDate,JobStatus,JobSubmitFile,JobUniverse,LastHoldReason,LastHoldReasonCode,"
+      "AccountingGroup,AcctGroup,AcctGroupUser,AllowedExecuteDuration,AllowedJobDuration,ClusterId,Cmd,"
+      "CommittedSuspensionTime,CommittedTime,CompletionDate,CpusProvisioned,CumulativeRemoteSysCpu,"
+      "CumulativeRemoteUserCpu,CumulativeSlotTime,CumulativeSuspensionTime,DAGManJobId,DAGNodeName,"
+      "EnteredCurrentStatus,ExitBySignal,ExitCode,ExitSignal,GlobalJobId,GPUsAverageUsage,GPUsMemoryUsage,"
+      "GPUsProvisioned,HoldReason,HoldReasonCode,Iwd,JobBatchId,JobBatchName,JobCurrentStartDate,"
+      "JobCurrentStartExecutingDate,JobDescription,JobFinishedHookDone,JobLastStartDate,JobRunCount,"
+      "JobStartDate,JobStatus,JobSubmitFile,JobUniverse,LastHoldReason,LastHoldReasonCode,"
       "LastJobLeaseRenewal,LastJobStatus,LastRemoteHost,LastRemoteWallClockTime,LastSuspensionTime,"
-      "LastVacateTime,MemoryProvisioned,MemoryUsage,MinHosts,NumJobCompletions,NumJobStarts,NumShadowStarts,"
-      "Owner,ProcId,ProjectName,QDate,RemoteHost,RemoteSysCpu,RemoteUserCpu,RemoteWallClockTime,"
-      "RemoveReason,RequestCpus,RequestGPUs,RequestMemory,ResidentSetSize,ResidentSetSize_RAW,ServerTime,"
-      "ShadowBday,SuccessCheckpointExitCode,User,VacateReason,VacateReasonCode,"
-      "WantParallelScheduling,x509UserProxyVOName";
+      "LastVacateTime,MachineAttrCpus0,MachineAttrSlotWeight0,MemoryProvisioned,MemoryUsage,MinHosts,"
+      "NumJobCompletions,NumJobStarts,NumShadowStarts,Owner,ProcId,ProjectName,QDate,RemoteHost,"
+      "RemoteSysCpu,RemoteUserCpu,RemoteWallClockTime,RemoveReason,RequestCpus,RequestGPUs,RequestMemory,"
+      "ResidentSetSize,ResidentSetSize_RAW,ShadowBday,SuccessCheckpointExitCode,TotalSubmitProcs,"
+      "TotalSuspensions,User,VacateReason,VacateReasonCode,WantParallelScheduling,x509UserProxyVOName";
   for (const char* own :
        {"StartTime", "ElapsedSeconds", "CpuSeconds", "MemoryPeakBytes", "ReadBytes", "WrittenBytes",
         "GpuUtilization", "GpuMemoryPeakBytes", "EnergyWattHours", "Co2Grams", "EnergyMethod", "Final"})

@@ -12,7 +12,7 @@ namespace crossjack::condor {
 // `now` stands in for a time of recording that the ad lacks; zero is the last time that it has.
 std::vector<Run> records_in(const ClassAd& ad, Timestamp now);
 
-// All that it reads, with commas between.
+// All that it reads but ServerTime and EpochWriteDate, with commas between.
 std::string job_attributes();
 
 }  // namespace crossjack::condor

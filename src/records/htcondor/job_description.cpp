@@ -22,7 +22,7 @@ std::string id_number(Figure number) {
 }
 
 // GlobalJobId is "SCHEDD#12.0#TIME".
-void identify(Run& run, const ClassAd& ad) {
+void identify(Run& run, const ClassAd& ad, const AdDates& dates) {
   run.global_id = first_text(ad, {"GlobalJobId"});
   std::string_view global = run.global_id;
   if (global.find('#') != std::string_view::npos) run.cluster = to_lower(take_until(global, '#'));
@@ -34,9 +34,9 @@ void identify(Run& run, const ClassAd& ad) {
   const std::string cluster = number("ClusterId", take_until(id, '.'));
   const std::string process = number("ProcId", id);
   if (cluster.empty() || process.empty()) throw Error("it has no ClusterId and ProcId that are numbers");
-  if (ad.number("QDate") >= 0x1p32) throw Error("its QDate is not in seconds since 1970");
   run.id = run.raw_id = cluster + "." + process;
-  run.submitted_at = std::floor(ad.number("QDate").value_or(to_number<std::uint32_t>(global).value_or(0)));
+  const Figure created = claimed_id == run.id ? Figure(to_number<std::uint32_t>(global)) : std::nullopt;
+  run.submitted_at = std::floor(dates.submission(created).value_or(0));
   // Its owner can edit it, and an export would take two jobs with the same one for one job.
   if (claimed_id != run.id) run.global_id.clear();
 }
@@ -56,6 +56,19 @@ void name_job(Run& run, const ClassAd& ad) {
     if (!run.dag.empty() && run.name.ends_with("+" + run.dag)) run.name.resize(run.name.rfind('+'));
   }
   if (run.name.empty()) run.name = program;
+}
+
+// The negotiator charges AccountingGroup, which is "GROUP.USER". The others are only labels beside it.
+std::string account_in(const ClassAd& ad) {
+  const std::string charged = first_text(ad, {"AccountingGroup"});
+  for (const char* name : {"AcctGroupUser", "Owner"})
+    if (const std::string user = ad.text(name); !user.empty() && charged.ends_with("." + user))
+      return charged.substr(0, charged.size() - user.size() - 1);
+  const auto dot = charged.rfind('.');
+  const bool is_user_alone = charged == ad.text("AcctGroupUser") || charged == ad.text("Owner");
+  const bool agrees = charged.starts_with(ad.text("AcctGroup") + ".") || charged == ad.text("AcctGroup");
+  if (dot != std::string::npos && !is_user_alone && !agrees) return charged.substr(0, dot);
+  return first_text(ad, {"AcctGroup", "ProjectName"});
 }
 
 void take_request(Run& run, const ClassAd& ad) {
@@ -81,16 +94,18 @@ bool takes_slot(const ClassAd& ad) {
   constexpr double scheduler_universe = 7;
   constexpr double local_universe = 12;
   const Figure universe = ad.number("JobUniverse");
-  return universe != scheduler_universe && universe != local_universe;
+  // Before HTCondor 25 an owner can edit the universe, but only a job that has had a slot has these.
+  return (universe != scheduler_universe && universe != local_universe) || ad.has("CpusProvisioned") ||
+         ad.has("MachineAttrCpus0");
 }
 
-Run describe_job(const ClassAd& ad) {
+Run describe_job(const ClassAd& ad, const AdDates& dates) {
   Run run{.scheduler = std::string(htcondor)};
-  identify(run, ad);
+  identify(run, ad, dates);
   name_job(run, ad);
   run.user = first_text(ad, {"Owner", "User"});
   if (!ad.has("Owner")) run.user.resize(std::min(run.user.size(), run.user.find('@')));
-  run.account = first_text(ad, {"ProjectName", "AcctGroup"});
+  run.account = account_in(ad);
   run.virtual_organization = first_text(ad, {"x509UserProxyVOName"});
   if (const std::string file = first_text(ad, {"JobSubmitFile"}); !file.empty() && file != "-")
     run.submission.script = (std::filesystem::path(first_text(ad, {"Iwd"})) / file).lexically_normal();

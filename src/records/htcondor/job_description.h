@@ -1,12 +1,12 @@
 #pragma once
 
 #include "model/run.h"
-#include "records/htcondor/class_ad.h"
+#include "records/htcondor/ad_dates.h"
 
 namespace crossjack::condor {
 
 // What holds for all of a job's runs: whose it is, and what it asks for. Throws an Error if it has no id.
-Run describe_job(const ClassAd& ad);
+Run describe_job(const ClassAd& ad, const AdDates& dates);
 
 // DAGMan and its like run beside the schedd, and hold no slot.
 bool takes_slot(const ClassAd& ad);

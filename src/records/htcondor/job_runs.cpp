@@ -60,7 +60,6 @@ Run inferred_run(std::uint32_t number, Sums before, const Run* seen, Figure not_
   run.reason.clear();
   run.state = after.earlier_state;
   run.recorded_at = next.recorded_at;
-  run.submitted_at = std::floor(next.submitted_at) + number * 0x1p-20;
   run.elapsed_seconds = difference(after.earlier_seconds, before.seconds);
   run.cpu_seconds = difference(after.earlier_cpu_seconds, before.cpu_seconds);
   const Seconds wall = run.elapsed_seconds.value_or(0);
@@ -76,12 +75,44 @@ Run inferred_run(std::uint32_t number, Sums before, const Run* seen, Figure not_
                  .wall_seconds = wall,
                  .earlier_seconds = before.seconds,
                  .earlier_cpu_seconds = before.cpu_seconds};
+  set_submission(run, next.submitted_at);
   // A shadow that only took up a running job again, or never reached its machine, counts as a start too.
   if (wall == 0) run.started_at.reset();
   return run;
 }
 
+std::string id_key(const Run& run) { return fmt::format("{}#{}#{}", run.cluster, run.id, run.user); }
+
+bool has_job_of(const std::vector<Run>& records, const Run& run) {
+  return std::ranges::any_of(records, [&](const Run& known) { return is_same_job(known, run); });
+}
+
+bool lifetimes_meet(Span one, Span other) {
+  return one.from == other.from ||
+         (one.from > 0 && other.from > 0 && one.from < other.to && other.from < one.to);
+}
+
 }  // namespace
+
+bool has_left(const Run& run) {
+  return run.attempt.basis == Attempt::job_ad &&
+         (run.state == "COMPLETED" || run.state == "FAILED" || run.state == "CANCELLED");
+}
+
+Span lifetime_of(const Run& run) {
+  return {std::floor(run.submitted_at), run.ended_at.value_or(run.recorded_at)};
+}
+
+bool is_same_job(const Run& one, const Run& other) {
+  if (one.cluster != other.cluster || one.id != other.id || one.user != other.user) return false;
+  const bool has_time = std::ranges::count(one.global_id, '#') == 2;
+  return (has_time && one.global_id == other.global_id) ||
+         lifetimes_meet(lifetime_of(one), lifetime_of(other));
+}
+
+void set_submission(Run& run, Timestamp submitted_at) {
+  run.submitted_at = std::floor(submitted_at) + run.attempt.number * 0x1p-20;
+}
 
 std::string job_key(const Run& run) {
   return fmt::format("{}#{}#{:.0f}", run.cluster, run.id, std::floor(run.submitted_at));
@@ -129,17 +160,33 @@ std::vector<Run> settled_runs(std::vector<Run> records) {
   return runs;
 }
 
+JobGatherer::JobGatherer(std::function<void(Run&&)> on_run)
+    : on_job_([on_run = std::move(on_run)](std::vector<Run> job) {
+        for (Run& run : job) on_run(std::move(run));
+      }) {}
+
 void JobGatherer::take(std::vector<Run> records) {
-  Run& run = records.back();
-  std::string key = job_key(run);
-  if (passed_.contains(key)) return;
+  const Run& run = records.back();
+  std::string key = id_key(run);
+  const auto [first_passed, last_passed] = passed_.equal_range(key);
+  if (std::any_of(first_passed, last_passed,
+                  [&](const auto& job) { return lifetimes_meet(job.second, lifetime_of(run)); }))
+    return;
+  const auto [first, last] = held_.equal_range(key);
+  auto held = std::find_if(first, last, [&](const auto& job) { return has_job_of(job.second, run); });
   // Most jobs run once, and their last ad says all.
   if (run.attempt.number == 0 && run.attempt.basis == Attempt::job_ad) {
-    held_.erase(key);
-    passed_.insert(std::move(key));
-    return on_run_(std::move(run));
+    if (held != last) held_.erase(held);
+    passed_.emplace(std::move(key), lifetime_of(run));
+    return on_job_(std::move(records));
   }
-  std::ranges::move(records, std::back_inserter(held_[key]));
+  if (held == last) held = held_.emplace(std::move(key), std::vector<Run>());
+  std::ranges::move(records, std::back_inserter(held->second));
+}
+
+bool JobGatherer::holds(const Run& run) const {
+  const auto [first, last] = held_.equal_range(id_key(run));
+  return std::any_of(first, last, [&](const auto& job) { return has_job_of(job.second, run); });
 }
 
 std::vector<const Run*> JobGatherer::restarted() const {
@@ -150,8 +197,15 @@ std::vector<const Run*> JobGatherer::restarted() const {
 }
 
 void JobGatherer::finish() {
-  for (; !held_.empty(); held_.erase(held_.begin()))
-    for (Run& run : settled_runs(std::move(held_.begin()->second))) on_run_(std::move(run));
+  for (; !held_.empty(); held_.erase(held_.begin())) {
+    std::vector<Run>& records = held_.begin()->second;
+    // A job's last ad names it, whichever order the ads came in.
+    const Timestamp submitted_at = std::ranges::max(records, {}, [](const Run& run) {
+                                     return std::pair(run.attempt.number, run.attempt.basis);
+                                   }).submitted_at;
+    for (Run& run : records) set_submission(run, submitted_at);
+    on_job_(settled_runs(std::move(records)));
+  }
 }
 
 }  // namespace crossjack::condor
