@@ -114,12 +114,14 @@ def test_alerts_and_statements_have_the_true_core_hours(pool):
     start, end = periods(pool)[-1]
     month = datetime.fromtimestamp(pool.past.now - 45 * DAY, UTC).replace(day=1, hour=0, minute=0, second=0)
     edges = month.timestamp(), datetime.fromtimestamp(month.timestamp() + 32 * DAY, UTC).replace(day=1).timestamp()
+    runs = [(job.cpus, each) for job in pool.past.jobs for each in job.runs]
+    in_full = sum(cpus * each.seconds for cpus, each in runs if each.end >= start and each.start <= end)
     right = Counter()
     for job in pool.past.jobs:
         right[job.account] += job.core_hours(*edges)
     for way in ((), SERVED):
         [row] = ask(pool, *alerts, "--usage-overview", "-S", start, "-E", end, *way)["usage-overview"]
-        assert row["cpu_hours"] == pytest.approx(sum(job.core_hours(start, end) for job in pool.past.jobs), abs=0.51)
+        assert row["cpu_hours"] == pytest.approx(in_full / HOUR, abs=0.51)
         rows = ask(pool, *alerts, "--statements", "--month", f"{month:%Y-%m}", *way, start=("env", "TZ=UTC"))
         hours = {row["account"]: row["cpu_hours"] for row in rows["statements"] if row["user"] is None}
         assert hours == pytest.approx(dict(+right), abs=0.51)

@@ -27,6 +27,18 @@ Figure length_in(const ClassAd& ad, const char* name) {
 
 Figure either(Figure first, Figure second) { return first ? first : second; }
 
+// A saved ad may be from a machine whose clock is ahead. Then most of its dates are, and not only one.
+Timestamp clock_for_saved(const ClassAd& ad) {
+  std::vector<Timestamp> dates;
+  for (const char* name :
+       {"QDate", "JobStartDate", "JobCurrentStartDate", "EnteredCurrentStatus", "CompletionDate"})
+    if (const Timestamp date = ad.number(name).value_or(0); date > 0 && date < end_of_dates)
+      dates.push_back(date);
+  std::ranges::sort(dates);
+  const Timestamp now = wall_time();
+  return !dates.empty() && dates[(dates.size() - 1) / 2] > now + clocks_differ ? end_of_dates - day : now;
+}
+
 // Where HTCondor has a figure three times, the one in the middle is not the one that was edited.
 Figure middle(Figure first, Figure second, Figure third) {
   if (!first || !second || !third) return either(first, either(second, third));
@@ -57,7 +69,8 @@ class AdStudy {
  public:
   AdStudy(const ClassAd& ad, Timestamp now)
       : ad_(ad),
-        date_(ad, now > 0 ? now : wall_time()),
+        clock_(now > 0 ? now : clock_for_saved(ad)),
+        date_(ad, clock_),
         job_(describe_job(ad, date_)),
         written_at_(ad.has("JobFinishedHookDone") ? std::nullopt : date_("EpochWriteDate")),
         entered_at_(date_("EnteredCurrentStatus")),
@@ -67,7 +80,7 @@ class AdStudy {
     if (now == 0 && job_.submitted_at == 0 && ad.number("QDate") >= end_of_dates)
       throw Error("its QDate is not in seconds since 1970");
     job_.recorded_at = now;
-    const Timestamp latest = (now > 0 ? now : wall_time()) + clocks_differ;
+    const Timestamp latest = clock_ + clocks_differ;
     for (const char* name : {"ServerTime", "EpochWriteDate", "EnteredCurrentStatus", "CompletionDate",
                              "LastJobLeaseRenewal", "JobCurrentStartDate", "QDate"})
       if (const Timestamp date = date_(name).value_or(0); date <= latest)
@@ -326,6 +339,7 @@ class AdStudy {
   }
 
   const ClassAd& ad_;
+  Timestamp clock_;
   AdDates date_;
   Run job_;
   Figure written_at_;
