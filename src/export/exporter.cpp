@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/error.h"
+#include "model/run_versions.h"
 
 namespace crossjack {
 
@@ -38,6 +39,7 @@ void Exporter::send_due(Receiver& receiver, Timestamp now, ExportResult& result,
     auto items = store_.due_exports(receiver.name(), after, now - options_.delay, receiver.batch_size());
     if (items.empty()) return;
     after = items.back().number;
+    std::erase_if(items, [](const ExportItem& item) { return awaits_steps(item.run); });
     prepare(items, result);
     if (items.empty()) continue;
     bool failed = false;

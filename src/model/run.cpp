@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <tuple>
 
 #include "model/text.h"
 
@@ -43,6 +44,11 @@ Run merged(Run known, Run other) {
                             &Run::cpus, &Run::requested_cpus, &Run::memory_bytes, &Run::gpus, &Run::nodes,
                             &Run::cpu_seconds, &Run::cpu_user_seconds, &Run::cpu_system_seconds})
     if (!(known.*figure)) known.*figure = other.*figure;
+  if (known.has_all_steps && !known.steps.empty()) return known;
+  // sacct sums CPU time from the steps that it shows, and a time window hides some.
+  if (other.steps.size() > known.steps.size() && other.cpu_seconds > known.cpu_seconds)
+    std::tie(known.cpu_seconds, known.cpu_user_seconds, known.cpu_system_seconds) =
+        std::tie(other.cpu_seconds, other.cpu_user_seconds, other.cpu_system_seconds);
   if (worth_of(other.steps) > worth_of(known.steps)) known.steps = std::move(other.steps);
   return known;
 }

@@ -41,7 +41,7 @@ std::optional<views::UsageDocument> document_of(const JobPart& part, std::size_t
     const auto whole = index + 1 == part.size() ? whole_condor_job(part) : std::nullopt;
     return whole ? std::optional(views::usage_document(*whole, report(), true)) : std::nullopt;
   }
-  if (!run.started_at) return std::nullopt;
+  if (!run.started_at || run.state == "UNKNOWN") return std::nullopt;
   const bool is_first = std::ranges::none_of(std::span(part).first(index), [](const MeasuredRun& earlier) {
     return earlier.record.started_at.has_value();
   });
@@ -63,7 +63,13 @@ std::optional<views::UsageDocument> document_of(const Run& run, Store& store, Jo
   return std::nullopt;
 }
 
-void export_due(const ExportOptions& options, Store& store, JobFinder& jobs, const std::stop_token& stop) {
+void require_whole_store(Follower& follower, Timestamp now) {
+  if (const auto doubt = follower.doubt(now)) throw Error("nothing is sent for now: {}", *doubt);
+}
+
+void export_due(const ExportOptions& options, Store& store, JobFinder& jobs, Follower& follower,
+                const std::stop_token& stop) {
+  require_whole_store(follower, wall_time());
   const auto duty = store.try_claim(Duty::exporting);
   if (!duty) return;
   Exporter exporter(store, options, [&](const Run& run) {

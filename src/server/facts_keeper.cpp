@@ -105,10 +105,8 @@ void FactsKeeper::append_unsettled(std::string& page, Span period, Timestamp now
 
 std::string FactsKeeper::page(Span period, bool is_first, std::size_t limit, Timestamp now) {
   std::string page;
-  if (const auto problem = is_first ? follower_.refresh_period({}, period, now) : std::nullopt)
-    wire::append_warning(
-        page, fmt::format("jobs may be missing, since the server could not ask {} for that period: {}",
-                          follower_.title(), *problem));
+  if (const auto warning = is_first ? follower_.complete_period({}, period, now) : std::nullopt)
+    wire::append_warning(page, *warning);
   const std::scoped_lock lock(mutex_);
   const auto duty = store_.claim(Duty::summing_up);
   for (const Seconds deadline = uptime() + longest_catching_up; settle_some(now);)

@@ -10,13 +10,7 @@
 namespace crossjack {
 namespace {
 
-// Most polls ask only for jobs that have ended, since the running ones are many and rarely change.
-constexpr int polls_between_full_ones = 10;
-// Records reach slurmdbd late, so each poll starts some way before the last one ended.
-constexpr Seconds overlap = 2 * minute;
-constexpr Seconds full_overlap = 15 * minute;
-constexpr Seconds longest_period = day;
-constexpr std::size_t runs_in_a_transaction = 500;
+constexpr Seconds recent = SlurmFollower::long_overlap;
 
 // Users' questions must not be able to swamp slurmdbd.
 constexpr int most_refreshes_at_once = 3;
@@ -26,7 +20,10 @@ constexpr Seconds refresh_timeout = 10;
 
 Follower::Follower(Store& store, std::vector<std::string> clusters, Seconds history,
                    const Schedulers& schedulers)
-    : store_(store), clusters_(std::move(clusters)), history_(history), follows_slurm_(schedulers.slurm) {
+    : history_(history),
+      follows_slurm_(schedulers.slurm),
+      slurm_(store, std::move(clusters)),
+      slurm_audits_(store, "Slurm") {
   for (const std::string& name : schedulers.schedds) schedds_.emplace_back(store, name);
 }
 
@@ -34,28 +31,52 @@ const char* Follower::title() const {
   return schedds_.empty() ? "Slurm" : follows_slurm_ ? "the scheduler" : "HTCondor";
 }
 
-void Follower::poll_schedds(Timestamp now, const std::stop_token& stop) {
+void Follower::audit_slurm_if_due(Timestamp now, Seconds poll_interval, const std::stop_token& stop) {
+  slurm_audits_.run_if_due(now, poll_interval, slurm_.awaits_repair(),
+                           [&] { return slurm_.audit(now, stop); });
+}
+
+void Follower::poll_schedds(Timestamp now, Seconds poll_interval, const std::stop_token& stop) {
   std::vector<std::string> problems;
-  for (CondorFollower& schedd : schedds_) {
+  for (Schedd& schedd : schedds_) {
     try {
-      schedd.poll(now, history_, stop);
+      schedd.follower.poll(now, history_, stop);
+      schedd.audits.run_if_due(now, poll_interval, !schedd.audits.last(),
+                               [&] { return schedd.follower.audit(now, stop); });
     } catch (const Error& error) {
-      problems.push_back(fmt::format("{}: {}", schedd.name(), error.what()));
+      problems.push_back(fmt::format("{}: {}", schedd.follower.name(), error.what()));
     }
   }
   if (!problems.empty()) throw Error("{}", join(problems, ". "));
 }
 
-void Follower::ask_sacct(JobQuery query) {
-  query.clusters = clusters_;
-  const bool is_by_id = !query.ids.empty();
-  std::erase_if(query.ids, is_condor_id);
-  if (is_by_id && query.ids.empty()) return;
-  if (query.period && query.period->length() > full_overlap) {
-    copy(query);
-  } else {
-    store_.put_runs(sacct_.runs(query));
-  }
+std::vector<views::AuditResult> Follower::audits() {
+  std::vector<views::AuditResult> results;
+  const auto add = [&](const AuditLog& log) {
+    if (auto result = log.last()) results.push_back(std::move(*result));
+  };
+  if (follows_slurm_) add(slurm_audits_);
+  for (const Schedd& schedd : schedds_) add(schedd.audits);
+  return results;
+}
+
+std::optional<std::string> Follower::gap_in(Span period) {
+  if (auto gap = follows_slurm_ ? slurm_.gap_in(period) : std::nullopt) return gap;
+  for (Schedd& schedd : schedds_)
+    if (auto gap = schedd.follower.gap_in(period)) return gap;
+  return std::nullopt;
+}
+
+std::optional<std::string> Follower::doubt(Timestamp now) {
+  if (!follows_slurm_) return std::nullopt;
+  if (slurm_.awaits_repair())
+    return "the server has yet to check the stored records against sacct, which it does once it runs and "
+           "sacct answers";
+  return slurm_.gap_in({now - day, now});
+}
+
+std::optional<std::string> Follower::blindness() {
+  return follows_slurm_ ? slurm_.blindness() : std::nullopt;
 }
 
 // A query that names a schedd goes to that one alone.
@@ -68,57 +89,26 @@ std::optional<std::string> Follower::ask_all(const JobQuery& query) {
       problem = error.what();
     }
   };
-  const auto is_named = [&](CondorFollower& schedd) {
-    return std::ranges::count(query.clusters, schedd.name()) > 0;
+  const auto is_named = [&](Schedd& schedd) {
+    return std::ranges::count(query.clusters, schedd.follower.name()) > 0;
   };
   const bool names_one = std::ranges::any_of(schedds_, is_named);
-  if (follows_slurm_ && !names_one) attempt([&] { ask_sacct(query); });
+  JobQuery for_slurm = query;
+  std::erase_if(for_slurm.ids, is_condor_id);
+  if (follows_slurm_ && !names_one && for_slurm.ids.empty() == query.ids.empty())
+    attempt([&] { slurm_.copy(for_slurm); });
   JobQuery own = query;
   std::erase_if(own.ids, [&](const std::string& id) {
     return !is_condor_id(id) && (!all_digits(id) || query.ids.size() > 1);
   });
-  if (own.ids.size() > 1) own.period = Span{wall_time() - full_overlap, wall_time()};  // These are running.
-  for (CondorFollower& schedd : schedds_)
+  if (own.ids.size() > 1) own.period = Span{wall_time() - recent, wall_time()};  // These are running.
+  for (Schedd& schedd : schedds_)
     if (own.ids.empty() == query.ids.empty() && (!names_one || is_named(schedd)))
-      attempt([&] { schedd.copy(own); });
+      attempt([&] { schedd.follower.copy(own); });
   return problem;
 }
 
-void Follower::copy(const slurm::SacctQuery& query) {
-  std::vector<Run> batch;
-  sacct_.each_run(query, [&](Run&& run) {
-    batch.push_back(std::move(run));
-    if (batch.size() == runs_in_a_transaction) store_.put_runs(std::exchange(batch, {}));
-  });
-  if (!batch.empty()) store_.put_runs(batch);
-}
-
-std::string Follower::cursor_name(std::string_view kind) const {
-  return fmt::format("{} {}", kind, join(clusters_, ","));
-}
-
-void Follower::poll(Timestamp now, const std::stop_token& stop) {
-  const std::string cursor = cursor_name("sacct");
-  const bool full = polls_ % polls_between_full_ones == 0;
-  const auto reached = store_.cursor(cursor);
-  Timestamp from =
-      reached ? std::min(*reached, now) - (full ? full_overlap : overlap) : now - std::max(history_, overlap);
-  if (!store_.cursor(cursor_name("since"))) store_.put_cursor(cursor_name("since"), from);
-  while (from < now) {
-    const Timestamp to = std::min(now, from + longest_period);
-    copy({.clusters = clusters_,
-          .period = Span{from, to},
-          .only_ended = !full || to < now,
-          .timeout = 10 * minute,
-          .stop = stop});
-    store_.put_cursor(cursor, to);
-    from = to;
-  }
-  ++polls_;
-}
-
-std::optional<std::string> Follower::refresh(const std::string& subject, slurm::SacctQuery query,
-                                             Seconds lasts) {
+std::optional<std::string> Follower::refresh(const std::string& subject, JobQuery query, Seconds lasts) {
   const Seconds began = uptime();
   {
     const std::scoped_lock lock(mutex_);
@@ -149,24 +139,27 @@ std::optional<std::string> Follower::refresh_jobs(const std::vector<std::string>
 
 std::optional<std::string> Follower::refresh_user(std::uint32_t uid, Timestamp now, Seconds lasts) {
   return refresh(fmt::format("uid {}", uid),
-                 {.users = {std::to_string(uid)}, .period = Span{now - full_overlap, now}}, lasts);
+                 {.users = {std::to_string(uid)}, .period = Span{now - recent, now}}, lasts);
 }
 
-std::optional<std::string> Follower::refresh_period(slurm::SacctQuery query, Span period, Timestamp now) {
-  Timestamp since = follows_slurm_ ? store_.cursor(cursor_name("since")).value_or(now) : 0;
-  Timestamp reached = follows_slurm_ ? store_.cursor(cursor_name("sacct")).value_or(since) : now;
-  for (CondorFollower& schedd : schedds_) {
-    const Span followed = schedd.followed(now);
-    since = std::max(since, followed.from);
-    reached = std::min(reached, followed.to);
-  }
-  for (const Span lacking : {period.within({0, since}), period.within({reached - overlap, now})}) {
-    if (lacking.length() <= 0) continue;
-    query.period = lacking;
+std::optional<std::string> Follower::complete_period(JobQuery query, Span period, Timestamp now) {
+  Span followed = follows_slurm_ ? slurm_.followed(now) : Span{0, now};
+  for (Schedd& schedd : schedds_) followed = followed.within(schedd.follower.followed(now));
+  const Timestamp after = followed.to - SlurmFollower::overlap;
+  const auto lacking = followed.from < after ? std::vector<Span>{{0, followed.from}, {after, now}}
+                                             : std::vector<Span>{{0, now}};
+  for (const Span span : lacking) {
+    const Span part = period.within(span);
+    if (part.length() <= 0) continue;
+    query.period = part;
     const std::string subject =
-        fmt::format("{} {} {:.0f}", join(query.users, ","), join(query.accounts, ","), lacking.from);
-    if (auto problem = refresh(subject, query, a_moment)) return problem;
+        fmt::format("{} {} {:.0f} {:.0f}", join(query.users, ","), join(query.accounts, ","), part.from,
+                    part.to < now - minute ? part.to : 0);
+    if (const auto problem = refresh(subject, query, a_moment))
+      return fmt::format("jobs may be missing, since the server could not ask {} for that period: {}",
+                         title(), *problem);
   }
+  if (const auto gap = gap_in(period)) return fmt::format("jobs may be missing: {}", *gap);
   return std::nullopt;
 }
 

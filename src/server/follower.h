@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <list>
 #include <map>
 #include <mutex>
@@ -8,8 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "records/slurm/sacct.h"
+#include "server/audit_log.h"
 #include "server/condor_follower.h"
+#include "server/slurm_follower.h"
 #include "store/store.h"
 
 namespace crossjack {
@@ -20,8 +20,8 @@ struct Schedulers {
   std::vector<std::string> schedds;  // An empty name is the local one.
 };
 
-// Keeps the store's records up with sacct and the schedds: by polling, and for a job that someone asks about,
-// at once.
+// Keeps the store's records up with sacct and the schedds: by polling, by a daily audit, and for a job that
+// someone asks about, at once.
 class Follower {
  public:
   static constexpr Seconds a_moment = 0.5;
@@ -33,34 +33,48 @@ class Follower {
   // "Slurm", "HTCondor" or "the scheduler".
   [[nodiscard]] const char* title() const;
 
-  // From one thread. Reads what has changed since the last call that succeeded. Throws an Error.
-  void poll(Timestamp now, const std::stop_token& stop);
-  // The same for HTCondor. One schedd's failure does not cost the others.
-  void poll_schedds(Timestamp now, const std::stop_token& stop);
+  // Each of these three from one thread. They throw an Error.
+  void poll_slurm(Timestamp now, const std::stop_token& stop) { slurm_.poll(now, history_, stop); }
+  void audit_slurm_if_due(Timestamp now, Seconds poll_interval, const std::stop_token& stop);
+  // Audits them too. One schedd's failure does not cost the others.
+  void poll_schedds(Timestamp now, Seconds poll_interval, const std::stop_token& stop);
 
-  // From any thread. They return why a scheduler gave no answer, or nothing if the store is now up to date.
+  // The rest from any thread.
+  std::vector<views::AuditResult> audits();
+  // Why the store may lack some of the period's jobs although the schedulers answer, with the remedy.
+  std::optional<std::string> gap_in(Span period);
+  // Why the stored records may be wrong or incomplete in a way that will pass.
+  std::optional<std::string> doubt(Timestamp now);
+  // Why sacct hides jobs from this server, with the remedy.
+  std::optional<std::string> blindness();
+
+  // These return why a scheduler gave no answer, or nothing if the store is now up to date.
   // An answer serves the same question again for as long as it `lasts`.
   std::optional<std::string> refresh_job(const std::string& id, Seconds lasts = a_moment,
                                          const std::string& cluster = "");
   std::optional<std::string> refresh_jobs(const std::vector<std::string>& ids, Seconds lasts);
   std::optional<std::string> refresh_user(std::uint32_t uid, Timestamp now, Seconds lasts = a_moment);
-  // For what polls do not have: the period before the first, and the moments since the last.
-  std::optional<std::string> refresh_period(slurm::SacctQuery query, Span period, Timestamp now);
+  // Asks for what polls do not have: the period before the first, and the moments since the last. Returns a
+  // warning unless the store then has all of the period's jobs.
+  std::optional<std::string> complete_period(JobQuery query, Span period, Timestamp now);
 
  private:
-  void ask_sacct(JobQuery query);
-  std::optional<std::string> ask_all(const JobQuery& query);
-  void copy(const slurm::SacctQuery& query);
-  [[nodiscard]] std::string cursor_name(std::string_view kind) const;
-  std::optional<std::string> refresh(const std::string& subject, slurm::SacctQuery query, Seconds lasts);
+  struct Schedd {
+    Schedd(Store& store, const std::string& name)
+        : follower(store, name), audits(store, name.empty() ? "HTCondor" : "HTCondor " + name) {}
 
-  Store& store_;
-  std::vector<std::string> clusters_;
+    CondorFollower follower;
+    AuditLog audits;
+  };
+
+  std::optional<std::string> ask_all(const JobQuery& query);
+  std::optional<std::string> refresh(const std::string& subject, JobQuery query, Seconds lasts);
+
   Seconds history_;
   bool follows_slurm_;
-  slurm::Sacct sacct_;
-  std::list<CondorFollower> schedds_;
-  int polls_ = 0;
+  SlurmFollower slurm_;
+  AuditLog slurm_audits_;
+  std::list<Schedd> schedds_;
   std::mutex mutex_;
   std::map<std::string, Seconds> refreshed_at_;
   int refreshing_ = 0;

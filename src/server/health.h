@@ -22,6 +22,11 @@ class Health {
     state_.problems.erase(link);
   }
 
+  void note_audits(std::vector<views::AuditResult> audits) {
+    const std::scoped_lock lock(mutex_);
+    state_.audits = std::move(audits);
+  }
+
   void note_message() {
     const std::scoped_lock lock(mutex_);
     ++state_.messages;

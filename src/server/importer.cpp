@@ -5,6 +5,8 @@
 #include "model/text.h"
 #include "os/log.h"
 #include "os/progress.h"
+#include "records/slurm/visibility.h"
+#include "server/slurm_copier.h"
 
 namespace crossjack {
 namespace {
@@ -75,26 +77,32 @@ bool Importer::import_files(const std::vector<SavedFile>& files) {
 }
 
 void Importer::import_from_sacct(const std::vector<std::string>& clusters, Span period) {
+  JobQuery query{.clusters = clusters, .timeout = hour};
+  query.on_gap = [&](const std::string& reason) { note_gap(reason); };
+  slurm::check_cluster_names(query);
+  if (const auto hidden = slurm::hidden_jobs(query)) throw Error("{}", *hidden);
   slurm::Sacct sacct;
-  // slurmdbd holds a whole answer in memory, so it is asked for a day at a time.
-  for (Timestamp from = period.from; from < period.to;) {
-    const Timestamp to = std::min(period.to, from + day);
-    sacct.each_run(
-        {.clusters = clusters, .period = Span{from, to}, .only_ended = true, .timeout = hour},
-        [&](Run&& run) {
-          // Neighbouring days both have the jobs that ended between them.
-          if ((run.ended_at > from || from == period.from) && (run.ended_at <= to || to == period.to))
-            add(std::move(run));
-        });
-    flush();
-    show_progress((to - period.from) / period.length(), format_count(stored_) + " jobs");
-    from = to;
-  }
+  SlurmCopier copier(store_, sacct, query, {.only_ended = true});
+  copier.copy_ended(period, SlurmCopier::Order::oldest_first, true, [&](Span slice) {
+    show_progress(ratio(slice.to - period.from, period.length()),
+                  format_count(copier.count().checked) + " jobs");
+    return true;
+  });
   clear_progress();
+  // A job's runs outside the period come with it.
+  stored_ += std::max(copier.count().checked, copier.count().missing);
+  added_ += copier.count().missing;
+  corrected_ += copier.count().corrected;
+}
+
+void Importer::note_gap(const std::string& reason) {
+  log_line_sparingly(reason);
+  has_gap_ = true;
 }
 
 void Importer::import_from_schedd(const std::string& name, Span period) {
-  condor::Schedd(name).each_run({.period = period, .only_ended = true, .timeout = hour},
+  const auto on_gap = [&](const std::string& reason) { note_gap(reason); };
+  condor::Schedd(name).each_run({.period = period, .only_ended = true, .timeout = hour, .on_gap = on_gap},
                                 [&](Run&& run) { add(std::move(run)); });
   flush();
 }
@@ -103,6 +111,8 @@ std::string Importer::summary() const {
   std::string text = fmt::format("Read {} ended job{}: {} new, {} already there.\n", format_count(stored_),
                                  stored_ == 1 ? "" : "s", format_count(added_),
                                  format_count(stored_ - std::min(added_, stored_)));
+  if (corrected_ > 0)
+    text += fmt::format("Corrected {} of those that were there.\n", format_count(corrected_));
   if (unfinished_ > 0) text += fmt::format("Left out {} that had not ended.\n", format_count(unfinished_));
   if (skipped_ > 0)
     text += fmt::format("Skipped {}.\n", count_of(static_cast<double>(skipped_), "bad record"));

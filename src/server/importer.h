@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "records/saved_file.h"
-#include "records/slurm/sacct.h"
 #include "server/condor_follower.h"
 #include "store/store.h"
 
@@ -21,12 +20,16 @@ class Importer {
   void import_from_schedd(const std::string& name, Span period);
 
   [[nodiscard]] bool skipped_everything() const { return stored_ == 0 && skipped_ > 0; }
+  [[nodiscard]] std::size_t skipped() const { return skipped_; }
+  // Whether a scheduler's answer may have lacked jobs.
+  [[nodiscard]] bool has_gap() const { return has_gap_; }
   // What has been done, in a few sentences.
   [[nodiscard]] std::string summary() const;
 
  private:
   void add(Run&& run);
   void flush();
+  void note_gap(const std::string& reason);
 
   Store& store_;
   CondorWriter condor_;
@@ -36,7 +39,9 @@ class Importer {
   std::size_t stored_ = 0;
   std::size_t added_ = 0;
   std::size_t unfinished_ = 0;
+  std::size_t corrected_ = 0;
   std::size_t skipped_ = 0;
+  bool has_gap_ = false;
 };
 
 }  // namespace crossjack

@@ -10,14 +10,22 @@
 namespace crossjack {
 namespace {
 
-// Whether sacct could have nothing to add. Polls see only the parts and runs within their period, and
-// steps are recorded a little after their job.
+// Whether the scheduler could have nothing to add. Polls see only the parts and runs within their period.
 bool is_settled(const Job& job) {
   return std::ranges::all_of(job.parts, [](const JobPart& part) {
     const Run& run = part.back().record;
-    return run.with_whole_job && run.ended_at && run.recorded_at > *run.ended_at + 10 &&
-           run.state != "REQUEUED";
+    const bool is_over =
+        run.on_condor() ? run.ended_at && run.recorded_at > *run.ended_at + 10 : is_final(run);
+    return run.with_whole_job && is_over && run.state != "REQUEUED" && run.state != "RESIZING";
   });
+}
+
+// A job with several runs is listed where the last of them in the period stands.
+Figure last_submission_in(const JobPart& part, const std::optional<Span>& period) {
+  Figure last;
+  for (const MeasuredRun& run : part)
+    if (!period || run.record.submitted_at <= period->to) last = run.record.submitted_at;
+  return last;
 }
 
 Refusal without_scheduler(const Follower& follower, const std::string& problem) {
@@ -144,16 +152,16 @@ Report JobFinder::latest(const Viewer& viewer, const std::string& cluster, Times
 // Nobody can have the server ask sacct for more than they may see.
 std::optional<std::string> JobFinder::refresh(const Viewer& viewer, const RunFilter& filter, Timestamp now) {
   if (!filter.period || filter.offset > 0) return std::nullopt;
-  slurm::SacctQuery query;
+  JobQuery query;
   if (!filter.user.empty()) query.users = {filter.user};
   if (!filter.account.empty()) query.accounts = {filter.account};
   if (filter.owner && std::ranges::count(filter.or_accounts, filter.account) == 0) {
     query.users = {viewer.who.uid ? std::to_string(*viewer.who.uid) : viewer.who.name};
     if (!filter.or_accounts.empty() && filter.account.empty() && filter.user != viewer.who.name)
-      if (auto problem = follower_.refresh_period({.accounts = filter.or_accounts}, *filter.period, now))
+      if (auto problem = follower_.complete_period({.accounts = filter.or_accounts}, *filter.period, now))
         return problem;
   }
-  return follower_.refresh_period(query, *filter.period, now);
+  return follower_.complete_period(query, *filter.period, now);
 }
 
 views::ReportPage JobFinder::list(const Viewer& viewer, RunFilter filter, Timestamp now) {
@@ -162,9 +170,10 @@ views::ReportPage JobFinder::list(const Viewer& viewer, RunFilter filter, Timest
     filter.or_accounts = viewer.role.accounts;
   }
   views::ReportPage page;
-  if (const auto problem = refresh(viewer, filter, now))
-    page.warning = fmt::format("jobs may be missing, since the server could not ask {} for that period: {}",
-                               follower_.title(), *problem);
+  page.warning = refresh(viewer, filter, now).value_or("");
+  // The user's own sacct sees more than a blind server does, and the command falls back on it.
+  if (const auto cause = page.warning.empty() ? std::nullopt : follower_.blindness())
+    throw Refusal(503, fmt::format("the server cannot see Slurm's jobs: {}", *cause));
   const auto runs = store_.list_runs(filter);
   if (runs.size() == filter.limit) page.next_offset = filter.offset + runs.size();
   std::set<std::string> unreadable;
@@ -172,9 +181,8 @@ views::ReportPage JobFinder::list(const Viewer& viewer, RunFilter filter, Timest
     auto records = store_.runs_of(run.cluster, run.raw_id);
     if (records.empty()) unreadable.insert(run.raw_id);
     std::erase_if(records, [&](const Run& other) { return !viewer.may_see(other); });
-    // A requeued job stands where its last run does.
     for (JobPart& part : parts_of(std::move(records)))
-      if (part.back().record.submitted_at == run.submitted_at)
+      if (last_submission_in(part, filter.period) == run.submitted_at)
         page.reports.push_back(measured({run.id, {std::move(part)}, now}));
   }
   if (const auto damage =

@@ -25,20 +25,30 @@ void follow_schedulers(Chores& chores, const ServerOptions& options, Follower& f
   const Seconds poll = options.poll_interval;
   if (!options.schedulers.schedds.empty())
     chores.add({"follow HTCondor", poll, "htcondor"},
-               [&](Stop stop) { follower.poll_schedds(wall_time(), stop); });
-  if (follower.follows_slurm())
+               [&, poll](Stop stop) { follower.poll_schedds(wall_time(), poll, stop); });
+  if (follower.follows_slurm()) {
     chores.add({"follow Slurm's accounting", poll, "sacct"},
-               [&](Stop stop) { follower.poll(wall_time(), stop); });
+               [&](Stop stop) { follower.poll_slurm(wall_time(), stop); });
+    chores.add({"audit the store against Slurm's accounting", std::min(poll, 2.0), "audit", 10 * poll},
+               [&, poll](Stop stop) { follower.audit_slurm_if_due(wall_time(), poll, stop); });
+  }
   if (options.write_jobstats)
     chores.add({"store Jobstats summaries in Slurm", poll, "jobstats"},
                [&](Stop stop) { summaries.write_new(wall_time(), stop); });
 }
 
-void keep_exporting(Chores& chores, const ServerOptions& options, Store& store, JobFinder& jobs) {
+// Statements are of the last month, so an older gap is no longer a matter of health.
+void check_records(Follower& follower, Health& health, Timestamp now) {
+  health.note_audits(follower.audits());
+  if (const auto gap = follower.gap_in({now - 35 * day, now})) throw Error("{}", *gap);
+}
+
+void keep_exporting(Chores& chores, const ServerOptions& options, Store& store, JobFinder& jobs,
+                    Follower& follower) {
   // After an outage, agents need a moment to hand in what they have kept.
   const Seconds begin = uptime() + std::min(options.exports.delay, 2 * minute);
   chores.add({"export jobs", options.exports.interval, "export"}, [&, begin](Stop stop) {
-    if (uptime() >= begin) export_due(options.exports, store, jobs, stop);
+    if (uptime() >= begin) export_due(options.exports, store, jobs, follower, stop);
   });
 }
 
@@ -92,13 +102,15 @@ void run_server(ServerOptions options, const Reporter& reporter) {
                [&](Stop stop) { facts.catch_up(wall_time(), stop); });
       once.add({"list jobs for the portal", 2, "listing", poll},
                [&](Stop stop) { listings.keep_up(wall_time(), stop); });
-      if (options.exports.is_on()) keep_exporting(once, options, *store, jobs);
+      if (options.exports.is_on()) keep_exporting(once, options, *store, jobs, follower);
       keep_tidy(once, options, *store, reporter);
     });
     Chores chores(health);
     chores.add({"find out which server follows the scheduler", 1}, [&](Stop) { lead.keep(); });
     if (store->is_shared())
       chores.add({"share what agents say with other servers", 1}, [&](Stop) { agents.share(wall_time()); });
+    chores.add({"vouch for the stored records", std::min(poll, 5.0), "records"},
+               [&](Stop) { check_records(follower, health, wall_time()); });
     if (follower.follows_slurm())
       chores.add({"learn who Slurm's coordinators and operators are", 10 * poll, "sacctmgr", poll},
                  [&](Stop stop) { access.set_roles(slurm::read_roles(stop)); });

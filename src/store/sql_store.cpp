@@ -123,6 +123,9 @@ class SqlStore final : public Store {
   std::vector<NodeUsage> usages_named(const std::string& name) override {
     return sql::usages_named(*reader(), name);
   }
+  std::vector<MeasuredJob> unrecorded_jobs(Timestamp since) override {
+    return sql::unrecorded_jobs(*reader(), since);
+  }
   std::size_t drop_timelines(Timestamp before, std::span<const Metric> kept, std::size_t limit) override {
     std::size_t done = 0;
     database_.write([&](Connection& to) { done = sql::drop_timelines(to, before, kept, limit); });

@@ -54,6 +54,13 @@ struct WatchRecord {
   Span span;
 };
 
+// A job that agents have measured.
+struct MeasuredJob {
+  std::string cluster;  // Empty if the agents do not know it.
+  std::string raw_id;
+  Timestamp sampled_at = 0;  // The last time, by the site's clock.
+};
+
 // An ended run whose facts are missing or out of date.
 struct ChangedRun {
   std::int64_t change = 0;
@@ -206,6 +213,8 @@ class Store {
   virtual std::optional<NodeUsage> usage(const UsageKey& key) = 0;
   // In any cluster: the usages with this raw id or SLUID.
   virtual std::vector<NodeUsage> usages_named(const std::string& name) = 0;
+  // The jobs that were sampled since then, at a time for which the store has no run of theirs.
+  virtual std::vector<MeasuredJob> unrecorded_jobs(Timestamp since) = 0;
   // Of up to `limit` usages that were last sampled before then, all timelines but the `kept` metrics'. That
   // is no change to their runs. Returns how many it did.
   virtual std::size_t drop_timelines(Timestamp before, std::span<const Metric> kept, std::size_t limit) = 0;

@@ -106,6 +106,21 @@ std::vector<NodeUsage> usages_named(Connection& database, const std::string& nam
   return usages_where(database, "job = ?1 OR raw_id = ?1", {name});
 }
 
+// A killed job's processes can outlast its record by some minutes.
+std::vector<MeasuredJob> unrecorded_jobs(Connection& database, Timestamp since) {
+  std::vector<MeasuredJob> jobs;
+  database.query(
+      "SELECT cluster, coalesce(raw_id, job), timelines_until FROM usages WHERE timelines_until >= ? "
+      "AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.raw_id = coalesce(usages.raw_id, usages.job) "
+      "AND (runs.cluster = usages.cluster OR length(usages.cluster) = 0) "
+      "AND (runs.ended_at IS NULL OR runs.ended_at >= usages.timelines_until - 120)) ORDER BY "
+      "timelines_until",
+      {since}, [&](const Row& row) {
+        jobs.push_back({std::string(row.bytes(0)), std::string(row.bytes(1)), row.number(2)});
+      });
+  return jobs;
+}
+
 std::size_t drop_timelines(Connection& database, Timestamp before, std::span<const Metric> kept,
                            std::size_t limit) {
   std::map<UsageKey, std::optional<NodeUsage>> copies;

@@ -16,6 +16,7 @@ bool is_sound_usage(Connection& database, const Row& row);
 void put_usage(Connection& database, const NodeUsage& usage, std::string_view copy);
 std::optional<NodeUsage> usage_with(Connection& database, const UsageKey& key);
 std::vector<NodeUsage> usages_named(Connection& database, const std::string& name);
+std::vector<MeasuredJob> unrecorded_jobs(Connection& database, Timestamp since);
 std::size_t drop_timelines(Connection& database, Timestamp before, std::span<const Metric> kept,
                            std::size_t limit);
 

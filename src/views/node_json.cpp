@@ -31,12 +31,24 @@ struct Keys<Sensor> {
 };
 
 template <>
+struct Keys<AuditResult> {
+  static void list(auto& key, auto& audit) {
+    key("scheduler", audit.scheduler);
+    key("time", audit.time);
+    key.whole("checked_runs", audit.checked_runs);
+    key.whole("missing_runs", audit.missing_runs);
+    key.whole("corrected_runs", audit.corrected_runs);
+  }
+};
+
+template <>
 struct Keys<ServerHealth> {
   static void list(auto& key, auto& health) {
     key("problems", health.problems);
     key.whole("messages", health.messages);
     key.whole("refused_messages", health.refused_messages);
     key("refused_peers", health.refused_peers);
+    key("audits", health.audits);
   }
 };
 

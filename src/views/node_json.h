@@ -33,11 +33,21 @@ struct AgentState {
 
 std::string agents_json(const std::vector<AgentState>& agents);
 
+// What the last comparison of the store with a scheduler's records found, and mended.
+struct AuditResult {
+  std::string scheduler;
+  Timestamp time = 0;
+  double checked_runs = 0;
+  double missing_runs = 0;
+  double corrected_runs = 0;
+};
+
 struct ServerHealth {
   std::map<std::string, std::string> problems;  // By link; empty for one that works.
   double messages = 0;
   double refused_messages = 0;
   std::map<std::string, Timestamp> refused_peers;  // Those that have lately used another key.
+  std::vector<AuditResult> audits;
 };
 
 std::string health_json(const ServerHealth& health);

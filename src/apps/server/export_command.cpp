@@ -6,6 +6,8 @@
 #include <thread>
 
 #include "analysis/join.h"
+#include "followed.h"
+#include "model/text.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/log.h"
@@ -13,6 +15,7 @@
 #include "records/slurm/conf.h"
 #include "server/exports.h"
 #include "server/importer.h"
+#include "server/stored_runs.h"
 #include "store_commands.h"
 #include "views/gracc_record.h"
 
@@ -23,8 +26,10 @@ using DocumentSink = std::function<void(const std::optional<views::UsageDocument
 
 // The server's database, whether or not that is running.
 struct StoredJobs {
-  StoredJobs(const StorePlace& place, const Reporter& reporter)
-      : store(open_store(place)), finder(*store, collector, agents, follower, reporter) {}
+  StoredJobs(const StorePlace& place, const Settings& settings, const Reporter& reporter)
+      : store(open_store(place)),
+        follower(*store, clusters_in(settings), 0, schedulers_in(settings)),
+        finder(*store, collector, agents, follower, reporter) {}
 
   std::optional<views::UsageDocument> document(const Run& run) {
     return document_of(run, *store, finder, wall_time());
@@ -33,7 +38,7 @@ struct StoredJobs {
   std::unique_ptr<Store> store;
   Collector collector{*store};
   AgentRegistry agents{*store};
-  Follower follower{*store, {}, 0};
+  Follower follower;
   JobFinder finder;
 };
 
@@ -54,29 +59,20 @@ std::vector<SavedFile> files_to_export(const ExportArguments& arguments) {
   return files;
 }
 
+void require_no_skips(std::size_t skipped) {
+  if (skipped > 0)
+    throw Error("nothing is exported, since {} could not be read; mend or remove what is named above",
+                count_of(static_cast<double>(skipped), "record"));
+}
+
 void each_in_files(const std::vector<SavedFile>& files, const ExportOptions& options,
                    const Reporter& reporter, const DocumentSink& take) {
   std::vector<Run> records;
-  read_saved_files(files, {[&](Run&& run) { records.push_back(std::move(run)); }});
+  require_no_skips(read_saved_files(files, {[&](Run&& run) { records.push_back(std::move(run)); }}));
   for (const JobPart& part : all_parts(std::move(records))) {
     const auto report = [&] { return reporter.report({part.back().record.id, {part}, wall_time()}); };
     for (std::size_t i = 0; i < part.size(); ++i)
       if (options.selects(part[i].record)) take(document_of(part, i, report));
-  }
-}
-
-void each_stored(StoredJobs& jobs, const ExportOptions& options, const DocumentSink& take) {
-  RunFilter page{.limit = 20'000};
-  Timestamp until = wall_time();
-  for (bool is_full = true; is_full;) {
-    page.period = Span{options.since, until};
-    const std::vector<Run> runs = jobs.store->list_runs(page);
-    for (const Run& run : runs) {
-      if (options.selects(run)) take(jobs.document(run));
-      // An offset from the newest job would make each page slower than the last.
-      page.offset = std::exchange(until, run.submitted_at) == run.submitted_at ? page.offset + 1 : 1;
-    }
-    is_full = runs.size() == page.limit;
   }
 }
 
@@ -99,8 +95,11 @@ int print_documents(const ExportArguments& arguments, const Settings& settings,
       write((is_gracc ? views::gracc_record : views::bulk_item)(*document, options.sender));
   };
   if (arguments.from.empty()) {
-    StoredJobs jobs(store_to_export(arguments, settings), reporter);
-    each_stored(jobs, options, take);
+    StoredJobs jobs(store_to_export(arguments, settings), settings, reporter);
+    if (const auto doubt = jobs.follower.doubt(wall_time())) log("these records may change: {}", *doubt);
+    each_stored_run(*jobs.store, {options.since, wall_time()}, [&](const Run& run) {
+      if (options.selects(run)) take(jobs.document(run));
+    });
   } else {
     each_in_files(files_to_export(arguments), options, reporter, take);
   }
@@ -115,12 +114,14 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
         "export is off; set export.gracc_url or export.bulk_url to send jobs, or see what would be sent with "
         "--print gracc or --print bulk");
   const Reporter reporter(settings, carbon_archive_in(settings));
-  StoredJobs jobs(store_to_export(arguments, settings), reporter);
+  StoredJobs jobs(store_to_export(arguments, settings), settings, reporter);
   Importer importer(*jobs.store);
   if (!arguments.from.empty()) {
     if (!importer.import_files(files_to_export(arguments))) return 1;
     print(importer.summary());
+    require_no_skips(importer.skipped());
   }
+  require_whole_store(jobs.follower, wall_time());
   auto duty = jobs.store->try_claim(Duty::exporting);
   if (!duty) log("waiting for another export from this store");
   for (; !duty; duty = jobs.store->try_claim(Duty::exporting))
@@ -131,7 +132,7 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
   });
   if (!arguments.again.empty()) exporter.reopen(ExportState::refused);
   if (arguments.again == "all") exporter.reopen(ExportState::sent);
-  int status = importer.skipped_everything() ? 1 : 0;
+  int status = 0;
   for (const ExportResult& result : exporter.pass(wall_time())) {
     print(fmt::format(
         "Sent {} record{} to {}{}{}.\n", format_count(result.sent), result.sent == 1 ? "" : "s", result.url,

@@ -3,6 +3,7 @@
 #include "command_line.h"
 #include "export_command.h"
 #include "file_options.h"
+#include "followed.h"
 #include "os/clock.h"
 #include "records/scheduler.h"
 #include "records/slurm/conf.h"
@@ -12,24 +13,6 @@
 
 namespace crossjack {
 namespace {
-
-std::vector<std::string> clusters_in(const Settings& settings) {
-  std::vector<std::string> clusters;
-  std::ranges::transform(settings.list("server.clusters"), std::back_inserter(clusters),
-                         checked_cluster_name);
-  return clusters;
-}
-
-Schedulers schedulers_in(const Settings& settings) {
-  Schedulers schedulers;
-  std::ranges::transform(settings.list("server.schedds"), std::back_inserter(schedulers.schedds),
-                         checked_cluster_name);
-  const bool names_only_schedds = !schedulers.schedds.empty() && !is_installed(Scheduler::slurm);
-  schedulers.slurm =
-      choose_scheduler(settings.text("server.scheduler"), names_only_schedds) == Scheduler::slurm;
-  if (!schedulers.slurm && schedulers.schedds.empty()) schedulers.schedds.emplace_back();
-  return schedulers;
-}
 
 Portal::Options portal_options(const Settings& settings) {
   const std::string& url = settings.text("server.portal_url");
@@ -151,7 +134,7 @@ int import_jobs(const ImportArguments& arguments, const Settings& settings) {
   const int status = files.empty() || importer.import_files(files) ? 0 : 1;
   if (arguments.files.empty()) import_period(importer, arguments, settings);
   print(importer.summary());
-  return importer.skipped_everything() ? 1 : status;
+  return importer.skipped_everything() || importer.has_gap() ? 1 : status;
 }
 
 void add_export_options(CLI::App& command, ExportArguments& arguments, Settings::Flags& flags) {

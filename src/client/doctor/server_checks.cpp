@@ -38,6 +38,8 @@ void check_links(Visit& visit, const views::ServerHealth& health) {
        "give server.data a local disk with room, which the server's user may write and no other program has "
        "locked"},
       {"sacct", "on the server's host, put sacct on the server's PATH, and check munged and slurmdbd"},
+      {"audit", "the server tries again by itself; see the check of its sacct"},
+      {"records", "until that is mended, no alert is mailed and no statement sent for that time"},
       {"htcondor",
        "on the server's host, put condor_q and condor_history on the server's PATH, and check "
        "server.schedds"},
@@ -65,6 +67,27 @@ void check_links(Visit& visit, const views::ServerHealth& health) {
     visit.broken("agents",
                  fmt::format("the agents at {} sign with another key than the server's", join(peers, ", ")),
                  "copy the server's key file there");
+}
+
+void check_audits(Visit& visit, const views::ServerHealth& health) {
+  if (health.audits.empty())
+    visit.skipped("audit", "the server has yet to compare its store with the scheduler");
+  for (const views::AuditResult& audit : health.audits) {
+    const Seconds age = std::max(0.0, wall_time() - audit.time);
+    const auto count = [](double runs) { return format_count(static_cast<std::size_t>(runs)); };
+    const std::string found =
+        fmt::format("{} ago, {} runs were compared with {}; {}", format_duration(age),
+                    count(audit.checked_runs), audit.scheduler,
+                    audit.missing_runs + audit.corrected_runs == 0
+                        ? "all agreed"
+                        : fmt::format("the server added {} and corrected {}", count(audit.missing_runs),
+                                      count(audit.corrected_runs)));
+    if (age < 2 * day) {
+      visit.good("audit", found);
+    } else {
+      visit.broken("audit", "it is overdue: " + found, "see the server's log; a restart starts one");
+    }
+  }
 }
 
 void check_names(Visit& visit, const std::vector<views::AgentState>& agents) {
@@ -129,7 +152,9 @@ void check_agents(Visit& visit, const std::vector<views::AgentState>& agents) {
 void check_inside(Visit& visit) {
   try {
     ServerLink server(visit.settings);
-    check_links(visit, views::health_from_json(server.ask("/api/v1/health")));
+    const views::ServerHealth health = views::health_from_json(server.ask("/api/v1/health"));
+    check_links(visit, health);
+    check_audits(visit, health);
     const auto agents = views::agents_from_json(server.ask("/api/v1/nodes"));
     check_agents(visit, agents);
     if (!visit.on_condor) check_names(visit, agents);

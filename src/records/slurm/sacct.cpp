@@ -1,21 +1,103 @@
 #include "records/slurm/sacct.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
 #include <thread>
 
 #include "model/calendar_time.h"
 #include "model/error.h"
+#include "model/run_versions.h"
 #include "model/text.h"
 #include "os/clock.h"
 #include "os/host.h"
 #include "os/log.h"
 #include "os/subprocess.h"
 #include "records/slurm/sacct_parser.h"
+#include "records/slurm/visibility.h"
 
 namespace crossjack::slurm {
 namespace {
 
 std::string utc(Timestamp time) { return fmt::format("{:%Y-%m-%dT%H:%M:%S}", utc_calendar(time)); }
+
+constexpr double most_windows = 2000;
+
+bool lies_in(const Run& run, Span window, Timestamp now) {
+  const bool ends_in_it = run.ended_at ? *run.ended_at <= window.to : window.to >= now - minute;
+  return !run.started_at || (*run.started_at >= window.from && ends_in_it);
+}
+
+// Requeues and resizes leave a record in one of these states.
+bool may_have_later_run(const Run& run) {
+  return run.state == "REQUEUED" || run.state == "RESIZING" || run.state == "NODE_FAIL" ||
+         run.state == "PREEMPTED";
+}
+
+// The jobs that a window has cut, by cluster and raw id.
+class CutJobs {
+ public:
+  void add(const Run& run) {
+    Job& job = jobs_[{run.cluster, run.raw_id}];
+    job.id = Sacct::id_to_ask(run);
+    job.submissions.insert(run.submitted_at);
+  }
+
+  [[nodiscard]] bool has(const Run& run) const { return jobs_.contains({run.cluster, run.raw_id}); }
+  [[nodiscard]] bool empty() const { return jobs_.empty(); }
+
+  CutJobs take_batch() {
+    CutJobs batch;
+    while (!jobs_.empty() && batch.jobs_.size() < Sacct::most_ids)
+      batch.jobs_.insert(jobs_.extract(jobs_.begin()));
+    return batch;
+  }
+
+  [[nodiscard]] std::vector<std::string> ids() const {
+    std::vector<std::string> ids;
+    ids.reserve(jobs_.size());
+    for (const auto& [key, job] : jobs_) ids.push_back(job.id);
+    return ids;
+  }
+
+  // An answer by id can also hold other parts of an array or heterogeneous job.
+  void take_answer(Run&& run) {
+    if (const auto job = jobs_.find({run.cluster, run.raw_id}); job != jobs_.end())
+      job->second.runs.push_back(std::move(run));
+  }
+
+  // Leaves out other jobs that have had the same id.
+  void hand_over(const OnRun& on_run) {
+    for (auto& [key, job] : jobs_) {
+      std::ranges::sort(job.runs, {}, &Run::submitted_at);
+      for (auto first = job.runs.begin(), last = first; first != job.runs.end(); first = last) {
+        bool was_found = job.submissions.contains(first->submitted_at);
+        for (++last; last != job.runs.end() && continues(*last, *(last - 1)); ++last)
+          was_found |= job.submissions.contains(last->submitted_at);
+        if (was_found) std::for_each(first, last, [&](Run& run) { on_run(std::move(run)); });
+      }
+    }
+  }
+
+ private:
+  struct Job {
+    std::string id;
+    std::set<Timestamp> submissions;  // Of the runs that the window showed.
+    std::vector<Run> runs;
+  };
+
+  std::map<std::pair<std::string, std::string>, Job> jobs_;
+};
+
+std::vector<Run> without_provisional_records(const std::function<bool(const OnRun&)>& ask) {
+  const Seconds deadline = uptime() + 7;
+  while (true) {
+    std::vector<Run> found;
+    if (ask([&](Run&& run) { found.push_back(std::move(run)); }) || uptime() > deadline) return found;
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  }
+}
 
 }  // namespace
 
@@ -38,7 +120,7 @@ std::string Sacct::format(const SacctQuery& query) {
   return format_ = join(columns, ",");
 }
 
-bool Sacct::each_run(const SacctQuery& query, const std::function<void(Run&&)>& on_run) {
+bool Sacct::call(const SacctQuery& query, const OnRun& on_run) {
   // No job's name can hold a delimiter that was made up after it.
   const std::string delimiter = "|" + random_hex(4) + "|";
   // Epoch seconds and UTC leave no doubt when the clocks change.
@@ -60,9 +142,11 @@ bool Sacct::each_run(const SacctQuery& query, const std::function<void(Run&&)>& 
   if (query.only_ended) arguments.emplace_back("--state=BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO");
 
   const Timestamp now = wall_time();
+  const std::set<std::string> ids(query.ids.begin(), query.ids.end());
   const auto complete = [&](Run&& run) {
     run.recorded_at = now;
-    run.with_whole_job = std::ranges::count(query.ids, run.group_id()) > 0;
+    run.has_all_steps = !query.without_steps && (!query.period || lies_in(run, *query.period, now));
+    run.with_whole_job = run.has_all_steps && ids.contains(run.group_id());
     on_run(std::move(run));
   };
   RunCollector collector({.source = "sacct's output", .on_run = complete, .on_problem = log_line_sparingly});
@@ -70,7 +154,80 @@ bool Sacct::each_run(const SacctQuery& query, const std::function<void(Run&&)>& 
   run_program(sacct, [&](std::string_view text) { parser.feed(text); });
   parser.finish();
   collector.finish();
+  if (collector.skipped() > 0)
+    query.on_gap(fmt::format("{} of sacct could not be read, and the log names them",
+                             count_of(static_cast<double>(collector.skipped()), "row")));
   return collector.latest_provisional_start() <= now - minute;
+}
+
+// With MaxQueryTimeRange, slurmdbd refuses a wide window before it sends any row.
+bool Sacct::call_in_windows(SacctQuery query, Span period, const OnRun& on_run) {
+  std::set<RunKey> seen;  // Of the runs that a later window will show too.
+  bool is_firm = true;
+  for (Timestamp from = period.from; from <= period.to;) {
+    const Span window{from, std::min(period.to, from + widest_window_)};
+    query.period = window;
+    try {
+      is_firm &= call(query, [&](Run&& run) {
+        const bool goes_on = !run.ended_at || *run.ended_at > window.to;
+        if ((query.only_ended && goes_on) || (!seen.empty() && seen.contains(key_of(run)))) return;
+        if (goes_on && window.to < period.to) seen.insert(key_of(run));
+        on_run(std::move(run));
+      });
+      from = window.to + 1;
+    } catch (const Error& error) {
+      if (std::string_view(error.what()).find("Too wide of a date range") == std::string_view::npos) throw;
+      const Seconds half = std::floor(window.length() / 2);
+      if (half < 1 || period.length() / half > most_windows)
+        throw UsageError(
+            "MaxQueryTimeRange in slurmdbd.conf lets sacct read less than {} at a time, and the period is "
+            "{}; ask for a shorter one, or have an admin run `{}`",
+            format_duration(window.length() + 1), format_duration(period.length()), operator_command());
+      widest_window_ = half;
+    }
+  }
+  return is_firm;
+}
+
+bool Sacct::each_found(const SacctQuery& query, const OnRun& on_run) {
+  if (!query.period) return call(query, on_run);
+  return call_in_windows(query, {std::floor(query.period->from), std::floor(query.period->to)}, on_run);
+}
+
+const std::string& Sacct::id_to_ask(const Run& run) {
+  // One task has the array's own id as its raw id, and that id brings all tasks.
+  return run.raw_id == run.group_id() && run.id.find('[') == std::string::npos ? run.id : run.raw_id;
+}
+
+// A requeue is submitted once the run before it has been cleaned up, which a dead node can hold up for hours.
+bool Sacct::may_have_run_before(const Run& run, Timestamp from) {
+  return run.submitted_at < from + day && run.id.find('[') == std::string::npos;
+}
+
+bool Sacct::each_run(const SacctQuery& query, const OnRun& on_run) {
+  CutJobs cut;
+  std::set<std::string> clusters;
+  bool is_firm = each_found(query, [&](Run&& run) {
+    if (!query.clusters.empty()) clusters.insert(run.cluster);
+    if (query.period && !query.without_steps &&
+        (!run.has_all_steps || may_have_run_before(run, query.period->from) || may_have_later_run(run) ||
+         cut.has(run)))
+      return cut.add(run);
+    on_run(std::move(run));
+  });
+  SacctQuery by_id = query;
+  by_id.period.reset();
+  by_id.only_ended = false;
+  while (!cut.empty()) {
+    CutJobs batch = cut.take_batch();
+    by_id.ids = batch.ids();
+    is_firm &= call(by_id, [&](Run&& run) { batch.take_answer(std::move(run)); });
+    batch.hand_over(on_run);
+  }
+  // sacct shows no job and exits with 0 for a cluster that does not exist, and for jobs that are private.
+  if (clusters.size() < query.clusters.size()) check_cluster_names(query);
+  if (const auto hidden = query.ids.empty() ? hidden_jobs(query) : std::nullopt) query.on_gap(*hidden);
+  return is_firm;
 }
 
 std::string Sacct::batch_script(const std::string& cluster, const std::string& id) {
@@ -82,13 +239,11 @@ std::string Sacct::batch_script(const std::string& cluster, const std::string& i
 }
 
 std::vector<Run> Sacct::runs(const SacctQuery& query) {
-  const Seconds deadline = uptime() + 7;
-  while (true) {
-    std::vector<Run> found;
-    if (each_run(query, [&](Run&& run) { found.push_back(std::move(run)); }) || uptime() > deadline)
-      return found;
-    std::this_thread::sleep_for(std::chrono::milliseconds(500));
-  }
+  return without_provisional_records([&](const OnRun& on_run) { return each_run(query, on_run); });
+}
+
+std::vector<Run> Sacct::found(const SacctQuery& query) {
+  return without_provisional_records([&](const OnRun& on_run) { return each_found(query, on_run); });
 }
 
 }  // namespace crossjack::slurm

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <tuple>
+
+#include "model/run.h"
+
+// Slurm's record of a run changes until a little after its end, and each reading of it may lack something.
+
+namespace crossjack {
+
+// What tells a run from all others: cluster, raw id and time of submission.
+using RunKey = std::tuple<std::string, std::string, Timestamp>;
+inline RunKey key_of(const Run& run) { return {run.cluster, run.raw_id, run.submitted_at}; }
+
+// Whether the record of an ended run has a step whose end, and so its figures, may yet come.
+bool awaits_steps(const Run& run);
+
+// Whether Slurm can have nothing to add. Steps are recorded a little after their job's end.
+bool is_final(const Run& run);
+
+// Whether a reading, which may lack steps, says nothing that the stored record does not.
+bool confirms(const Run& reading, const Run& stored);
+
+// Whether two records differ in what a job is charged or judged by.
+bool figures_differ(const Run& a, const Run& b);
+
+// The later reading, with the ended steps that only the stored record has. A time window hides steps, and
+// slurmdbd may purge them long before their job.
+Run with_known_steps(Run reading, const Run& stored);
+
+}  // namespace crossjack
