@@ -9,7 +9,7 @@ CPP_FILES = $(shell find src include tests bench examples demo -name '*.c' -o -n
 # Slurm is installed only where the lab can run, and never on a machine that has a Slurm set up.
 LAB = $(shell [ "$$(id -u)" = 0 ] && [ -e /sys/fs/cgroup/cpuacct/cpuacct.usage ] && [ ! -e /etc/slurm/slurm.conf ] && echo lab)
 
-.PHONY: all run demo pictures web-tools test test-full test-sanitize test-qemu test-programs nvml-header condor-tree check-gpu bench backtest lint format docs clean
+.PHONY: all run demo pictures web-tools test test-full test-sanitize test-qemu test-programs nvml-header condor-tree slurm-tree check-gpu bench backtest lint format docs clean
 
 all:
 	@scripts/install-packages $(if $(AGENT_ONLY),agent,build)
@@ -52,6 +52,13 @@ condor-tree:
 	@scripts/install-packages lab
 	@[ -x $(CONDOR_TREE)/usr/sbin/condor_master ] || tests/lab/condor-lab.sh install $(CONDOR_TREE) >/dev/null
 
+# The back-dated site also runs on Debian 13's Slurm.
+SLURM_TREE ?= /opt/slurm-tree
+export SLURM_TREE
+slurm-tree:
+	@scripts/install-packages lab
+	@[ -x $(SLURM_TREE)/usr/sbin/slurmdbd ] || tests/lab/slurm-lab.sh install $(SLURM_TREE) >/dev/null
+
 # Debian 12 has neither of these. The fuse-overlayfs brings libfuse 3.10; with 3.18, statx in an image never returns.
 .PHONY: apptainer opensearch
 apptainer:
@@ -68,7 +75,7 @@ test-programs:
 	@cmake --build $(BUILD) -j $$(nproc)
 
 # Most system tests wait more than they compute. Those that compare with known answers have the machine to themselves.
-test: test-programs web-tools $(if $(LAB),condor-tree)
+test: test-programs web-tools $(if $(LAB),condor-tree slurm-tree)
 	@scripts/install-packages browser $(LAB)
 	$(BUILD)/tools/unit-tests --gtest_brief=1 2>$(BUILD)/unit-tests.log || { cat $(BUILD)/unit-tests.log; exit 1; }
 ifdef TESTS

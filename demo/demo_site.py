@@ -19,6 +19,7 @@ from typing import Any
 from workload import SPARE_NODES, Job, background, plan_of, showcase
 
 HERE = Path(__file__).resolve().parent
+SACCT = HERE.parent / "tests/stand_in_sacct.py"
 BANNER = "Demo: these jobs, people and nodes are synthetic."
 
 
@@ -32,11 +33,11 @@ class Demo:
         (place / "bin").mkdir()
         (place / "key").touch(mode=0o600)
         (place / "key").write_bytes(secrets.token_bytes(32))
-        self.stand_in("sacct", f'exec {shlex.join([sys.executable, "-IS", str(HERE / "sacct.py")])} "$@"')
+        self.stand_in("sacct", f'exec {shlex.join([sys.executable, "-IS", str(SACCT)])} "$@"')
         self.stand_in("sacctmgr", "echo 'elif|None|biology'")
         self.stand_in("sendmail", "while read -r line; do :; done")
         self.environment = {
-            "PATH": str(place / "bin"), "DEMO_JOBS": str(place / "jobs.json"),
+            "PATH": str(place / "bin"), "JOBS": str(place / "jobs.json"),
             "CROSSJACK_CONFIG": "/dev/null", "SLURM_CONF": "/dev/null",
         }  # fmt: skip
 
@@ -82,8 +83,9 @@ class Demo:
         records = [record for job in jobs for record in job.records()]
         ended = [list(records[0])] + [list(record.values()) for record in records if record["End"] != "Unknown"]
         going_on = [record for record in records if record["End"] == "Unknown"]
+        going_on = [record | {"ElapsedRaw": None} if record["State"] == "RUNNING" else record for record in going_on]
         (self.place / "history").write_text("".join("|".join(map(str, cells)) + "\n" for cells in ended))
-        (self.place / "jobs.json").write_text(json.dumps([list(records[0]), going_on]))
+        (self.place / "jobs.json").write_text(json.dumps(going_on))
         (self.place / "plan").write_text(plan_of(jobs, spare_nodes))
         self.url = self.start(
             "bin/crossjack-server", "--key-file", "key", "--data", "data", "--history-days", 0, "--admins", "ada",

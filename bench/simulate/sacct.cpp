@@ -34,7 +34,7 @@ std::string usage_cells(std::uint64_t noise, std::uint64_t cpu_seconds, bool is_
                      moved / 3);
 }
 
-std::string rows_of(const Schedule& schedule, std::int64_t job, Timestamp now) {
+std::string rows_of(const Schedule& schedule, std::int64_t job, Timestamp now, bool with_steps) {
   const bool has_ended = schedule.end_of(job) <= now;
   const std::int64_t id = Schedule::id_of(job);
   const std::uint32_t uid = Schedule::uid_of(job);
@@ -51,7 +51,8 @@ std::string rows_of(const Schedule& schedule, std::int64_t job, Timestamp now) {
       "solve.sh|/home/u{1}/runs|0:0|{4}|{4}|{5}|2880|1|"
       "{6}|{6}||{7}|32G|billing={6},cpu={6},mem=32G,node=1|{8}|{9}\n",
       id, uid, uid % 50, noise % 1000, start - 86400 + job % 86400, times, cpus_of_a_job, node,
-      usage_cells(noise, 2 * cpu, false), state);
+      usage_cells(noise, with_steps ? 2 * cpu : 0, false), state);
+  if (!with_steps) return rows;
   for (const std::string_view step : {"batch", "extern", "0"})
     rows += fmt::format(
         "{0}.{1}|{0}.{1}|bench|||project{2}|||{3}|||0:0|{4}|{4}|{5}||1|{6}|{6}|1|{7}||"
@@ -85,15 +86,18 @@ void print_sacct(const Schedule& schedule, Timestamp now, std::span<const std::s
   put(sacct_columns);
   const std::int64_t ended = schedule.ended_by(now);
   const std::int64_t known = std::min(schedule.jobs, ended + schedule.running());
+  // Each step lasts as long as its job, so no window that shows a job hides a step.
+  const bool with_steps = !given.contains("--allocations");
   if (given.contains("--jobs")) {
     for (const std::string_view id : split(given["--jobs"], ','))
       if (const auto job = to_number<std::int64_t>(id).value_or(0) - Schedule::first_id;
           job >= 0 && job < known)
-        put(rows_of(schedule, job, now));
+        put(rows_of(schedule, job, now, with_steps));
   } else if (given.contains("--starttime")) {
-    const std::int64_t end = given.contains("--state") ? ended : known;
-    for (auto job = std::min(ended, schedule.ended_by(time_in_utc(given["--starttime"]))); job < end; ++job)
-      put(rows_of(schedule, job, now));
+    const Timestamp until = time_in_utc(given["--endtime"]);
+    const std::int64_t end = given.contains("--state") ? std::min(ended, schedule.ended_by(until + 0.5)) : known;
+    for (auto job = std::min(ended, schedule.ended_by(time_in_utc(given["--starttime"]) - 0.5)); job < end; ++job)
+      put(rows_of(schedule, job, now, with_steps));
   }
   print(text);
 }
