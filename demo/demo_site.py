@@ -34,7 +34,7 @@ class Demo:
         (place / "key").touch(mode=0o600)
         (place / "key").write_bytes(secrets.token_bytes(32))
         self.stand_in("sacct", f'exec {shlex.join([sys.executable, "-IS", str(SACCT)])} "$@"')
-        self.stand_in("sacctmgr", "echo 'elif|None|biology'")
+        self.stand_in("sacctmgr", "case $* in *withcoord*) echo 'elif|None|biology'; esac")
         self.stand_in("sendmail", "while read -r line; do :; done")
         self.environment = {
             "PATH": str(place / "bin"), "JOBS": str(place / "jobs.json"),
@@ -89,7 +89,8 @@ class Demo:
         (self.place / "plan").write_text(plan_of(jobs, spare_nodes))
         self.url = self.start(
             "bin/crossjack-server", "--key-file", "key", "--data", "data", "--history-days", 0, "--admins", "ada",
-            "--portal-banner", BANNER, "--alerts-file", "alerts.json", *options, awaited=r"http://\S+:\d+",
+            "--clusters", ",".join(sorted({job.cluster for job in jobs})), "--portal-banner", BANNER,
+            "--alerts-file", "alerts.json", *options, awaited=r"http://\S+:\d+",
         )  # fmt: skip
         self.start("tools/demo-agents", self.url, "key", "plan", awaited="ready")
         self.run("crossjack-server", "import", "history", "--data", "data")

@@ -31,13 +31,14 @@ def what_is_missing():
 
 
 class Lab:
-    def __init__(self):
+    def __init__(self, tree=""):
+        """With a `tree` from `make slurm-tree`, it runs the Slurm of Debian 13."""
         # Not /tmp, which may be memory: the page-cache jobs need a disk.
         self.place = Path(tempfile.mkdtemp(prefix="crossjack-lab-", dir="/var/tmp"))
         self.daemons = {}
-        output_of(SCRIPT, "up", self.place)
+        output_of(SCRIPT, "up", self.place, env={**os.environ, "SLURM_LAB_TREE": str(tree)})
         self.bin = self.place / "bin"
-        for program in (CLI, AGENT, SERVER, LOAD, REPOSITORY / "deploy/slurm/task-epilog"):
+        for program in (CLI, CLI.with_name("crossjack-alerts"), AGENT, SERVER, LOAD, REPOSITORY / "deploy/slurm/task-epilog"):
             shutil.copy(program, self.bin)
         for alias in ("jobstats", "crossjack-mail"):
             (self.bin / alias).symlink_to("crossjack")
@@ -62,11 +63,12 @@ class Lab:
     def run(self, *arguments, **where):
         return output_of(*self.command(*arguments, **where), timeout=300)
 
-    def start(self, host, *arguments):
+    def start(self, host, *arguments, user=None):
         """Each host has one daemon: ctl the server, and a node its agent."""
-        keep_pid = ("sh", "-c", f'echo $$ >{host}.pid; exec "$@"', "-")
+        keep_pid = ("sh", "-c", f'echo $$ >{self.place}/log/{host}.pid; exec "$@"', "-")
+        (self.place / f"log/{host}.pid").unlink(missing_ok=True)
         with self.log(host).open("w") as log:
-            self.daemons[host] = subprocess.Popen(self.command(*keep_pid, *arguments, host=host), stderr=log)
+            self.daemons[host] = subprocess.Popen(self.command(*keep_pid, *arguments, host=host, user=user), stderr=log)
         wait_for(lambda: any(word in self.log(host).read_text() for word in ("listening", "measuring")), host)
 
     def start_server(self, *options):
@@ -77,7 +79,7 @@ class Lab:
         self.start(node, "env", *env, "crossjack-agent", *usual, *options)
 
     def stop(self, host, signal="KILL"):
-        self.run("sh", "-c", f"kill -{signal} $(cat {host}.pid)")
+        self.run("sh", "-c", f"kill -{signal} $(cat log/{host}.pid)")
         return self.daemons.pop(host).wait(30)
 
     def log(self, host):

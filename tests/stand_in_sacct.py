@@ -1,7 +1,7 @@
 """Serves $JOBS, a JSON list of rows of jobs and steps, with the filters of sacct and slurmdbd.
 
 A step's row follows its job's. Times are epoch seconds or "Unknown". An ElapsedRaw of null grows with the clock.
-The first row's cluster is the local one. tests/lab/test_slurm_history.py holds this to the real sacct.
+The first row's cluster is the local one. tests/lab/test_slurm_history.py holds this file to the real sacct.
 """
 
 import calendar

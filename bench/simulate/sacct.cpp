@@ -95,8 +95,10 @@ void print_sacct(const Schedule& schedule, Timestamp now, std::span<const std::s
         put(rows_of(schedule, job, now, with_steps));
   } else if (given.contains("--starttime")) {
     const Timestamp until = time_in_utc(given["--endtime"]);
-    const std::int64_t end = given.contains("--state") ? std::min(ended, schedule.ended_by(until + 0.5)) : known;
-    for (auto job = std::min(ended, schedule.ended_by(time_in_utc(given["--starttime"]) - 0.5)); job < end; ++job)
+    const std::int64_t end =
+        given.contains("--state") ? std::min(ended, schedule.ended_by(until + 0.5)) : known;
+    for (auto job = std::min(ended, schedule.ended_by(time_in_utc(given["--starttime"]) - 0.5)); job < end;
+         ++job)
       put(rows_of(schedule, job, now, with_steps));
   }
   print(text);

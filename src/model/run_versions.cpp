@@ -23,9 +23,14 @@ Run without_use(Run run) {
 }  // namespace
 
 bool awaits_steps(const Run& run) {
-  // The step of a node that died never gets an end.
-  return run.has_all_steps && run.ended_at && run.recorded_at < *run.ended_at + day &&
-         std::ranges::any_of(run.steps, [](const StepRecord& step) { return !step.ended_at; });
+  // A killed step can take minutes to end, and that of a node that died never does.
+  constexpr Seconds longest_wait = 10 * minute;
+  // sacct gives a step that has not ended the end and state of its job, and no figures.
+  const auto is_open = [&](const StepRecord& step) {
+    return step.ended_at == run.ended_at && !step.cpu_seconds && !step.largest_task_bytes && !step.read_bytes;
+  };
+  return run.has_all_steps && run.ended_at && run.recorded_at < *run.ended_at + longest_wait &&
+         std::ranges::any_of(run.steps, is_open);
 }
 
 bool is_final(const Run& run) {

@@ -118,6 +118,8 @@ std::string FactsKeeper::page(Span period, bool is_first, std::size_t limit, Tim
     wire::append_next_end(page, *next);
   } else {
     append_unsettled(page, period, now);
+    if (const auto damage = store_.damage())
+      wire::append_warning(page, fmt::format("jobs may be missing: {}", *damage));
   }
   return page;
 }

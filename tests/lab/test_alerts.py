@@ -6,7 +6,7 @@ import pytest
 import yaml
 from mail_server import MailServer, text_of
 from stand_in_gpus import Card, Gpus
-from support import BUILD, wait_for
+from support import wait_for
 
 SCOPE = {"cluster": "lab", "partitions": "*"}
 # In minutes: a warning after 6 s, and then 6 s of grace.
@@ -17,8 +17,6 @@ ADMINS_HABITS = ("SQUEUE_USERS=root", "SQUEUE_NAMES=other", "SQUEUE_ACCOUNT=othe
 
 @pytest.fixture(scope="module")
 def mail(lab):
-    (lab.bin / "crossjack-alerts").write_bytes((BUILD / "bin/crossjack-alerts").read_bytes())
-    (lab.bin / "crossjack-alerts").chmod(0o755)
     server = MailServer(lab.place, lab.command)
     config = {
         "violation-logs-path": str(lab.place / "violations"), "email-domain-name": "@lab.invalid",

@@ -68,7 +68,8 @@ void check_cluster_names(const JobQuery& query) {
   if (names.empty()) return;
   const std::string listed = sacctmgr_show({"cluster", "format=Cluster"}, query).value_or("");
   std::vector<std::string> known;
-  for (std::string_view rest = listed; !trim(rest).empty();) known.emplace_back(take_word(rest));
+  for (const std::string_view line : split(listed, '\n'))
+    if (!line.empty() && line.find('|') == std::string_view::npos) known.emplace_back(line);
   for (const std::string& name : names)
     if (!known.empty() && std::ranges::count(known, to_lower(name)) == 0)
       throw UsageError("Slurm's accounting has no cluster '{}'; `sacctmgr show cluster` lists {}", name,
