@@ -4,6 +4,7 @@
 
 #include "analysis/join.h"
 #include "model/hostlist.h"
+#include "model/resize.h"
 
 namespace crossjack {
 namespace {
@@ -21,7 +22,8 @@ Span sharpened(const MeasuredRun& run, Timestamp now) {
     raise_to(last, usage.ended_at.value_or(usage.sampled_at) + usage.clock_offset);
   }
   if (!first || !last) return span;
-  if (run.record.ended_at) span.to = std::clamp(*last, span.to, span.to + 1);
+  // A resized job goes on in its next run at once.
+  if (run.record.ended_at && !ends_in_resize(run.record)) span.to = std::clamp(*last, span.to, span.to + 1);
   if (*first > span.from && *first < std::min(span.from + edge, span.to)) span.from = *first;
   // An instant job whose measurements lie wholly beside its second.
   return span.length() > 0 ? span : Span{*first, *last};

@@ -184,8 +184,7 @@ void take_energy(Report& report, const Run& record, const RunCoverage& coverage,
   name_method(report.energy);
   add_co2(report.energy, tariff.carbon, record.undated ? Span{} : coverage.span, report.timeline);
   if (report.scheduler.empty()) return;
-  held.gpu_seconds =
-      record.gpus.value_or(0) * running;  // A card that is shared out in shards is none of them.
+  held.gpu_seconds = gpus_held(record, report).value_or(0) * running;
   report.charge = tariff.charge(held, report.energy.watt_hours);
 }
 

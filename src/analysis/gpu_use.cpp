@@ -13,6 +13,8 @@
 namespace crossjack {
 namespace {
 
+constexpr double least_watched = 0.9;
+
 // What is known of one node's GPUs in all.
 struct GpuWatch {
   Seconds without_cgroup = 0;  // An agent saw that nothing of the job's was there.
@@ -92,7 +94,6 @@ GpuCard card_of(const Holdings& holdings, const NodeCoverage& node, const GpuWat
 
 // The GPUs that the scheduler gave and that no node names were never opened, if every node would know.
 void add_unopened(GpuUse& gpu, const RunCoverage& coverage, const std::vector<GpuWatch>& watches) {
-  constexpr double least_watched = 0.9;
   constexpr double most_cards = 100'000;
   std::vector<const NodeCoverage*> candidates;
   Figure least;
@@ -112,6 +113,19 @@ void add_unopened(GpuUse& gpu, const RunCoverage& coverage, const std::vector<Gp
     for (const NodeCoverage* node : candidates) lower_to(card.measured_until, node->due.to);
   }
   while (static_cast<double>(gpu.cards.size()) < gpu.allocated) gpu.cards.push_back(card);
+}
+
+// Where accounting does not count GPUs, the cards are the count only if no node can have had more.
+bool has_all_cards(const RunCoverage& coverage, const std::vector<GpuWatch>& watches, bool has_any) {
+  for (std::size_t i = 0; i < watches.size(); ++i) {
+    const NodeCoverage& node = coverage.nodes[i];
+    const bool is_named = watches[i].named || std::ranges::any_of(node.usages, &NodeUsage::gpus_are_named);
+    // Processes show no card that was given and never opened, so they cannot show that it had none.
+    const bool is_watched =
+        has_any && covered_share(watches[i].watched + watches[i].without_cgroup, node) >= least_watched;
+    if (!is_named && !is_watched) return false;
+  }
+  return !watches.empty();
 }
 
 void add_series(Chart& chart, GpuCard& card, const Holdings& holdings, const NodeCoverage& node) {
@@ -201,10 +215,28 @@ void take_measured_gpus(Report& run, const RunCoverage& coverage, Seconds runnin
     }
   }
   add_unopened(run.gpu, coverage, watches);
+  const bool is_uncounted = run.scheduler == "slurm" && !run.gpu.allocated;
+  const bool has_all = is_uncounted && has_all_cards(coverage, watches, !run.gpu.cards.empty());
+  if (has_all && run.gpu.cards.empty()) run.gpu = {.allocated = 0};
   if (run.gpu.cards.empty()) return;
   sum_up_cards(run.gpu);
+  if (is_uncounted && !has_all) {
+    run.gpu.allocated = run.gpu.coverage = std::nullopt;
+    run.notes.push_back(fmt::format(
+        "It held at least {}. Slurm's accounting does not count them, and agents did not see all its nodes.",
+        count_of(static_cast<double>(run.gpu.cards.size()), "GPU")));
+  }
   run.sources["gpu"] = run.scheduler.empty() ? source::processes : source::agent;
   add_gpu_notes(run);
+}
+
+Figure gpus_held(const Run& record, const Report& run) {
+  if (record.scheduler != "slurm" || record.gpus > 0.0 || !run.gpu.allocated) return record.gpus;
+  if (record.gpu_type == "shard") return 0;
+  // A record's zero may be from a time when GPUs were not tracked, but a process alone does not disprove it.
+  return static_cast<double>(std::ranges::count_if(run.gpu.cards, [&](const GpuCard& card) {
+    return !card.shared && (!record.gpus || card.evidence != evidence::process);
+  }));
 }
 
 GpuUse total_gpu_use(const std::vector<Report>& members) {

@@ -15,6 +15,9 @@ void take_measured_gpus(Report& run, const RunCoverage& coverage, Seconds runnin
 // Sets the figures for all GPUs from those of the cards.
 void sum_up_cards(GpuUse& gpu);
 
+// The whole cards that a run is charged for. Where accounting has none, those that it was seen to hold.
+Figure gpus_held(const Run& record, const Report& run);
+
 // Over the parts of a job, or the runs of one.
 GpuUse total_gpu_use(const std::vector<Report>& members);
 

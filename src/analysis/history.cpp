@@ -7,6 +7,7 @@
 
 #include "analysis/findings/sizing.h"
 #include "analysis/judge.h"
+#include "analysis/resized_report.h"
 #include "model/text.h"
 
 namespace crossjack {
@@ -59,7 +60,9 @@ Runs newest(std::span<const Report* const> past, const Report& next, Fits fits) 
     const bool same_shape = run.cpu.allocated == next.cpu.allocated && run.node_count == next.node_count &&
                             run.gpu.allocated == next.gpu.allocated && run.partition == next.partition &&
                             run.cluster == next.cluster;
-    if (same_shape && run.start_time && run.end_time && fits(run)) runs.push_back(&run);
+    // A resized job had no one shape, and accounting may lack its largest step.
+    if (same_shape && count_resizes(run) == 0 && run.start_time && run.end_time && fits(run))
+      runs.push_back(&run);
   }
   return runs;
 }

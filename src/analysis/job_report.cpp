@@ -7,6 +7,8 @@
 #include "analysis/job_rooflines.h"
 #include "analysis/join.h"
 #include "analysis/judge.h"
+#include "analysis/resize.h"
+#include "analysis/resized_report.h"
 #include "analysis/run_report.h"
 #include "model/error.h"
 #include "model/hostlist.h"
@@ -127,8 +129,26 @@ Report report_condor_job(const JobPart& part, Timestamp now, const findings::Lim
   return job;
 }
 
+Report report_resized(const JobPart& part, Timestamp now, const findings::Limits& limits,
+                      const Tariff& tariff) {
+  std::vector<Report> runs;
+  for (const MeasuredRun& run : part) {
+    Report& report = runs.emplace_back(report_run(run, now, tariff));
+    // A job that shrinks at once has a size that lasts no time, which nothing can have measured.
+    if (report.elapsed_seconds == 0.0 && report.state == "RESIZING") report.notes.clear();
+    judge_resized(report, lacks_resized_steps(report, part), limits);
+  }
+  Report total = runs.size() == 1 ? runs.front() : total_of(runs, runs.back(), Arrangement::in_turn);
+  total.resized = true;
+  if (runs.size() > 1) total.runs = std::move(runs);
+  complete_resized(total, part);
+  judge_resized(total, lacks_resized_steps(total, part), limits);
+  return total;
+}
+
 Report report_part(const JobPart& part, Timestamp now, const findings::Limits& limits, const Tariff& tariff) {
   if (part.back().record.on_condor()) return report_condor_job(part, now, limits, tariff);
+  if (std::ranges::any_of(part, is_resized)) return report_resized(part, now, limits, tariff);
   std::vector<Report> runs;
   for (const MeasuredRun& run : part) {
     Report& report = runs.emplace_back(report_run(run, now, tariff));

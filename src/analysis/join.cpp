@@ -7,6 +7,7 @@
 #include <span>
 
 #include "analysis/condor_use.h"
+#include "analysis/resize.h"
 #include "model/hostlist.h"
 #include "model/job_id.h"
 #include "model/text.h"
@@ -109,6 +110,7 @@ std::vector<JobPart> parts_of(std::vector<Run> records) {
     if (parts.empty() || !continues(run, parts.back().back().record)) parts.emplace_back();
     parts.back().push_back({std::move(run), {}, {}, {}});
   }
+  for (JobPart& part : parts) settle_resizes(part);
   return parts;
 }
 
@@ -292,6 +294,7 @@ void attach_usages(JobPart& part, std::vector<NodeUsage> usages, Timestamp now) 
                             node, usage.key.cluster, run.record.cluster));
     }
   }
+  share_usages_over_resizes(part);
   for (MeasuredRun& run : part) std::ranges::sort(run.usages, {}, &NodeUsage::started_at);
   for (MeasuredRun& run : part)
     if (run.record.on_condor()) take_agents_slot(run);

@@ -8,6 +8,7 @@
 #include "analysis/findings/fix_lines.h"
 #include "analysis/findings/signs.h"
 #include "analysis/rating.h"
+#include "analysis/resized_report.h"
 #include "analysis/verdict.h"
 
 namespace crossjack {
@@ -101,7 +102,7 @@ std::vector<Finding> waste_in_all(const std::vector<Report>& tasks,
   Report most = *std::ranges::max_element(tasks, {}, findings::cpu_demand);
   for (const Report& task : tasks) {
     if (!task.start_time) continue;
-    if (task.state != "COMPLETED" || !task.memory.peak_bytes || !task.cpu.seconds) return {};
+    if (task.state != "COMPLETED" || task.resized || !task.memory.peak_bytes || !task.cpu.seconds) return {};
     for (const auto figure : {&MemoryUse::peak_bytes, &MemoryUse::fullest_node_bytes, &MemoryUse::swap_bytes,
                               &MemoryUse::oom_kills})
       raise_to(most.memory.*figure, task.memory.*figure);
@@ -153,6 +154,25 @@ void judge_requeued(Report& job, const Limits& limits) {
   for (Finding& finding : findings::find_all(evidence, limits))
     if (finding.rule == "too-much-time") found.push_back(std::move(finding));
   set_findings(job, std::move(found), limits);
+}
+
+// Its script asks for the first size, so a smaller request that suits another size could ruin it. Only what
+// ended it is a finding.
+void judge_resized(Report& job, bool lacks_steps, const Limits& limits) {
+  Report evidence = job.runs.empty() ? job : job.runs.back();
+  evidence.memory.fullest_node_bytes = job.memory.fullest_node_bytes;
+  evidence.elapsed_seconds = time_since_last_start(job);
+  auto found = findings::find_all(evidence, limits);
+  std::erase_if(found, [](const Finding& finding) { return !finding.failure; });
+  set_findings(job, std::move(found), limits);
+
+  // The verdict compares the busy CPUs with those of the largest size.
+  evidence = job;
+  evidence.timeline.reset();
+  evidence.cpu.mean_busy = product(job.cpu.efficiency, job.cpu.allocated);
+  if (lacks_steps) evidence.sources.erase("cpu");
+  job.verdict = verdict_on(evidence, limits);
+  job.rating = rating_of(evidence, limits);
 }
 
 void judge_condor_job(Report& job, const Limits& limits) {

@@ -7,6 +7,7 @@ namespace crossjack {
 // Each sets the findings and the verdict of a report whose figures are complete.
 void judge_single(Report& job, const findings::Limits& limits);
 void judge_requeued(Report& job, const findings::Limits& limits);
+void judge_resized(Report& job, bool lacks_steps, const findings::Limits& limits);
 // Its `runs` are those that started, however few.
 void judge_condor_job(Report& job, const findings::Limits& limits);
 // Each kind is a job, or jobs that share a request, and has been judged.

@@ -18,7 +18,6 @@ Amounts amounts_of(const Report& job) {
   Amounts amounts;
   for (const Report& part : job.parts) amounts += amounts_of(part);
   if (!job.parts.empty()) return amounts;
-  const double hours = job.elapsed_seconds.value_or(0) / hour;
   const auto weigh = [&](Figure share, double held, double& measured, double& used) {
     measured = share ? held * job.coverage.value_or(1) : 0;
     used = measured * share.value_or(0);
@@ -26,7 +25,7 @@ Amounts amounts_of(const Report& job) {
   amounts.jobs = job.start_time ? 1 : 0;
   amounts.failed_jobs = job.start_time && job.rating == rating::failed ? 1 : 0;
   amounts.core_hours = core_hours(job).value_or(0);
-  amounts.gpu_hours = job.gpu.allocated.value_or(0) * hours;
+  amounts.gpu_hours = gpu_hours(job).value_or(0);
   weigh(job.cpu.efficiency, amounts.core_hours, amounts.measured_core_hours, amounts.busy_core_hours);
   weigh(job.gpu.utilization, amounts.gpu_hours, amounts.measured_gpu_hours, amounts.busy_gpu_hours);
   weigh(job.memory.efficiency, gb_hours(job).value_or(0), amounts.measured_gb_hours, amounts.used_gb_hours);

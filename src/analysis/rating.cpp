@@ -14,8 +14,8 @@ namespace {
 constexpr double wasteful_share = 0.2;
 
 bool went_wrong(const Report& job) {
-  const bool may_be_well =
-      job.state.empty() || job.state == "COMPLETED" || job.state == "CANCELLED" || job.state == "UNKNOWN";
+  const bool may_be_well = job.state.empty() || job.state == "COMPLETED" || job.state == "CANCELLED" ||
+                           job.state == "UNKNOWN" || job.state == "RESIZING";
   return (job.end_time && !may_be_well) || std::ranges::any_of(job.findings, &Finding::failure);
 }
 

@@ -209,6 +209,7 @@ struct Report : Use {
   Figure start_time;
   Figure end_time;
   bool undated = false;  // The start and the end only say that it has started or ended.
+  bool resized = false;  // It is a resized job, or one of its sizes.
   Figure elapsed_seconds;
   Figure time_limit_seconds;
   Figure coverage;

@@ -9,6 +9,8 @@
 #include "analysis/condor_use.h"
 #include "analysis/coverage.h"
 #include "analysis/gpu_use.h"
+#include "analysis/lost_end.h"
+#include "analysis/resize.h"
 #include "analysis/scheduler_use.h"
 #include "analysis/shared_nodes.h"
 #include "analysis/steps.h"
@@ -43,6 +45,7 @@ Report describe(const MeasuredRun& measured, Timestamp now) {
   report.start_time = run.started_at;
   report.end_time = run.ended_at;
   report.undated = run.undated;
+  report.resized = is_resized(measured);
   report.elapsed_seconds = run.elapsed_seconds;
   if (run.state == "RUNNING" && run.elapsed_seconds)
     *report.elapsed_seconds += std::floor(std::max(0.0, now - run.recorded_at));
@@ -233,17 +236,40 @@ void explain_gaps(Report& report, const MeasuredRun& run, bool from_summary) {
     report.notes.insert(report.notes.end(), run.hints.begin(), run.hints.end());
 }
 
-}  // namespace
+void set_allocation(Report& report, const Run& record) {
+  report.cpu.allocated = record.cpus;
+  report.cpu.requested = record.requested_cpus;
+  report.memory.allocated_bytes = record.memory_bytes;
+}
 
-Report report_run(const MeasuredRun& run, Timestamp now, const Tariff& tariff) {
+// Without a running time, what was used is a share of nothing. Only its steps can tell of that.
+Report report_untimed(const MeasuredRun& run, Timestamp now) {
+  Report report = describe(run, now);
+  set_allocation(report, run.record);
+  report.elapsed_seconds.reset();
+  report.steps = report_steps(run, now);
+  for (StepReport& step : report.steps)
+    if (step.state == "RUNNING" || !step.cpu.seconds) step.elapsed_seconds.reset();
+  return report;
+}
+
+MeasuredRun ended_as_measured(MeasuredRun run, const LostEnd& lost) {
+  Run& record = run.record;
+  if (record.state == "RUNNING") record.state = "UNKNOWN";
+  for (StepRecord& step : record.steps)
+    if (!step.ended_at || (step.ended_at == record.ended_at && !step.cpu_seconds)) {
+      step.ended_at = lost.measured_end;
+      step.state = "";
+    }
+  record.ended_at = lost.measured_end;
+  record.elapsed_seconds = lost.elapsed_seconds;
+  return run;
+}
+
+Report report_timed(const MeasuredRun& run, Timestamp now, const Tariff& tariff) {
   const Run& record = run.record;
   Report report = describe(run, now);
-  const auto set_allocation = [&] {
-    report.cpu.allocated = record.cpus;
-    report.cpu.requested = record.requested_cpus;
-    report.memory.allocated_bytes = record.memory_bytes;
-  };
-  set_allocation();
+  set_allocation(report, record);
   if (record.started_at) {
     const RunCoverage coverage = cover(run, now);
     const Seconds running = running_time(report, coverage.span);
@@ -262,10 +288,12 @@ Report report_run(const MeasuredRun& run, Timestamp now, const Tariff& tariff) {
         for (std::size_t i = 0; i < report.nodes.size(); ++i)
           report.nodes[i].series = node_series(*report.timeline, coverage.nodes[i]);
     }
+    // A summary does not say which of a resized job's sizes it is of.
+    const JobstatsSummary* const summary = run.summary && !report.resized ? &*run.summary : nullptr;
     // Jobstats' means and peaks are better than an agent's only if that missed much of the job.
     const bool from_summary =
-        run.summary && summary_coverage(*run.summary, report) > report.coverage.value_or(0) + 0.1;
-    if (from_summary) take_summary(report, *run.summary, running);
+        summary != nullptr && summary_coverage(*summary, report) > report.coverage.value_or(0) + 0.1;
+    if (from_summary) take_summary(report, *summary, running);
     const bool all_counted = from_summary ? has_all_cpu_times(report)
                                           : run.outside_source == nullptr && report.coverage &&
                                                 mean_share(coverage, &NodeCoverage::counted) >= nearly_all;
@@ -274,10 +302,10 @@ Report report_run(const MeasuredRun& run, Timestamp now, const Tariff& tariff) {
                                  : record.scheduler.empty()      ? source::processes
                                                                  : source::agent;
     choose_sources(report, record, measured, all_counted, running);
-    set_allocation();
+    set_allocation(report, record);
     if (run.outside_source == nullptr && report.coverage && !from_summary)
       take_measured_gpus(report, coverage, running);
-    if (run.summary && report.gpu.coverage.value_or(0) < 0.5) take_gpu_use(report, *run.summary);
+    if (summary != nullptr && report.gpu.coverage.value_or(0) < 0.5) take_gpu_use(report, *summary);
     take_condor_gpu_use(report, record);
     take_energy(report, record, coverage, running, tariff);
     take_own_word(report, record, running, tariff);
@@ -290,6 +318,17 @@ Report report_run(const MeasuredRun& run, Timestamp now, const Tariff& tariff) {
     report.memory.spike_may_be_missed = false;
     for (NodeReport& node : report.nodes) node.memory.spike_may_be_missed = false;
   }
+  return report;
+}
+
+}  // namespace
+
+Report report_run(const MeasuredRun& run, Timestamp now, const Tariff& tariff) {
+  const std::optional<LostEnd> lost = lost_end_of(run, now);
+  if (!lost) return report_timed(run, now, tariff);
+  Report report = lost->measured_end ? report_timed(ended_as_measured(run, *lost), now, tariff)
+                                     : report_untimed(run, now);
+  report.notes.insert(report.notes.begin(), lost->note);
   return report;
 }
 

@@ -4,14 +4,15 @@
 
 #include "analysis/combine.h"
 #include "analysis/judge.h"
+#include "analysis/resized_report.h"
 
 namespace crossjack {
 namespace {
 
 Figure hours(const Report& job) { return ratio(job.elapsed_seconds, hour); }
-// An HTCondor job's runs can have slots of different sizes.
+// A job's runs can be of different sizes.
 Figure over_runs(const Report& job, Figure (*held)(const Report&)) {
-  if (!job.on_condor() || job.runs.empty()) return product(held(job), hours(job));
+  if (job.runs.empty()) return product(held(job), hours(job));
   Figure sum;
   for (const Report& run : job.runs) add_to(sum, product(held(run), hours(run)));
   return sum;
@@ -62,6 +63,9 @@ Figure core_hours(const Report& job) {
 Figure gb_hours(const Report& job) {
   return over_runs(job, [](const Report& run) { return ratio(run.memory.allocated_bytes, gibibyte); });
 }
+Figure gpu_hours(const Report& job) {
+  return over_runs(job, [](const Report& run) { return run.gpu.allocated; });
+}
 Figure idle_core_hours(const Report& job) {
   return product(ratio(job.cpu.allocated_seconds, hour), rest_of(job.cpu.efficiency));
 }
@@ -71,7 +75,7 @@ Figure unused_gb_hours(const Report& job) {
 
 // The limit is for each run, so the runs' sum is not measured against it.
 Figure time_efficiency(const Report& job) {
-  return efficiency((job.runs.empty() ? job : job.runs.back()).elapsed_seconds, job.time_limit_seconds);
+  return efficiency(time_since_last_start(job), job.time_limit_seconds);
 }
 
 Totals totals_of(const std::vector<Report>& jobs, const findings::Limits& limits) {
@@ -84,13 +88,17 @@ Totals totals_of(const std::vector<Report>& jobs, const findings::Limits& limits
     ++totals.states[job.state];
     cpu.add(job.cpu.efficiency, core_hours(job), job);
     memory.add(job.memory.efficiency, gb_hours(job), job);
-    gpu.add(job.gpu.utilization, product(job.gpu.allocated, hours(job)), job);
+    gpu.add(job.gpu.utilization, gpu_hours(job), job);
     add_energy(totals.energy, job.energy);
     totals.charge += job.charge;
     add_to(totals.idle_core_hours, idle_core_hours(job));
     add_to(totals.lost_core_hours,
            product((job.runs.empty() ? job : job.runs.front()).cpu.allocated, ratio(job.lost_seconds, hour)));
-    if (job.start_time && !job.cpu.seconds && (job.cpu.allocated || !job.on_condor())) ++totals.unmeasured;
+    if (job.start_time && !job.elapsed_seconds && !job.on_condor()) {
+      ++totals.untimed;
+    } else if (job.start_time && !job.cpu.seconds && (job.cpu.allocated || !job.on_condor())) {
+      ++totals.unmeasured;
+    }
     families[{job.user, job.name}].push_back(&job);
   }
   totals.core_hours = cpu.all_weights();

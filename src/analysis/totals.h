@@ -34,6 +34,7 @@ struct Totals {
   EnergyUse energy;
   Charge charge;
   std::size_t unmeasured = 0;  // They started, and their CPU time is unknown.
+  std::size_t untimed = 0;     // They started, and their running time is unknown.
   std::vector<Waste> waste;    // Costliest first.
 };
 
@@ -51,6 +52,7 @@ std::vector<JobGroup> groups_of(std::vector<Report> jobs, std::string Report::*k
 
 Figure core_hours(const Report& job);
 Figure gb_hours(const Report& job);
+Figure gpu_hours(const Report& job);
 Figure idle_core_hours(const Report& job);
 Figure unused_gb_hours(const Report& job);
 Figure time_efficiency(const Report& job);

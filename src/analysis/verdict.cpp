@@ -20,6 +20,8 @@ std::string ending(const Report& job) {
   if (job.on_condor() && job.state == "CANCELLED")
     return fmt::format("{} removed{}. ", job.parts.empty() || job.is_dag() ? "It was" : "Part of it was",
                        why);
+  if (job.state == "RESIZING") return "";
+  if (job.state == "UNKNOWN") return "How it ended is not on record. ";
   if (job.state == "EVICTED") return "It was evicted. ";
   if (job.state == "COMPLETED" || job.state.empty() || !job.end_time) return "";
   if (job.state == "CANCELLED") return "It was cancelled. ";

@@ -11,6 +11,7 @@
 #include "records/htcondor/schedd.h"
 #include "records/scheduler.h"
 #include "records/slurm/conf.h"
+#include "records/slurm/new_job.h"
 #include "records/slurm/sacct.h"
 
 namespace crossjack {
@@ -91,8 +92,16 @@ class LiveSource final : public JobSource {
 
   Report from_scheduler(const std::string& id) {
     if (!on_condor_) refuse_step(id);
-    auto records = ask_scheduler({.ids = {id}, .timeout = on_condor_ ? 10 * minute : minute});
-    auto job = select_job(std::move(records), id, wall_time());
+    std::optional<Job> job;
+    const auto look = [&] {
+      auto records = ask_scheduler({.ids = {id}, .timeout = on_condor_ ? 10 * minute : minute});
+      job = select_job(std::move(records), id, wall_time());
+      return job.has_value();
+    };
+    // sacct may never show someone else's job.
+    const auto is_mine = [](const Run& queued) { return queued.uid == ::getuid() || ::getuid() == 0; };
+    if (!look() && !on_condor_ && !slurm::await_new_job(cluster_, id, is_mine, look))
+      throw Error("{}", slurm::not_yet_accounted(id));
     if (!job && on_condor_)
       throw Error(
           "job {} is neither in the queue nor in the history of {}; `crossjack jobs` lists yours, and -M "

@@ -43,6 +43,7 @@ struct MeasuredRun {
   const char* outside_source = nullptr;  // The usages are from there, and not from agents.
   std::vector<NodeUsage> whole_nodes;    // What nodes that it shared did in all.
   std::optional<NodeRates> rates;
+  bool follows_resize = false;  // The job did not start anew for this run, but changed its size.
 };
 
 // A plain job, an array task or a component of a heterogeneous job. Oldest run first; never empty.

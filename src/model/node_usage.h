@@ -160,6 +160,7 @@ struct NodeUsage {
   Seconds gpu_watch_seconds = 0;
   bool gpu_use_in_doubt = false;  // unless some card was busy with no job's process to show for it.
   bool meter_includes_gpus = false;
+  bool gpus_are_named = false;  // `gpus` has every card that the job was given here, even if that is none.
 
   // The latest value; for a total or the memory peak, together with `earlier`.
   [[nodiscard]] Figure over_lifetimes(Metric metric) const;

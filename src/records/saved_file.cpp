@@ -8,6 +8,7 @@
 #include "records/htcondor/ad_table.h"
 #include "records/htcondor/saved_ads.h"
 #include "records/input_file.h"
+#include "records/slurm/gpu_tracking.h"
 #include "records/slurm/padded_table.h"
 #include "records/slurm/sacct_json.h"
 #include "records/slurm/sacct_parser.h"
@@ -144,8 +145,10 @@ bool can_read_again(const std::vector<SavedFile>& files) {
 
 std::size_t read_saved_files(const std::vector<SavedFile>& files, const SavedRunSink& sink) {
   std::size_t runs = 0;
+  slurm::GpuTracking gpu_tracking(slurm::GpuTracking::only_conf);
   const auto count_and_pass = [&](Run&& run) {
     ++runs;
+    gpu_tracking.correct(run);
     sink.on_run(std::move(run));
   };
   slurm::RunCollector::Options options{.source = name_of({files.front()}),

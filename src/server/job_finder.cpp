@@ -6,6 +6,7 @@
 #include "analysis/join.h"
 #include "model/job_id.h"
 #include "model/text.h"
+#include "records/slurm/new_job.h"
 
 namespace crossjack {
 namespace {
@@ -106,10 +107,15 @@ Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const st
                       Timestamp now) {
   auto found = recorded(viewer, cluster, id, now);
   std::optional<std::string> problem;
-  if (!found || !is_settled(*found)) {
+  const auto ask_scheduler = [&] {
     problem = follower_.refresh_job(group_of(id), Follower::a_moment, cluster);
     found = recorded(viewer, cluster, id, now);
-  }
+    return found || problem;
+  };
+  const auto may_see = [&](const Run& queued) { return viewer.may_see(queued); };
+  if ((!found || !is_settled(*found)) && !ask_scheduler() && follower_.follows_slurm() && !is_condor_id(id) &&
+      !slurm::await_new_job(cluster, id, may_see, ask_scheduler))
+    throw Refusal(404, slurm::not_yet_accounted(id));
   const auto damage = damaged_records(store_, viewer, [&, group = group_of(id)](const Run& run) {
     return (run.id == group || run.raw_id == group) && (cluster.empty() || run.cluster == cluster) &&
            store_.runs_of(run.cluster, run.raw_id).empty();

@@ -125,7 +125,8 @@ class RunReader {
     if (run_.ended_at) usage.ended_at = life_.to;
     usage.complete = run_.ended_at && usage.sampled_at == life_.to;
     Moment moment{usage.started_at, 0, usage.started_at};
-    Seconds before_restarts = 0;
+    // The counter runs on through a resize, and the run before that has its count so far.
+    Seconds before_restarts = run.follows_resize ? -readings.begin()->second["cpu_seconds"].value_or(0) : 0;
     Seconds previous = 0;
     for (const auto& [time, reading] : readings) {
       if (time - moment.now > longest_gap) {

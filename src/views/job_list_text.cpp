@@ -140,6 +140,12 @@ void show_totals(Screen& screen, const Totals& totals, std::size_t listed) {
            : fmt::format("busy ({} not measured)", count_of(static_cast<double>(totals.unmeasured), "job")));
   show("Memory", totals.gb_hours, "GB-hours", totals.memory_efficiency, "used at peak");
   show("GPU", totals.gpu_hours, "GPU-hours", totals.gpu_utilization, "busy");
+  if (totals.untimed > 0)
+    screen.paragraph(
+        label("Unknown"),
+        {fmt::format("The hours of {} are left out, since no running time is on record. An admin "
+                     "finds jobs whose end Slurm missed with `sacctmgr show runawayjobs`.",
+                     count_of(static_cast<double>(totals.untimed), "job"))});
   if (totals.lost_core_hours > 0.0)
     screen.paragraph(label("Lost"), {fmt::format("{} core-hours in runs that were evicted, held or retried",
                                                  format_amount(*totals.lost_core_hours))});

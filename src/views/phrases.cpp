@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/combine.h"
+#include "analysis/resized_report.h"
 #include "model/calendar_time.h"
 #include "model/text.h"
 #include "views/screen.h"
@@ -92,10 +93,13 @@ void add_gpu_gauges(std::vector<Gauge>& gauges, const GpuUse& gpu) {
 Gauge time_gauge(const Report& job) {
   std::string time = format_duration(job.elapsed_seconds.value_or(0));
   // The limit is for each run, so the runs' sum is not measured against it.
-  const Figure limit = job.runs.empty() ? job.time_limit_seconds : std::nullopt;
+  const auto resizes = static_cast<double>(count_resizes(job));
+  const double starts = job.run_count.value_or(static_cast<double>(job.runs.size()) - resizes);
+  const bool has_restarted = !job.runs.empty() && (resizes == 0 || starts > 1);
+  const Figure limit = has_restarted ? std::nullopt : job.time_limit_seconds;
   if (limit) time += fmt::format(" of a {} limit", format_duration(*limit));
-  if (!job.runs.empty())
-    time += " in " + count_of(job.run_count.value_or(static_cast<double>(job.runs.size())), "run");
+  if (has_restarted) time += " in " + count_of(starts, "run");
+  if (resizes > 0) time += resizes == 1 ? ", resized once" : ", resized " + count_of(resizes, "time");
   if (job.parts.size() > 1 && !job.is_dag()) time += " (longest part)";
   return {"Time", efficiency(job.elapsed_seconds, limit), time};
 }

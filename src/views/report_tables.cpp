@@ -176,10 +176,13 @@ void show_runs(Screen& screen, const Report& job) {
   if (job.runs.empty()) return;
   std::vector<Row> rows{job_header("Run")};
   double before = 0;
+  bool is_same_run = false;
   for (const Report& run : job.runs) {
     const double count = run.run_count.value_or(1);
-    rows.push_back(job_row(whole(before + 1) + (count > 1 ? "-" + whole(before + count) : ""), run));
-    before += count;
+    const std::string number = whole(before + 1) + (count > 1 ? "-" + whole(before + count) : "");
+    rows.push_back(job_row(is_same_run ? "resized" : number, run));
+    is_same_run = run.state == "RESIZING";
+    if (!is_same_run) before += count;
   }
   show_table(screen, rows, 3);
 }

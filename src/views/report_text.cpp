@@ -13,6 +13,11 @@
 namespace crossjack::views {
 namespace {
 
+const char* last_run_words(const Report& job) {
+  const bool was_resized = job.runs.size() > 1 && job.runs[job.runs.size() - 2].state == "RESIZING";
+  return was_resized ? "  since the resize" : "  of the last run";
+}
+
 constexpr std::size_t label_width = 8;
 constexpr std::size_t meter_width = 20;
 
@@ -121,7 +126,7 @@ void show_sparklines(Screen& screen, const Report& job) {
   const std::string length = format_duration(job.timeline->step_seconds * static_cast<double>(steps.size()));
   const std::string legend = std::ranges::count(steps, Figure()) > 0 ? "  · is not measured" : "";
   const std::string axis = "0" + align_right(length, std::max(steps.size() - 1, length.size() + 1));
-  screen.line({label(""), {axis + (job.runs.empty() ? legend : "  of the last run"), Tone::faint}});
+  screen.line({label(""), {axis + (job.runs.empty() ? legend : last_run_words(job)), Tone::faint}});
 }
 
 void show_findings(Screen& screen, const Report& job, bool all) {

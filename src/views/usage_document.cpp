@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/gpu_use.h"
+#include "analysis/lost_end.h"
 #include "model/text.h"
 
 namespace crossjack::views {
@@ -38,8 +40,8 @@ std::string source_of(const Report& report, const char* figure) {
 // Accounting rests on the scheduler's record, or where that has none on an agent's whole measurement, and
 // never on what a job says of itself.
 CpuUse accounted_cpu(const Run& run, const Report& report) {
-  if (run.cpu_seconds.value_or(0) == 0 && source_of(report, "cpu") == source::agent &&
-      report.coverage >= 0.98)
+  const bool is_incomplete = run.cpu_seconds.value_or(0) == 0 || report.resized || has_lost_end(run);
+  if (is_incomplete && source_of(report, "cpu") == source::agent && report.coverage >= 0.98)
     return report.cpu;
   return {.seconds = run.cpu_seconds,
           .user_seconds = run.cpu_user_seconds,
@@ -70,16 +72,18 @@ void write_record(const FieldWriter& out, const Run& run, const Report& report) 
   }
   out.whole("QDate", report.submit_time);
   out.whole("JobStartDate", run.started_at);
-  out.whole("CompletionDate", run.ended_at);
-  out.whole("RemoteWallClockTime",
-            run.elapsed_seconds.value_or(run.ended_at.value_or(0) - run.started_at.value_or(0)));
+  // Where Slurm missed the end, the report has the one that agents measured, or no running time.
+  out.whole("CompletionDate", run.on_condor() ? run.ended_at : report.end_time);
+  out.whole("RemoteWallClockTime", run.on_condor() ? run.elapsed_seconds.value_or(run.ended_at.value_or(0) -
+                                                                                  run.started_at.value_or(0))
+                                                   : report.elapsed_seconds);
   const CpuUse cpu = accounted_cpu(run, report);
   out.real("TotalCpu", cpu.seconds);
   out.real("RemoteUserCpu", cpu.user_seconds);
   out.real("RemoteSysCpu", cpu.system_seconds);
   out.whole("CpusProvisioned", run.cpus);
   out.whole("MemoryProvisioned", ratio(run.memory_bytes, mebibyte));
-  out.whole("GpusProvisioned", run.gpus);
+  out.whole("GpusProvisioned", gpus_held(run, report));
 }
 
 void write_figures(const FieldWriter& out, const Report& report) {

@@ -115,6 +115,7 @@ struct Schema<NodeUsage> {
     field(18, usage.gpu_use_in_doubt);
     field(19, usage.meters);
     field(20, usage.meter_includes_gpus);
+    field(23, usage.gpus_are_named);
   }
 };
 

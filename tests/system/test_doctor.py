@@ -80,6 +80,10 @@ FAULTS = {
         lambda s: s.conf.write_text(SLURM_CONF.replace("gather/cgroup", "gather/linux")),
         "set JobAcctGatherType=jobacct_gather/cgroup",
     ),
+    "untracked GPUs": (
+        lambda s: s.conf.write_text(SLURM_CONF + "GresTypes=gpu\nAccountingStorageTRES=license/x\n"),
+        "set AccountingStorageTRES=license/x,gres/gpu in slurm.conf",
+    ),
     "no memory controller": (lambda s: s.controllers.write_text("cpu\n"), "cgroup_enable=memory"),
     "public key": (lambda s: s.key.chmod(0o644), "anyone can read"),
     "this host's key": (

@@ -1,5 +1,6 @@
 // Numbers in the tests' names are those of known faults of other tools.
 
+#include "analysis/alerts/facts.h"
 #include "analysis/findings/fix_lines.h"
 #include "analysis/summary_use.h"
 #include "jobs.h"
@@ -46,6 +47,45 @@ struct GpuJob {
     return report_job(job, limits);
   }
 };
+
+TEST(UntrackedGpus, AreCountedFromTheCards) {
+  Tariff tariff;
+  tariff.prices.gpu_hour = 1;
+  // Zero is what a record from before tracking was turned on has.
+  for (const Figure recorded : {Figure(), Figure(0)}) {
+    GpuJob job = GpuJob(0).card(steady(0)).card(steady(0));
+    job.run.gpus = recorded;
+    const Report report = report_job(job_of("7", {job.run}, {job.usage}), {}, tariff);
+    EXPECT_EQ(report.gpu.allocated, 2);
+    EXPECT_EQ(report.charge.amount, 20);
+    const auto facts = alerts::facts_from(job.run, report, nullptr);
+    EXPECT_EQ(facts.gpus, 2);
+    EXPECT_EQ(facts.idle_gpus, 2);
+  }
+}
+
+TEST(UntrackedGpus, AreNoneOnlyIfTheAgentKnowsWhatTheJobWasGiven) {
+  GpuJob job(0);
+  job.run.gpus.reset();
+  job.usage.gpu_watch_seconds = gpu_run_length;
+  EXPECT_EQ(job.report().gpu.allocated, std::nullopt);
+  job.usage.gpus_are_named = true;
+  EXPECT_EQ(job.report().gpu.allocated, 0);
+}
+
+TEST(UntrackedGpus, AreUnknownIfANodeWasNotSeen) {
+  GpuJob job = GpuJob(0).card(steady(0));
+  job.run.gpus.reset();
+  const Report report = report_of(on_nodes(job.run, "n[1-2]"), {job.usage}, {"n2"});
+  EXPECT_EQ(report.gpu.allocated, std::nullopt);
+  EXPECT_THAT(report.notes, testing::Contains(HasSubstr("at least 1 GPU")));
+}
+
+TEST(UntrackedGpus, AShardIsNotChargedAsACard) {
+  GpuJob job = GpuJob(0).card(steady(0));
+  job.run.gpu_type = "shard";
+  EXPECT_EQ(alerts::facts_from(job.run, job.report(), nullptr).gpus, 0);
+}
 
 TEST(GpuFindings, AGoodJobHasNone) {
   const Report report = GpuJob(2).card(steady(0.9)).card(steady(0.7)).report();

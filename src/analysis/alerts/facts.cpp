@@ -2,8 +2,10 @@
 
 #include "analysis/alerts/rounding.h"
 #include "analysis/condor_use.h"
+#include "analysis/gpu_use.h"
+#include "analysis/lost_end.h"
 #include "analysis/scheduler_use.h"
-#include "model/runaway.h"
+#include "model/resize.h"
 
 namespace crossjack::alerts {
 namespace {
@@ -88,6 +90,19 @@ void take_cards(JobFacts& job, const JobstatsSummary& summary) {
   job.fullest_gpu_bytes = narrow(fullest);
 }
 
+float count_cards(const JobstatsSummary& summary) {
+  std::size_t cards = 0;
+  for (const auto& [name, node] : summary.nodes) cards += node.gpus.size();
+  return static_cast<float>(cards);
+}
+
+void take_measurements(JobFacts& job, const JobstatsSummary& summary) {
+  if (static_cast<float>(summary.nodes.size()) < job.nodes) return;
+  job.source = FactSource::measured;
+  take_nodes(job, summary);
+  take_cards(job, summary);
+}
+
 // It ranks with the scheduler's figures, which an alert uses only if it is told to.
 void take_condor_figures(JobFacts& job, const Run& run) {
   const OwnWord own = own_word_is_whole(run) ? run.own_word : OwnWord{};
@@ -152,10 +167,11 @@ JobstatsSummary measured_parts(const Report& report) {
 
 // Zero for a job that has not started, and unmeasured where the record does not say.
 Seconds running_time_of(const Run& run) {
-  if (is_runaway(run, run.recorded_at)) return unmeasured;
+  if (has_lost_end(run)) return unmeasured;
+  if (run.elapsed_seconds) return std::max(0.0, *run.elapsed_seconds - time_before_resize(run));
   const bool has_run =
       run.started_at || run.state == "COMPLETED" || run.state == "TIMEOUT" || run.state == "OUT_OF_MEMORY";
-  return run.elapsed_seconds.value_or(has_run && !(run.on_condor() && !run.started_at) ? unmeasured : 0);
+  return has_run && !(run.on_condor() && !run.started_at) ? unmeasured : 0;
 }
 
 float count_held(const Run& run, Figure count) {
@@ -177,7 +193,7 @@ JobFacts allocation_of(const Run& run) {
           .name = ShortText(run.name),
           .submitted_at = whole_time(run.submitted_at),
           .eligible_at = whole_time(run.eligible_at),
-          .started_at = whole_time(run.started_at),
+          .started_at = whole_time(time_before_resize(run) > 0 ? run.submitted_at : run.started_at),
           .ended_at = whole_time(run.ended_at),
           .elapsed = running_time_of(run),
           // HTCondor does not plan by time limits, so a long one wastes nothing.
@@ -191,12 +207,14 @@ JobFacts allocation_of(const Run& run) {
 
 JobFacts facts_from(const Run& run, const JobstatsSummary* summary) {
   JobFacts job = allocation_of(run);
+  // Accounting lacks the steps that span a resize, and a summary may be of any of the job's sizes.
+  if (shows_resize(run) || has_lost_end(run)) return job;
   if (summary == nullptr) {
     take_scheduler_figures(job, run);
-  } else if (static_cast<float>(summary->nodes.size()) >= job.nodes) {
-    job.source = FactSource::measured;
-    take_nodes(job, *summary);
-    take_cards(job, *summary);
+  } else {
+    const bool may_be_untracked = run.scheduler == "slurm" && !(job.gpus > 0) && run.gpu_type != "shard";
+    if (const float cards = may_be_untracked ? count_cards(*summary) : 0; cards > 0) job.gpus = cards;
+    take_measurements(job, *summary);
   }
   return job;
 }
@@ -204,12 +222,22 @@ JobFacts facts_from(const Run& run, const JobstatsSummary* summary) {
 JobFacts facts_from(const Run& run, const Report& report, const JobstatsSummary* summary) {
   Run current = run;
   current.elapsed_seconds = report.elapsed_seconds;
+  current.gpus = gpus_held(run, report);
+  if (!run.on_condor())
+    std::tie(current.state, current.started_at, current.ended_at) =
+        std::tie(report.state, report.start_time, report.end_time);
+  // The report has decided whether it is a runaway, with the agents' help.
+  if (!current.ended_at) current.time_limit_seconds.reset();
   const JobstatsSummary measured = measured_parts(report);
   const auto memory = report.sources.find("memory");
   const bool is_whole = memory != report.sources.end() && measured.nodes.size() == report.nodes.size() &&
                         (memory->second == source::agent || memory->second == source::prometheus);
-  JobFacts job = facts_from(current, is_whole ? &measured : summary);
-  if (is_whole && report.energy.method != "model" && !report.sources.contains("energy"))
+  const bool is_own = is_whole && time_before_resize(current) == 0;
+  JobFacts job = is_own || report.resized || !report.elapsed_seconds ? allocation_of(current)
+                                                                     : facts_from(current, summary);
+  if (!run.on_condor()) job.time_limit = narrow(or_unmeasured(run.time_limit_seconds));
+  if (is_own) take_measurements(job, measured);
+  if (is_own && report.energy.method != "model" && !report.sources.contains("energy"))
     job.watt_hours = narrow(or_unmeasured(report.energy.watt_hours));
   return job;
 }

@@ -30,8 +30,9 @@ std::vector<Check> check_all(const std::string& root, const Settings::Flags& fla
       check(visit);
     return visit.checks;
   }
-  for (const auto check : {check_slurm, check_cgroups, check_key_file, check_spool, check_sacct, check_server,
-                           check_redis, check_prometheus, check_carbon, check_ldms})
+  for (const auto check :
+       {check_slurm, check_gpu_accounting, check_cgroups, check_key_file, check_spool, check_sacct,
+        check_server, check_redis, check_prometheus, check_carbon, check_ldms})
     check(visit);
   return visit.checks;
 }

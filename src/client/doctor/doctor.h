@@ -35,6 +35,8 @@ struct Visit {
 
 // What can be seen on this host.
 void check_slurm(Visit& visit);
+// It says nothing unless Slurm has GPUs that it does not record.
+void check_gpu_accounting(Visit& visit);
 void check_cgroups(Visit& visit);
 void check_key_file(Visit& visit);
 void check_sacct(Visit& visit);

@@ -216,6 +216,9 @@ void read_allocation(const Row& row, Run& run) {
     run.gpu_type = gpu_type_in(row["AllocTRES"]);
     run.submission.gpu_type = gpu_type_in(row["ReqTRES"]);
   }
+  if (run.gpus == 0.0 &&
+      (row.tres("AllocTRES", "gres/shard") > 0.0 || row.tres("AllocTRES", "gres/mps") > 0.0))
+    run.gpu_type = "shard";  // It has a part of a card, which is not charged as a GPU.
   if (run.gpus == 0.0 && !row["SubmitLine"].empty())
     run.gpus = gpus_asked_for(row["SubmitLine"], run.nodes, run.name);
   run.memory_bytes = positive(row.tres("AllocTRES", "mem", mebibyte));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "model/resize.h"
+
 namespace crossjack::slurm {
 namespace {
 
@@ -98,9 +100,13 @@ void RunGatherer::hand_over() {
   }
   for (auto* entry : with_runs_) {
     auto job = jobs_.extract(entry->first);
+    bool follows_resize = false;  // Its first steps are then with the record before it.
     for (JobRows::RunRow& row : job.mapped().rows.runs()) {
-      if (options_.saved) check_steps(row, job.mapped().place);
+      if (options_.saved && !follows_resize) check_steps(row, job.mapped().place);
+      follows_resize = ends_in_resize(row.run);
+      std::optional<Run> rerun = split_off_rerun(row.run);
       options_.on_run(std::move(row.run));
+      if (rerun) options_.on_run(std::move(*rerun));
     }
   }
   with_runs_.clear();

@@ -14,6 +14,7 @@
 #include "os/host.h"
 #include "os/log.h"
 #include "os/subprocess.h"
+#include "records/slurm/gpu_tracking.h"
 #include "records/slurm/sacct_parser.h"
 #include "records/slurm/visibility.h"
 
@@ -144,6 +145,8 @@ bool Sacct::call(const SacctQuery& query, const OnRun& on_run) {
   const Timestamp now = wall_time();
   const std::set<std::string> ids(query.ids.begin(), query.ids.end());
   const auto complete = [&](Run&& run) {
+    static GpuTracking gpu_tracking(GpuTracking::also_slurm);
+    gpu_tracking.correct(run);
     run.recorded_at = now;
     run.has_all_steps = !query.without_steps && (!query.period || lies_in(run, *query.period, now));
     run.with_whole_job = run.has_all_steps && ids.contains(run.group_id());

@@ -206,7 +206,7 @@ void GpuBook::take(GpuSnapshot snapshot, Tenants tenants) {
   for (const Tenant& tenant : tenants) {
     const auto claim = snapshot.claims.find(tenant.usage.key);
     if (claim == snapshot.claims.end()) continue;
-    tenant.tenancy.has_claim = true;
+    tenant.tenancy.has_claim = tenant.usage.gpus_are_named = true;
     for (const GpuReading& gpu : snapshot.gpus)
       if (std::ranges::count(claim->second.uuids, gpu.gpu.uuid) > 0)
         hold(tenant.usage, gpu.gpu, claim->second.evidence);

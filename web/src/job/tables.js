@@ -42,7 +42,8 @@ export const tables = (job, addressOf) => [
     { key: "dag_node", title: "DAG node", kind: "text" },
     ...MEMBER,
   ], (job.parts ?? []).map(memberOf)),
-  tableOf("Runs", [{ key: "start_time", title: "Started", kind: "text", show: format.moment }, ...MEMBER],
+  tableOf(job.runs?.some((run) => run.state === "RESIZING") ? "Sizes" : "Runs",
+    [{ key: "start_time", title: "Started", kind: "text", show: format.moment }, ...MEMBER],
     (job.runs ?? []).map(memberOf)),
   tableOf("GPUs", [
     { key: "node", title: "Node", kind: "text" }, { key: "gpu", title: "GPU", kind: "text" },

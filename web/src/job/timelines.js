@@ -81,7 +81,8 @@ export function timelines(job, timeline, lens) {
     time: timeline.start_time + lens.edge(index),
     ...Object.fromEntries(Object.entries(timeline.series).map(([name, values]) => [name, values?.[index]])),
   }));
-  return section(job.runs ? "Its last run over time" : "Over time", [lens.buttons(), csvButton("Timeline", rows)],
+  const last = job.runs?.at(-2)?.state === "RESIZING" ? "Over time, since the resize" : "Its last run over time";
+  return section(job.runs ? last : "Over time", [lens.buttons(), csvButton("Timeline", rows)],
     h("div", { class: "charts" }, chartsOf(job, timeline, lens).map((chart) => chartFigure(chart, lens))),
     h("p", { class: "faint small" },
       `Each step is the mean of ${format.duration(lens.step)}. Drag across a chart to zoom.`));

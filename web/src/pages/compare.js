@@ -10,7 +10,7 @@ import { badge, heading, section } from "../widgets.js";
 
 /** What was held, times its hours. @param {(job: Job) => Figure} held @returns {(job: Job) => Figure} */
 const hoursOf = (held) => (job) => {
-  const known = (job.parts ?? [job]).flatMap((part) => (part.scheduler === "htcondor" && part.runs) || [part])
+  const known = (job.parts ?? [job]).flatMap((part) => part.runs ?? [part])
     .filter((part) => held(part) != null && part.elapsed_seconds != null);
   const seconds = known.reduce((sum, part) => sum + Number(held(part)) * Number(part.elapsed_seconds), 0);
   return known.length ? seconds / 3600 : null;
