@@ -33,8 +33,12 @@ def stored(site):
     return site.get("/api/v1/jobs", "root")[1]["jobs"]
 
 
+def health(site):
+    return site.get("/api/v1/health", "root")[1]
+
+
 def problems(site):
-    return " ".join(filter(None, site.get("/api/v1/health", "root")[1]["problems"].values()))
+    return " ".join(filter(None, health(site)["problems"].values()))
 
 
 def charges(jobs):
@@ -146,7 +150,7 @@ def test_history_that_is_rotated_away_during_an_outage_is_a_gap_until_it_is_impo
     first = ended(site, 1)
     site.schedd.show(history=[first])
     serve(site)
-    wait_for(lambda: stored(site), "the first poll")
+    wait_for(lambda: health(site)["audits"], "the first poll and audit")
     site.stop()
     later = int(time.time()) + 1
     lost, kept = (ad(f"{number}.0", 60, start=later + number - 60) for number in (2, 3))
@@ -157,7 +161,7 @@ def test_history_that_is_rotated_away_during_an_outage_is_a_gap_until_it_is_impo
         site.stop()
     output_of(CLI, "import", "--data", site.place / "data", "-", input=long_form([first, lost, kept]))
     serve(site)
-    wait_for(lambda: site.get("/api/v1/health", "root")[1]["audits"], "the audit")
+    wait_for(lambda: "records" in health(site)["problems"], "the check for gaps")
     assert (len(stored(site)), problems(site)) == (3, "")
 
 
@@ -165,7 +169,7 @@ def test_the_audit_mends_what_is_missing_or_wrong(site):
     history = [ended(site, number, AcctGroup="mine") for number in (3, 2, 1)]
     site.schedd.show(history=history)
     serve(site)
-    wait_for(lambda: len(stored(site)) == 3, "the first poll")
+    wait_for(lambda: health(site)["audits"], "the first poll and audit")
     site.stop()
     with sqlite3.connect(site.place / "data/crossjack.db") as database:
         for table in ("changes", "runs"):
@@ -177,7 +181,7 @@ def test_the_audit_mends_what_is_missing_or_wrong(site):
     assert {job["cpu"]["seconds"] for job in stored(site)} == {600}
 
     def counts():
-        [audit] = site.get("/api/v1/health", "root")[1]["audits"] or [{}]
+        [audit] = health(site)["audits"] or [{}]
         return [audit.get(f"{kind}_runs") for kind in ("checked", "missing", "corrected")]
 
     wait_for(lambda: counts() == [3, 1, 1], "the audit's counts")
