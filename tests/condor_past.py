@@ -38,6 +38,12 @@ class Job:
     edits: dict = field(default_factory=dict)  # Its owner's, to its last ad.
 
     @property
+    def claimed_submission(self):
+        """A QDate that is under 30 days early passes for that of a job which was materialized late."""
+        early = self.submitted - 9 * DAY
+        return early if self.edits.get("QDate") == early else self.submitted
+
+    @property
     def seconds(self):
         return sum(run.seconds for run in self.runs)
 

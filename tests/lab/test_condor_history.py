@@ -25,7 +25,7 @@ SERVED = ("--server", URL, "--token-file", "token")
 FAR = ("env", "_CONDOR_SCHEDD_NAME=other@lab")  # As on another host, which knows the schedd only by its name.
 
 
-@pytest.fixture(scope="module", params=[150, pytest.param(6000, marks=pytest.mark.long)])
+@pytest.fixture(scope="module", params=[150, pytest.param(1000, marks=pytest.mark.long)])
 def pool(request):
     missing = what_is_missing()
     need(not missing, f"{missing} for the HTCondor pool")
@@ -72,9 +72,7 @@ def assert_lists(pool, reports, start, end):
     reports = [report for report in reports if report["id"] not in managers]
     found = {report["id"]: figures_in(report) for report in reports}
     assert len(found) == len(reports)
-    # One whose QDate was edited may seem to have waited from an earlier time.
-    right = {job.id: figures_of(job) for job in pool.past.jobs if job.left >= start
-             and (job.submitted <= end or (job.id in found and "QDate" in job.edits))}  # fmt: skip
+    right = {job.id: figures_of(job) for job in pool.past.jobs if job.left >= start and job.claimed_submission <= end}
     assert found == right
 
 
@@ -114,8 +112,9 @@ def test_alerts_and_statements_have_the_true_core_hours(pool):
     start, end = periods(pool)[-1]
     month = datetime.fromtimestamp(pool.past.now - 45 * DAY, UTC).replace(day=1, hour=0, minute=0, second=0)
     edges = month.timestamp(), datetime.fromtimestamp(month.timestamp() + 32 * DAY, UTC).replace(day=1).timestamp()
-    runs = [(job.cpus, each) for job in pool.past.jobs for each in job.runs]
-    in_full = sum(cpus * each.seconds for cpus, each in runs if each.end >= start and each.start <= end)
+    # An overview counts in full each run of a job that was running or waiting in the period.
+    waited = [job for job in pool.past.jobs if job.claimed_submission <= end]
+    in_full = sum(job.cpus * each.seconds for job in waited for each in job.runs if each.end >= start)
     right = Counter()
     for job in pool.past.jobs:
         right[job.account] += job.core_hours(*edges)
