@@ -106,4 +106,5 @@ def main():
         print(*cells, sep=options["--delimiter"])
 
 
-main()
+if __name__ == "__main__":
+    main()
