@@ -145,7 +145,7 @@ def test_an_outage_of_two_hours_loses_nothing(lab):
     for node in NODES:
         lab.start_agent(node)
     wait_for(lambda: "records" in lab.problems(), "the server to miss slurmdbd")
-    id = lab.submit("srun load --cpu 1 --mem 60; sleep 1", "--mem=200M")
+    id = lab.submit("srun load busy 60 2; sleep 1", "--mem=200M")
     wait_for(lambda: lab.own_counts(id), "a real job")
     ways = WaysIn(lab, history)
     held = lab.ask("crossjack", "alerts", "--config-file", "alerts.yaml", "--statements")
