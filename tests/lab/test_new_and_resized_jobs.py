@@ -114,6 +114,7 @@ def test_a_requeue_after_a_resize_does_not_count_the_wait(lab):
 def test_a_runaway_has_no_hours_before_or_after_sacctmgr_closes_it(lab):
     id = lab.submit("srun true")
     lab.wait_until_ended(id)
+    lab.report_when(id, lambda job: job["time_limit_seconds"], "the job's whole record")
     back, copy = "- 30 * 86400", int(id) + 50000
     lab.run("mariadb", "--no-defaults", "slurm_acct_db", "-e", f"""
         update lab_step_table join lab_job_table job using (job_db_inx)
