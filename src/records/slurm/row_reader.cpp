@@ -252,7 +252,8 @@ void read_step_period(const Row& row, Timestamp not_before, StepRecord& step) {
   if (period.start && !row.has("End") && (step.state.empty() || has_ended(step.state)))
     step.ended_at = *period.start + *length;
   if (period.end && !row.has("Start")) step.started_at = *period.end - *length;
-  if (period.start && period.end && *period.end - *period.start < *length - 2 * minute)
+  // sacct ends an open step with its job. That is before the step's start if sacctmgr has closed a runaway.
+  if (period.start && period.end && *length > 0 && *period.end - *period.start < *length - 2 * minute)
     step.started_at = step.ended_at = std::nullopt;
   if (!step.started_at) step.elapsed_seconds = length;
 }
