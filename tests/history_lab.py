@@ -32,7 +32,8 @@ class HistoryLab(Lab):
         shutil.chown(self.home / "key", 2002)
         with (self.place / "etc/passwd").open("a") as users:
             for name in members:
-                print(name, "x", *[FIRST_UID + int(name[1:])] * 2, "", self.place / "log", "/bin/sh", sep=":", file=users)
+                uid = FIRST_UID + int(name[1:])
+                print(f"{name}:x:{uid}:{uid}::{self.place}/log:/bin/sh", file=users)
         lines = ["Cluster - lab", "Parent - root", *(f"Account - {name}" for name in sorted(set(members.values())))]
         lines += [f"Parent - {account}\nUser - {user}:DefaultAccount={account}" for user, account in members.items()]
         (self.place / "members").write_text("\n".join(lines) + "\n")

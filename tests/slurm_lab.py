@@ -38,7 +38,8 @@ class Lab:
         self.daemons = {}
         output_of(SCRIPT, "up", self.place, env={**os.environ, "SLURM_LAB_TREE": str(tree)})
         self.bin = self.place / "bin"
-        for program in (CLI, CLI.with_name("crossjack-alerts"), AGENT, SERVER, LOAD, REPOSITORY / "deploy/slurm/task-epilog"):
+        alerts = CLI.with_name("crossjack-alerts")
+        for program in (CLI, alerts, AGENT, SERVER, LOAD, REPOSITORY / "deploy/slurm/task-epilog"):
             shutil.copy(program, self.bin)
         for alias in ("jobstats", "crossjack-mail"):
             (self.bin / alias).symlink_to("crossjack")

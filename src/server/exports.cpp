@@ -63,13 +63,14 @@ std::optional<views::UsageDocument> document_of(const Run& run, Store& store, Jo
   return std::nullopt;
 }
 
-void require_whole_store(Follower& follower, Timestamp now) {
-  if (const auto doubt = follower.doubt(now)) throw Error("nothing is sent for now: {}", *doubt);
+void require_whole_store(Store& store, Follower& follower, Timestamp now) {
+  // A store that has vanished no longer knows what has been sent.
+  if (const auto doubt = store.has_vanished() ? store.damage() : follower.doubt(now)) throw Error("nothing is sent for now: {}", *doubt);
 }
 
 void export_due(const ExportOptions& options, Store& store, JobFinder& jobs, Follower& follower,
                 const std::stop_token& stop) {
-  require_whole_store(follower, wall_time());
+  require_whole_store(store, follower, wall_time());
   const auto duty = store.try_claim(Duty::exporting);
   if (!duty) return;
   Exporter exporter(store, options, [&](const Run& run) {

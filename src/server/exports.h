@@ -14,7 +14,7 @@ std::optional<views::UsageDocument> document_of(const Run& run, Store& store, Jo
 
 // A record that has been sent cannot be taken back. Throws an Error, with the remedy, while the stored ones
 // may be wrong or incomplete.
-void require_whole_store(Follower& follower, Timestamp now);
+void require_whole_store(Store& store, Follower& follower, Timestamp now);
 
 // The server's own pass, unless `crossjack export` is at work. Throws an Error that names each problem.
 void export_due(const ExportOptions& options, Store& store, JobFinder& jobs, Follower& follower,

@@ -68,11 +68,10 @@ std::optional<std::string> Follower::gap_in(Span period) {
 }
 
 std::optional<std::string> Follower::doubt(Timestamp now) {
-  if (!follows_slurm_) return std::nullopt;
-  if (slurm_.awaits_repair())
+  if (follows_slurm_ && slurm_.awaits_repair())
     return "the server has yet to check the stored records against sacct, which it does once it runs and "
            "sacct answers";
-  return slurm_.gap_in({now - day, now});
+  return gap_in({now - day, now});
 }
 
 std::optional<std::string> Follower::blindness() {

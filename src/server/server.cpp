@@ -37,10 +37,10 @@ void follow_schedulers(Chores& chores, const ServerOptions& options, Follower& f
                [&](Stop stop) { summaries.write_new(wall_time(), stop); });
 }
 
-// Statements are of the last month, so an older gap is no longer a matter of health.
+// A gap that nothing can fill must not keep health red. Reports on its time go on naming it.
 void check_records(Follower& follower, Health& health, Timestamp now) {
   health.note_audits(follower.audits());
-  if (const auto gap = follower.gap_in({now - 35 * day, now})) throw Error("{}", *gap);
+  if (const auto gap = follower.gap_in({now - 2 * day, now})) throw Error("{}", *gap);
 }
 
 void keep_exporting(Chores& chores, const ServerOptions& options, Store& store, JobFinder& jobs,

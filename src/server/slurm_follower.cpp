@@ -148,8 +148,6 @@ void SlurmFollower::read_ended_runs(Timestamp now, bool is_thorough, const std::
     for (const std::string& id : std::exchange(ask_sometimes_, {})) copier.ask_for(id);
     for (const Run& run : unlisted_) copier.ask_for(slurm::Sacct::id_to_ask(run));
     for (const auto& [id, sampled_at] : unrecorded_) copier.ask_for(id);
-    for (const Run& run : store_.damaged_runs())
-      if (all_digits(run.raw_id) && follows(run.cluster)) copier.ask_for(run.raw_id);
   }
   const bool is_catching_up = now - from > hour;
   copier.on_whole = [&](const Run& run, bool has_changed) {

@@ -78,6 +78,11 @@ void Damage::set_loss(std::string message) {
   loss_ = std::move(message);
 }
 
+bool Damage::is_lost() const {
+  const std::scoped_lock lock(mutex_);
+  return !loss_.empty();
+}
+
 std::optional<std::string> Damage::message() const {
   constexpr std::size_t most_titles = 5;
   const std::scoped_lock lock(mutex_);

@@ -42,6 +42,8 @@ class Damage {
   void set_corruption(std::string message);
   void set_loss(std::string message);
 
+  [[nodiscard]] bool is_lost() const;
+
   // The worst of it all, and after a semicolon the way to mend that.
   [[nodiscard]] std::optional<std::string> message() const;
 

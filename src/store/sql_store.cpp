@@ -174,6 +174,7 @@ class SqlStore final : public Store {
   }
 
   std::optional<std::string> damage() override { return database_.damage().message(); }
+  [[nodiscard]] bool has_vanished() const override { return database_.damage().is_lost(); }
   std::vector<Run> damaged_runs() override { return sql::damaged_runs(database_.damage()); }
   bool has_damaged_usage(const std::string& name) override {
     return database_.damage().has_usage_named(name);

@@ -241,6 +241,7 @@ class Store {
 
   // What this process knows to be damaged or lost, and after a semicolon how to mend it. It reads nothing.
   virtual std::optional<std::string> damage() = 0;
+  [[nodiscard]] virtual bool has_vanished() const = 0;
   // Of the same knowledge. These runs have only their ids, owner and account; `put_runs` mends them.
   virtual std::vector<Run> damaged_runs() = 0;
   virtual bool has_damaged_usage(const std::string& name) = 0;

@@ -1,5 +1,6 @@
 """A real slurmdbd with months of jobs whose truth is known. CROSSJACK_HISTORY_SEED picks another history."""
 
+import functools
 import gzip
 import json
 import os
@@ -7,6 +8,7 @@ import random
 import shutil
 import sys
 import time
+from contextlib import ExitStack
 
 import pytest
 from history_lab import PRIVATE, HistoryLab
@@ -25,15 +27,16 @@ def history_of(submissions, days=66, seed=SEED):
     return History(seed, int(time.time()) - 2, days, submissions)
 
 
-@pytest.fixture(scope="module", params=["22.05", "24.11"])
-def site(request):
-    with HistoryLab(request.param, MEMBERS) as started:
-        assert request.param in started.run("sacct", "--version")
-        yield started
+@pytest.fixture(scope="module")
+def labs():
+    with ExitStack() as stack:
+        yield functools.cache(lambda version: stack.enter_context(HistoryLab(version, MEMBERS)))
 
 
-@pytest.fixture
-def lab(site):
+@pytest.fixture(params=["22.05", "24.11"])
+def lab(labs, request):
+    site = labs(request.param)
+    assert request.param in site.run("sacct", "--version")
     yield site
     for host in sorted(site.daemons, reverse=True):
         assert site.stop(host, "TERM") == 0, site.log(host).read_text()
@@ -46,7 +49,7 @@ def lab(site):
 def on(version):
     """CI has time for each scenario on one version."""
     other = pytest.param({"22.05": "24.11", "24.11": "22.05"}[version], marks=pytest.mark.long)
-    return pytest.mark.parametrize("site", [version, other], indirect=True, scope="module")
+    return pytest.mark.parametrize("lab", [version, other], indirect=True)
 
 
 def wait_until_whole(lab, since=0):
@@ -197,7 +200,7 @@ def test_late_records_come_in_and_ghosts_are_closed(lab):
     WaysIn(lab, history).check_export(lab.home / "data")
 
 
-@on("24.11")
+@on("22.05")
 def test_a_blind_server_says_so_and_loses_nothing(lab):
     history = history_of(80, days=40)
     lab.record(history.runs)
@@ -225,7 +228,7 @@ def test_a_blind_server_says_so_and_loses_nothing(lab):
     WaysIn(lab, history).check_all(random.Random(SEED), 1)
 
 
-@on("22.05")
+@on("24.11")
 def test_a_limit_on_the_period_is_worked_round(lab):
     history = history_of(80, days=40)
     lab.record(history.runs)
@@ -247,7 +250,7 @@ def test_a_misspelt_cluster_is_named(lab):
     assert listed.returncode != 0 and "labb" in listed.stderr
 
 
-@on("22.05")
+@on("24.11")
 def test_steps_that_slurm_has_purged_stay_in_the_store(lab):
     history = history_of(40, days=2)
     lab.record(history.runs)

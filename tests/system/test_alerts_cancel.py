@@ -182,7 +182,7 @@ def test_without_a_server_it_says_that_running_jobs_cannot_be_judged(cluster):
     assert "no job can be warned or cancelled" in cluster.complaints and "leaves out running jobs" in cluster.complaints
 
 
-@pytest.mark.parametrize("fault", ["a silent server"])
+@pytest.mark.parametrize("fault", ["a silent server", "a skipped row"])
 def test_nothing_is_warned_or_cancelled_unless_the_data_is_whole(cluster, fault):
     cluster.actions("--email")
     cluster.let_pass(HOUR + 1)

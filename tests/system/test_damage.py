@@ -57,6 +57,7 @@ def test_a_damaged_record_costs_its_job_until_the_scheduler_or_an_admin_mends_it
     for job in (21, 22):
         flip_a_bit(site, "runs", "record", f"raw_id = '{job}'")
     exported = run(SERVER, "export", "--data", site.data, "--print", "bulk")
+    assert exported.returncode == 1
     assert exported.stdout.count('"create"') == 5 and "the record of job 22 on lab" in exported.stderr
     site.start_server()
     await_health(site, "store: the record of job 22 on lab;")

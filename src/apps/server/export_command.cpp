@@ -89,6 +89,7 @@ int print_documents(const ExportArguments& arguments, const Settings& settings,
       file = open_file(arguments.output, O_WRONLY | O_CREAT | O_TRUNC, 0666);
     file ? write_all(file, all, arguments.output) : print(all);
   };
+  int status = 0;
   std::set<std::string> ids;
   const DocumentSink take = [&](const std::optional<views::UsageDocument>& document) {
     if (document && ids.insert(document->id).second)
@@ -100,12 +101,13 @@ int print_documents(const ExportArguments& arguments, const Settings& settings,
     each_stored_run(*jobs.store, {options.since, wall_time()}, [&](const Run& run) {
       if (options.selects(run)) take(jobs.document(run));
     });
+    if (jobs.store->damage()) status = 1;  // The reader has named it.
   } else {
     each_in_files(files_to_export(arguments), options, reporter, take);
   }
   write(is_gracc ? views::gracc_closing : "");
   if (ids.empty()) log("no job with a start and an end fits export.since and export.accounts");
-  return 0;
+  return status;
 }
 
 int send_documents(const ExportArguments& arguments, const Settings& settings, const ExportOptions& options) {
@@ -121,7 +123,7 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
     print(importer.summary());
     require_no_skips(importer.skipped());
   }
-  require_whole_store(jobs.follower, wall_time());
+  require_whole_store(*jobs.store, jobs.follower, wall_time());
   auto duty = jobs.store->try_claim(Duty::exporting);
   if (!duty) log("waiting for another export from this store");
   for (; !duty; duty = jobs.store->try_claim(Duty::exporting))
@@ -142,7 +144,7 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
     log("{}: {}", result.destination, result.problem);
     status = 1;
   }
-  return status;
+  return jobs.store->damage() ? 1 : status;
 }
 
 }  // namespace
