@@ -114,7 +114,7 @@ check-el8:
 check-gpu: all
 	CROSSJACK_BUILD=$(BUILD) $(PYTHON) -B bench/check_gpu.py
 
-bench: test-programs
+bench: test-programs $(if $(LAB),slurm-tree)
 	@scripts/install-packages $(LAB)
 	CROSSJACK_BUILD=$(BUILD) PYTHONPATH=tests:demo $(PYTHON) -B bench/main.py $(BENCH)
 

@@ -8,6 +8,7 @@ import command
 import growth
 import history
 import live
+import polls
 import portal
 import report
 import roofs
@@ -32,9 +33,10 @@ BENCHMARKS = {
     "growth": growth.measure,
     "portal": portal.measure,
     "import": history.measure,
+    "polls": polls.measure,
     "alerts": alerts.measure,
 }
-NEED_THE_LAB = {"agent", "scrape", "gpus", "week", "job"}
+NEED_THE_LAB = {"agent", "scrape", "gpus", "week", "job", "polls"}
 
 
 def main(names: list[str]) -> None:

@@ -260,6 +260,17 @@ paths:
                   messages: {type: number}
                   refused_messages: {type: number}
                   refused_peers: {type: object, description: When each last used another key, additionalProperties: {type: number}}
+                  audits:
+                    type: array
+                    description: The last comparison of the store with each scheduler, which mended what it found
+                    items:
+                      type: object
+                      properties:
+                        scheduler: {type: string}
+                        time: {type: number}
+                        checked_runs: {type: number}
+                        missing_runs: {type: number}
+                        corrected_runs: {type: number}
         default: *error
   /api/v1/nodes:
     get:

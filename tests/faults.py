@@ -97,19 +97,27 @@ class FrailNode(Node):
     def unsettle(self, ids, *more):
         self.unsettled |= dict.fromkeys([*ids, *more], self.samples + SAMPLES_TO_SETTLE)
 
-    def forgive(self, ids, cause):
+    def note_loss(self, ids, cause):
         """The dead agent's readings of these jobs may be gone, unless its disk still has their ends."""
         kept = finished_in_journal(self.state) | set(spooled(self.state).values())
         for id in set(ids) - kept:
             self.scheduler.jobs[id - 1].measured = None
-            self.site.excuses[id] = cause
+            self.site.losses[id] = cause
         self.unsettle(ids)
 
+    def run_jobs(self):
+        before = list(self.running)
+        super().run_jobs()
+        if not self.process:
+            self.site.losses |= {job.id: "it ended while its agent was dead" for job in before if job.end}
+
     def kill(self):
+        just_ended = [id for id in self.shown if self.scheduler.jobs[id - 1].end]
+        self.site.losses |= dict.fromkeys(just_ended, "its agent was killed before it read the job's end")
         super().kill()
         self.unsettle(self.unsettled)
         if self.disk.is_full or self.samples < self.journal_settles_at:
-            self.forgive(self.unsettled, "its agent was killed on a full disk")
+            self.note_loss(self.unsettled, "its agent was killed on a full disk")
 
 
 def pause(seconds):
@@ -199,14 +207,14 @@ def tear_spool_file(site, node, dice):
         with killed(node, dice):
             for path, id in list(spooled(node.state).items())[-1:]:
                 tear(path, dice)
-                node.forgive([id], "its spool file was torn, and the journal no longer had it")
+                node.note_loss([id], "its spool file was torn, and the journal no longer had it")
                 site.torn.add(id)
 
 
 def tear_journal(site, node, dice):
     with killed(node, dice):
         tear(node.state / "journal", dice)
-        node.forgive(node.unsettled, "its agent's journal was torn")
+        node.note_loss(node.unsettled, "its agent's journal was torn")
         yield from pause(dice.uniform(0, 0.5))
 
 
@@ -264,7 +272,7 @@ class FrailSite(BusySite):
     def __init__(self, place, seed, on_postgres=False):
         super().__init__(place)
         self.place, self.seed, self.on_postgres = place, seed, on_postgres
-        self.excuses, self.torn, self.dealt = {}, set(), collections.Counter()
+        self.losses, self.torn, self.dealt = {}, set(), collections.Counter()
         self.diary = []
 
     def __enter__(self):

@@ -59,7 +59,8 @@ class Lab:
 
     def command(self, *arguments, host="ctl", user=None):
         settings = [f"PATH={self.bin}:/usr/sbin:/usr/bin:/bin", "CROSSJACK_CONFIG=/dev/null"]
-        return [SCRIPT, "exec", self.place, host, *(["-u", user] if user else []), "env", *settings, *map(str, arguments)]
+        where = (host, "-u", user) if user else (host,)
+        return [SCRIPT, "exec", self.place, *where, "env", *settings, *map(str, arguments)]
 
     def run(self, *arguments, **where):
         return output_of(*self.command(*arguments, **where), timeout=300)

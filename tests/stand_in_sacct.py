@@ -1,6 +1,6 @@
 """Serves $JOBS, a JSON list of rows of jobs and steps, with the filters of sacct and slurmdbd.
 
-A step's row follows its job's. Times are epoch seconds or "Unknown". An ElapsedRaw of null grows with the clock.
+A step's row follows its job's. Times are epoch seconds, or in UTC. An ElapsedRaw of null grows with the clock.
 The first row's cluster is the local one. tests/lab/test_slurm_history.py holds this file to the real sacct.
 """
 
@@ -19,8 +19,15 @@ FILTERS = {"--user", "--accounts", "--clusters", "--jobs", "--starttime", "--end
 CPU_TIMES = ("TotalCPU", "UserCPU", "SystemCPU")
 
 
+def epoch_of(text):
+    return calendar.timegm(time.strptime(text, "%Y-%m-%dT%H:%M:%S"))
+
+
 def moment(row, column):
-    return int(row[column]) if str(row.get(column)).isdigit() else 0
+    text = str(row.get(column))
+    if text.isdigit():
+        return int(text)
+    return epoch_of(text.rstrip("Z")) if text[:1].isdigit() else 0
 
 
 def seconds_in(text):
@@ -42,7 +49,7 @@ class Query:
             return set(options[name].split(",")) if name in options else set()
 
         def given(name, default):
-            return calendar.timegm(time.strptime(options[name], "%Y-%m-%dT%H:%M:%S")) if name in options else default
+            return epoch_of(options[name]) if name in options else default
 
         now = int(time.time())
         self.ids, self.users, self.accounts = listed("--jobs"), listed("--user"), listed("--accounts")

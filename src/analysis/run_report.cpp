@@ -242,17 +242,6 @@ void set_allocation(Report& report, const Run& record) {
   report.memory.allocated_bytes = record.memory_bytes;
 }
 
-// Without a running time, what was used is a share of nothing. Only its steps can tell of that.
-Report report_untimed(const MeasuredRun& run, Timestamp now) {
-  Report report = describe(run, now);
-  set_allocation(report, run.record);
-  report.elapsed_seconds.reset();
-  report.steps = report_steps(run, now);
-  for (StepReport& step : report.steps)
-    if (step.state == "RUNNING" || !step.cpu.seconds) step.elapsed_seconds.reset();
-  return report;
-}
-
 MeasuredRun ended_as_measured(MeasuredRun run, const LostEnd& lost) {
   Run& record = run.record;
   if (record.state == "RUNNING") record.state = "UNKNOWN";
@@ -321,13 +310,36 @@ Report report_timed(const MeasuredRun& run, Timestamp now, const Tariff& tariff)
   return report;
 }
 
+// Without a running time, what was used is a share of nothing. What agents saw of it stands as a lower bound.
+Report report_untimed(const MeasuredRun& run, Timestamp now, const Tariff& tariff) {
+  Report report = describe(run, now);
+  set_allocation(report, run.record);
+  report.elapsed_seconds.reset();
+  report.steps = report_steps(run, now);
+  for (StepReport& step : report.steps)
+    if (step.state == "RUNNING" || !step.cpu.seconds) step.elapsed_seconds.reset();
+  if (run.usages.empty()) return report;
+  const Timestamp start = run.record.started_at.value_or(0);
+  Timestamp last_seen = start;
+  for (const NodeUsage& usage : run.usages) last_seen = std::max(last_seen, std::ceil(usage.lifetime().to));
+  const Report seen = report_timed(ended_as_measured(run, {last_seen, last_seen - start}), now, tariff);
+  report.cpu.seconds = seen.cpu.seconds;
+  report.memory.peak_bytes = seen.memory.peak_bytes;
+  for (const char* figure : {"cpu", "memory"})
+    if (const auto source = seen.sources.find(figure); source != seen.sources.end())
+      report.sources.insert(*source);
+  report.notes.emplace_back(
+      "Its CPU time and memory are those of the time in which agents saw it, and may be too low.");
+  return report;
+}
+
 }  // namespace
 
 Report report_run(const MeasuredRun& run, Timestamp now, const Tariff& tariff) {
   const std::optional<LostEnd> lost = lost_end_of(run, now);
   if (!lost) return report_timed(run, now, tariff);
   Report report = lost->measured_end ? report_timed(ended_as_measured(run, *lost), now, tariff)
-                                     : report_untimed(run, now);
+                                     : report_untimed(run, now, tariff);
   report.notes.insert(report.notes.begin(), lost->note);
   return report;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "model/error.h"
-#include "model/run_versions.h"
 
 namespace crossjack {
 
@@ -39,7 +38,7 @@ void Exporter::send_due(Receiver& receiver, Timestamp now, ExportResult& result,
     auto items = store_.due_exports(receiver.name(), after, now - options_.delay, receiver.batch_size());
     if (items.empty()) return;
     after = items.back().number;
-    std::erase_if(items, [](const ExportItem& item) { return awaits_steps(item.run); });
+    std::erase_if(items, [&](const ExportItem& item) { return may_change_(item.run); });
     prepare(items, result);
     if (items.empty()) continue;
     bool failed = false;

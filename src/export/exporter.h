@@ -24,8 +24,14 @@ class Exporter {
   // Nothing for a run that has no document of its own.
   using Describe = std::function<std::optional<views::UsageDocument>(const Run&)>;
 
-  Exporter(Store& store, const ExportOptions& options, Describe describe)
-      : store_(store), options_(options), describe_(std::move(describe)) {}
+  // Whether a run's record may still change, so that it waits for a later pass.
+  using MayChange = std::function<bool(const Run&)>;
+
+  Exporter(Store& store, const ExportOptions& options, Describe describe, MayChange may_change)
+      : store_(store),
+        options_(options),
+        describe_(std::move(describe)),
+        may_change_(std::move(may_change)) {}
 
   // The caller has Duty::exporting. A destination that fails does not hold up the other.
   std::vector<ExportResult> pass(Timestamp now, const std::stop_token& stop = {});
@@ -40,6 +46,7 @@ class Exporter {
   Store& store_;
   const ExportOptions& options_;
   Describe describe_;
+  MayChange may_change_;
 };
 
 }  // namespace crossjack

@@ -37,6 +37,12 @@ bool is_final(const Run& run) {
   return run.has_all_steps && run.ended_at && run.recorded_at > *run.ended_at + 10 && !awaits_steps(run);
 }
 
+bool may_be_cut(const Run& run) {
+  // A saved file's record counts as made at its job's end.
+  return run.scheduler == "slurm" && run.started_at && run.ended_at && run.recorded_at > *run.ended_at &&
+         !run.has_all_steps && !run.with_whole_job;
+}
+
 bool confirms(const Run& reading, const Run& stored) {
   const auto known = steps_by_name(stored);
   const auto is_known = [&](const StepRecord& step) {

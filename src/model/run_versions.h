@@ -19,6 +19,9 @@ bool awaits_steps(const Run& run);
 // Whether Slurm can have nothing to add. Steps are recorded a little after their job's end.
 bool is_final(const Run& run);
 
+// Whether it came from a live sacct, by a time window that may have hidden steps.
+bool may_be_cut(const Run& run);
+
 // Whether a reading, which may lack steps, says nothing that the stored record does not.
 bool confirms(const Run& reading, const Run& stored);
 

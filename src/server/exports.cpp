@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "analysis/join.h"
+#include "model/resize.h"
+#include "model/run_versions.h"
+#include "model/runaway.h"
 #include "model/text.h"
 #include "os/clock.h"
 
@@ -29,6 +32,13 @@ std::optional<Run> whole_condor_job(const JobPart& part) {
   std::tie(whole->state, whole->ended_at, whole->exit_code, whole->signal) =
       std::tie(last.state, last.ended_at, last.exit_code, last.signal);
   return whole;
+}
+
+// What agents measure of a resized job is shared out among its runs only when it has ended.
+bool goes_on(const Run& run, Store& store) {
+  return std::ranges::any_of(store.runs_of(run.cluster, run.raw_id), [&](const Run& later) {
+    return later.submitted_at > run.submitted_at && !later.ended_at && !is_runaway(later, wall_time());
+  });
 }
 
 }  // namespace
@@ -63,22 +73,38 @@ std::optional<views::UsageDocument> document_of(const Run& run, Store& store, Jo
   return std::nullopt;
 }
 
-void require_whole_store(Store& store, Follower& follower, Timestamp now) {
-  // A store that has vanished no longer knows what has been sent.
-  if (const auto doubt = store.has_vanished() ? store.damage() : follower.doubt(now)) throw Error("nothing is sent for now: {}", *doubt);
+std::vector<ExportResult> send_exports(const ExportOptions& options, Store& store, JobFinder& jobs,
+                                       Follower& follower, Claim& duty, const std::vector<ExportState>& again,
+                                       const std::stop_token& stop) {
+  const Timestamp now = wall_time();
+  // A store that has vanished no longer knows what has been sent. Nothing fills a gap that is a day old.
+  if (const auto doubt = store.has_vanished() ? store.damage() : follower.gap_in({now - day, now}))
+    throw Error("nothing is sent for now: {}", *doubt);
+  const bool awaits_repair = follower.awaits_repair();
+  bool holds_cut_runs = false;
+  const auto may_change = [&](const Run& run) {
+    const bool is_cut = awaits_repair && may_be_cut(run);
+    holds_cut_runs |= is_cut;
+    return is_cut || awaits_steps(run) || (ends_in_resize(run) && goes_on(run, store));
+  };
+  const auto describe = [&](const Run& run) {
+    duty.confirm();
+    return document_of(run, store, jobs, wall_time());
+  };
+  Exporter exporter(store, options, describe, may_change);
+  for (const ExportState state : again) exporter.reopen(state);
+  std::vector<ExportResult> results = exporter.pass(now, stop);
+  for (ExportResult& result : results)
+    if (holds_cut_runs && result.problem.empty()) result.problem = awaiting_repair;
+  return results;
 }
 
 void export_due(const ExportOptions& options, Store& store, JobFinder& jobs, Follower& follower,
                 const std::stop_token& stop) {
-  require_whole_store(store, follower, wall_time());
   const auto duty = store.try_claim(Duty::exporting);
   if (!duty) return;
-  Exporter exporter(store, options, [&](const Run& run) {
-    duty->confirm();
-    return document_of(run, store, jobs, wall_time());
-  });
   std::vector<std::string> problems;
-  for (const ExportResult& result : exporter.pass(wall_time(), stop))
+  for (const ExportResult& result : send_exports(options, store, jobs, follower, *duty, {}, stop))
     if (!result.problem.empty())
       problems.push_back(fmt::format("{}: {}", result.destination, result.problem));
   if (!problems.empty()) throw Error("{}", join(problems, "; "));

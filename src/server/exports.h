@@ -12,9 +12,15 @@ std::optional<views::UsageDocument> document_of(const JobPart& part, std::size_t
 // The same for a stored run, with what the agents measured.
 std::optional<views::UsageDocument> document_of(const Run& run, Store& store, JobFinder& jobs, Timestamp now);
 
-// A record that has been sent cannot be taken back. Throws an Error, with the remedy, while the stored ones
-// may be wrong or incomplete.
-void require_whole_store(Store& store, Follower& follower, Timestamp now);
+inline constexpr std::string_view awaiting_repair =
+    "the server has yet to check some stored jobs against sacct, which it does once it runs and sacct "
+    "answers";
+
+// Sends what is due, with those in the states `again`. A record that has been sent cannot be taken back, so
+// one that may still change waits. Throws an Error, with the remedy, while the store is not whole.
+std::vector<ExportResult> send_exports(const ExportOptions& options, Store& store, JobFinder& jobs,
+                                       Follower& follower, Claim& duty, const std::vector<ExportState>& again,
+                                       const std::stop_token& stop = {});
 
 // The server's own pass, unless `crossjack export` is at work. Throws an Error that names each problem.
 void export_due(const ExportOptions& options, Store& store, JobFinder& jobs, Follower& follower,

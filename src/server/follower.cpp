@@ -67,13 +67,6 @@ std::optional<std::string> Follower::gap_in(Span period) {
   return std::nullopt;
 }
 
-std::optional<std::string> Follower::doubt(Timestamp now) {
-  if (follows_slurm_ && slurm_.awaits_repair())
-    return "the server has yet to check the stored records against sacct, which it does once it runs and "
-           "sacct answers";
-  return gap_in({now - day, now});
-}
-
 std::optional<std::string> Follower::blindness() {
   return follows_slurm_ ? slurm_.blindness() : std::nullopt;
 }

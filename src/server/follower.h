@@ -43,8 +43,8 @@ class Follower {
   std::vector<views::AuditResult> audits();
   // Why the store may lack some of the period's jobs although the schedulers answer, with the remedy.
   std::optional<std::string> gap_in(Span period);
-  // Why the stored records may be wrong or incomplete in a way that will pass.
-  std::optional<std::string> doubt(Timestamp now);
+  // Whether the store may have records that a time window has cut, which the audit has yet to read again.
+  [[nodiscard]] bool awaits_repair() const { return follows_slurm_ && slurm_.awaits_repair(); }
   // Why sacct hides jobs from this server, with the remedy.
   std::optional<std::string> blindness();
 

@@ -5,7 +5,6 @@
 
 #include "model/calendar_time.h"
 #include "os/clock.h"
-#include "os/log.h"
 #include "records/slurm/conf.h"
 #include "records/slurm/visibility.h"
 
@@ -183,14 +182,25 @@ void SlurmFollower::settle_missing(Timestamp now) {
   if (!ghosts.empty()) store_.put_runs(ghosts);
 
   Figure earliest;
+  std::optional<std::pair<Timestamp, std::string>> last_overdue;
   for (const auto& [id, sampled_at] : std::exchange(unrecorded_, {})) {
     if (sampled_at < now - day) continue;
     lower_to(earliest, sampled_at);
-    if (sampled_at < now - long_overlap)
-      log_sparingly("agents measured job {}, and sacct does not have it", id);
+    if (sampled_at < now - long_overlap) last_overdue = std::max(last_overdue, {{sampled_at, id}});
   }
   usages_checked_to_ = earliest.value_or(now) - hour;
-  progress_.set(Progress::unrecorded_from, earliest < now - long_overlap ? earliest : std::nullopt);
+  progress_.set(Progress::unrecorded_job,
+                last_overdue ? to_number<double>(last_overdue->second) : std::nullopt);
+  progress_.set(Progress::unrecorded_from, last_overdue ? earliest : std::nullopt);
+}
+
+// An import or a user's question may have brought the record since the last poll.
+std::optional<std::string> SlurmFollower::unrecorded_job(Timestamp from) const {
+  const std::string id = fmt::format("{:.0f}", progress_.get(Progress::unrecorded_job).value_or(0));
+  const bool has_come = std::ranges::any_of(store_.runs_named(id), [&](const Run& run) {
+    return run.raw_id == id && run.ended_at.value_or(from) >= from - overlap && run.state != "UNKNOWN";
+  });
+  return has_come ? std::nullopt : std::optional(id);
 }
 
 void SlurmFollower::read_again(Timestamp now, const std::stop_token& stop) {
@@ -237,10 +247,11 @@ std::optional<std::string> SlurmFollower::gap_in(Span period) const {
         "checks that ten polls after sacct answers again",
         local_minute(*from));
   if (const Figure from = progress_.get(Progress::unrecorded_from); from && *from <= period.to)
-    return fmt::format(
-        "agents have measured jobs since {} that sacct does not have, and the server's log names them; check "
-        "`DBD Agent queue size` in `sdiag`, and slurmdbd's log",
-        local_minute(*from));
+    if (const auto id = unrecorded_job(*from))
+      return fmt::format(
+          "sacct lacks jobs that agents have measured since {}, such as {}; check `DBD Agent queue size` in "
+          "`sdiag`, and slurmdbd's log",
+          local_minute(*from), *id);
   const Figure from = progress_.get(Progress::unreadable_from);
   const Figure to = progress_.get(Progress::unreadable_to);
   if (from && to && *to >= period.from)

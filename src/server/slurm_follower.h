@@ -48,6 +48,7 @@ class SlurmFollower {
   void list_open_runs(Timestamp now, const std::stop_token& stop);
   void read_ended_runs(Timestamp now, bool is_thorough, const std::stop_token& stop);
   void settle_missing(Timestamp now);
+  [[nodiscard]] std::optional<std::string> unrecorded_job(Timestamp from) const;
   void read_again(Timestamp now, const std::stop_token& stop);
   void plan_to_read_again(Timestamp from, Timestamp now);
   void note_failure(Timestamp now);

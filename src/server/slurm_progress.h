@@ -17,6 +17,7 @@ class SlurmProgress {
     verified_from,    // Records from before it may have been cut by a time window. Zero once none can be.
     outage_from,      // slurmctld may still be handing in the jobs that ended since.
     unrecorded_from,  // The last sample of the earliest job that agents measured and sacct does not have.
+    unrecorded_job,   // Not a time: the id of the latest such job, whose record would come last.
     unreadable_from,  // Between these two, sacct gave rows that could not be read.
     unreadable_to,
   };
@@ -37,8 +38,8 @@ class SlurmProgress {
   static constexpr Timestamp cleared = -1;
 
   [[nodiscard]] std::string name_of(Mark mark) const {
-    constexpr std::array names{"since",      "sacct",           "verified",     "outage",
-                               "unrecorded", "unreadable from", "unreadable to"};
+    constexpr std::array names{"since",      "sacct",          "verified",        "outage",
+                               "unrecorded", "unrecorded job", "unreadable from", "unreadable to"};
     return fmt::format("{} {}", names.at(mark), clusters_);
   }
 

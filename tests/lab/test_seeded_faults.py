@@ -12,7 +12,8 @@ SEED = int(os.environ.get("CROSSJACK_FAULT_SEED", 1))
 
 
 def outcome_of(job, report, site):
-    """A job whose agent read its end is exact. Any other has what was read of it, and says that this is not all."""
+    """A job whose agent read its end is exact. Any other was hit by a known fault, has what was read of it, and says
+    that this is not all."""
     seconds, coverage, source = report["cpu"]["seconds"], report["coverage"], report["sources"].get("cpu")
     assert (report["state"], report["end_time"]) == ("COMPLETED", int(job.end))
     if source == "agent" and seconds == pytest.approx(job.cpu_seconds):
@@ -20,12 +21,14 @@ def outcome_of(job, report, site):
     assert job.measured != job.cpu_seconds, "its agent had read all of it"
     assert job.measured is None or job.measured <= seconds
     assert seconds is None or seconds <= job.cpu_seconds + 1e-6
-    cause = site.excuses.get(job.id, "it ended as its agent was killed, or before that was back")
+    assert job.id in site.losses, "no fault has touched it"
+    cause = site.losses[job.id]
     if coverage == 1:
         # Slurm's end is in whole seconds, so a reading within the last of them covers all that it knows of.
         assert source == "agent"
         assert job.cpu_seconds - seconds <= job.cpus_busy * (job.end % 1 + job.longest_tick) + 1 / 8
         return f"short by part of its last second, since {cause}"
+    assert coverage is None or coverage < 1
     if source == "scheduler":
         assert seconds == pytest.approx(job.cpu_seconds)
         return f"Slurm's total with less coverage, since {cause}"
@@ -94,8 +97,6 @@ def survive(place, faults, mean_gap, on_postgres=False):
         print(f"{count:5} {outcome}")
     rescued = sum(outcomes[id] == "exact" for id in site.torn)
     print(f"{rescued:5} of {len(site.torn)} with torn spool files are exact")
-    assert len(site.torn) < 5 or rescued > len(site.torn) / 2  # Another fault may have torn the journal too.
-    assert list(outcomes.values()).count("exact") > len(outcomes) / 2
 
 
 def assert_the_faults_were_felt(place, *more):

@@ -64,6 +64,11 @@ def stored_state(lab, id):
     return listed[0]["state"] if listed else None
 
 
+def rows_in(text):
+    """Their last cell is a duration, which has several spellings."""
+    return sorted((line.rpartition("|")[0], seconds_in(line.rpartition("|")[2])) for line in text.splitlines()[1:])
+
+
 def test_the_stand_in_filters_as_sacct_does(lab, tmp_path):
     history, dice = history_of(60, 20), random.Random(SEED)
     runs = [run for run in history.as_at(history.until - 2 * DAY) if not history.truths()[run.id].is_resized]
@@ -87,10 +92,7 @@ def test_the_stand_in_filters_as_sacct_does(lab, tmp_path):
             sys.executable, REPOSITORY / "tests/stand_in_sacct.py", *common, users, *filters,
             env={"JOBS": tmp_path / "jobs.json"},
         )  # fmt: skip
-        real, stand_in = (
-            sorted((*cells[:-1], seconds_in(cells[-1])) for cells in (line.split("|") for line in text.splitlines()[1:]))
-            for text in (real, stand_in)
-        )
+        real, stand_in = rows_in(real), rows_in(stand_in)
         assert stand_in == real, (users, filters)
         shown += len(real)
     assert shown > 200
@@ -120,6 +122,7 @@ def check_every_way_in(lab, history, rounds):
     assert ": 0 new" in lab.run("crossjack", "import", "-S", since, "--data", "imported")
 
 
+@on("24.11")
 def test_a_job_has_its_true_figures_by_every_way_in(lab):
     check_every_way_in(lab, history_of(300), rounds=3)
 
@@ -218,8 +221,8 @@ def test_a_blind_server_says_so_and_loses_nothing(lab):
     assert "PrivateData" in own.stderr and "Asking sacct instead" in own.stderr
     assert_report(next(job for job in json.loads(own.stdout) if job["id"] == truth.id), truth)
     ways = WaysIn(lab, history, server="", user="bob")
-    for command in (["alerts", "--config-file", "alerts.yaml", "--statements"], ["import", "-S", "now-1days", "--data", "new"]):
-        refused = lab.ask("crossjack", *command, user="bob", server="")
+    for command in ("alerts --config-file alerts.yaml --statements", "import -S now-1days --data new"):
+        refused = lab.ask("crossjack", *command.split(), user="bob", server="")
         assert refused.returncode == 1 and OPERATOR in refused.stderr
 
     lab.run(*OPERATOR.split(), "--immediate")
@@ -281,7 +284,7 @@ def test_an_upgrade_repairs_what_a_time_window_had_cut(lab):
     with pytest.raises(AssertionError):
         ways.check_export(data)
     held = lab.ask("crossjack", "export", "--data", data, "--bulk-url", "http://127.0.0.1:1", user="bob")
-    assert held.returncode == 1 and "has yet to check" in held.stderr
+    assert held.returncode == 1 and "has yet to check" in held.stderr and "Sent 0 records" in held.stdout
 
     lab.start_server(clock=history.until + MINUTE)
     audit = wait_until_whole(lab)

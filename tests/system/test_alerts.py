@@ -79,7 +79,7 @@ def week_site(tmp_path):
 def test_sacct_and_the_server_give_the_same_tables(week_site):
     from_sacct = json_of(CLI, *OF_THE_WEEK, env=week_site.environment)
     assert {row["user"] for row in from_sacct["low-gpu-efficiency"]} == {"lowgpu_hit", "lowgpu_hit_edge"}
-    week_site.start_server("--admins", "root")
+    week_site.start_server("--admins", "root", "--clusters", "alder,birch")
 
     def from_server():
         result = week_site.crossjack("root", *OF_THE_WEEK[1:], command="alerts")

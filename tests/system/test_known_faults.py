@@ -122,10 +122,9 @@ def test_sacct_is_asked_only_for_the_columns_that_it_has(tmp_path, columns):
     assert json_of(CLI, "job", 1, "--json", env=site.environment)["memory"]["allocated_bytes"] == 8 * GIB
 
 
-def test_a_bad_record_is_named_and_the_rest_are_read(tmp_path):
-    saved = save(tmp_path / "sacct", rows(1), rows(2, Elapsed="long"), rows(3))
+def test_a_bad_field_is_named_and_costs_no_job(tmp_path):
+    saved = save(tmp_path / "sacct", rows(1), rows(2, TotalCPU="long"), rows(3))
     result = run(CLI, "jobs", "--from", saved, "--json")
-    assert (result.returncode, [job["id"] for job in json.loads(result.stdout)]) == (0, ["1", "3"])
-    assert (
-        result.stderr == f"crossjack: {saved}, line 4: skipping job 2: its Elapsed is 'long', which is not a duration\n"
-    )
+    assert result.returncode == 0
+    assert [job["cpu"]["seconds"] for job in json.loads(result.stdout)] == [13680, None, 13680]
+    assert f"{saved}, line 4: " in result.stderr and "TotalCPU is 'long'" in result.stderr

@@ -119,7 +119,8 @@ TEST(Upgrade, WorksOutTheFactsAndPeriodsOfRunsInAnEarlySchema) {
   const auto early = sql::connect_sqlite(place.file());
   sql::migrate(*early, 2);
   early->query(
-      "INSERT INTO runs VALUES ('41', 'lab', ?1, '41', NULL, NULL, 1000, 'alice', '', ?1, ?2, ?2, ?3)",
+      "INSERT INTO runs VALUES ('41', 'lab', ?1, '41', NULL, NULL, 1000, 'alice', 'physics', ?1, ?2, ?2 + "
+      "100, ?3)",
       {t0, t0 + 100, sql::Blob{wire::encode_run(finished_run("41", 100))}});
   const auto store = open_store(place);
   EXPECT_EQ(store->changed_runs({0, t0 + day}, 10).size(), 1);

@@ -97,9 +97,11 @@ int print_documents(const ExportArguments& arguments, const Settings& settings,
   };
   if (arguments.from.empty()) {
     StoredJobs jobs(store_to_export(arguments, settings), settings, reporter);
-    if (const auto doubt = jobs.follower.doubt(wall_time())) log("these records may change: {}", *doubt);
+    const bool awaits_repair = jobs.follower.awaits_repair();
     each_stored_run(*jobs.store, {options.since, wall_time()}, [&](const Run& run) {
-      if (options.selects(run)) take(jobs.document(run));
+      if (!options.selects(run)) return;
+      if (awaits_repair && may_be_cut(run)) log_sparingly("these records may change: {}", awaiting_repair);
+      take(jobs.document(run));
     });
     if (jobs.store->damage()) status = 1;  // The reader has named it.
   } else {
@@ -123,19 +125,16 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
     print(importer.summary());
     require_no_skips(importer.skipped());
   }
-  require_whole_store(*jobs.store, jobs.follower, wall_time());
   auto duty = jobs.store->try_claim(Duty::exporting);
   if (!duty) log("waiting for another export from this store");
   for (; !duty; duty = jobs.store->try_claim(Duty::exporting))
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
-  Exporter exporter(*jobs.store, options, [&](const Run& run) {
-    duty->confirm();
-    return jobs.document(run);
-  });
-  if (!arguments.again.empty()) exporter.reopen(ExportState::refused);
-  if (arguments.again == "all") exporter.reopen(ExportState::sent);
+  std::vector<ExportState> again;
+  if (!arguments.again.empty()) again.push_back(ExportState::refused);
+  if (arguments.again == "all") again.push_back(ExportState::sent);
   int status = 0;
-  for (const ExportResult& result : exporter.pass(wall_time())) {
+  for (const ExportResult& result :
+       send_exports(options, *jobs.store, jobs.finder, jobs.follower, *duty, again)) {
     print(fmt::format(
         "Sent {} record{} to {}{}{}.\n", format_count(result.sent), result.sent == 1 ? "" : "s", result.url,
         result.left_out > 0 ? ", left out " + format_count(result.left_out) : "",
