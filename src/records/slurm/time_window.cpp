@@ -1,8 +1,8 @@
 #include "records/slurm/time_window.h"
 
 #include <algorithm>
-#include <map>
 
+#include "model/step_numbers.h"
 #include "model/text.h"
 #include "records/times.h"
 
@@ -33,37 +33,7 @@ Figure moment_named(std::string text, Timestamp now) {
   }
 }
 
-bool is_numbered(const StepRecord& step) { return !step.name.empty() && is_digit(step.name.front()); }
-
 }  // namespace
-
-std::optional<std::uint32_t> missing_step(const Run& run) {
-  // The components of a heterogeneous job share their numbers, as do the records of a resized one.
-  if (!run.started_at || run.id.find('+') != std::string::npos || run.state == "RESIZING" ||
-      run.submitted_at > *run.started_at)
-    return std::nullopt;
-  std::map<std::uint32_t, const StepRecord*> numbered;
-  Seconds explained = 0;
-  for (const StepRecord& step : run.steps) {
-    if (!is_numbered(step)) continue;
-    const auto number = to_number<std::uint32_t>(step.name);
-    if (!number) return std::nullopt;
-    numbered.emplace(*number, &step);
-    explained += step.elapsed_seconds.value_or(0);
-  }
-  // A step that could not be started has used up its number too, but no time.
-  std::uint32_t expected = 0;
-  Figure free_from = run.started_at;
-  for (const auto& [number, step] : numbered) {
-    const bool had_time = step->started_at && free_from && !run.undated
-                              ? std::abs(*step->started_at - *free_from) > minute
-                              : step->elapsed_seconds && run.elapsed_seconds > explained + minute;
-    if (number > expected + 2 || (number > expected && had_time)) return expected;
-    expected = number + 1;
-    free_from = step->ended_at;
-  }
-  return std::nullopt;
-}
 
 void TimeWindow::note_command(std::string_view line) {
   const auto at = line.find("sacct ");

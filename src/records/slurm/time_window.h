@@ -35,7 +35,4 @@ class TimeWindow {
   Figure latest_job_start_;
 };
 
-// The lowest step that the run has had and that is not among its steps.
-std::optional<std::uint32_t> missing_step(const Run& run);
-
 }  // namespace crossjack::slurm
