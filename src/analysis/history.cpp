@@ -61,8 +61,7 @@ Runs newest(std::span<const Report* const> past, const Report& next, Fits fits) 
                             run.gpu.allocated == next.gpu.allocated && run.partition == next.partition &&
                             run.cluster == next.cluster;
     // A resized job had no one shape, and accounting may lack its largest step.
-    if (same_shape && count_resizes(run) == 0 && run.start_time && run.end_time && fits(run))
-      runs.push_back(&run);
+    if (same_shape && !was_resized(run) && run.start_time && run.end_time && fits(run)) runs.push_back(&run);
   }
   return runs;
 }
@@ -82,7 +81,8 @@ bool shows_its_need(const Report& run, const Limits& limits) {
   const auto lacks_nodes = [](const Finding& each) {
     return each.rule == "unused-nodes" && !each.request.nodes;
   };
-  return !findings::never_got_going({run, limits}) && finding_in(run, lacks_nodes) == nullptr;
+  return !was_resized(run) && !findings::never_got_going({run, limits}) &&
+         finding_in(run, lacks_nodes) == nullptr;
 }
 
 // An array's tasks that did not complete may be its largest.
@@ -172,6 +172,7 @@ class Adviser {
     Figure fullest;
     Figure too_little;
     bool must_rise = false;
+    bool is_estimate = false;
     for (const Report* run : runs_) {
       if (finding_in(*run, wants_more_memory) != nullptr) {
         raise_to(too_little, findings::memory_per_node(*run));
@@ -182,6 +183,7 @@ class Adviser {
           std::max({*run->memory.fullest_node_bytes + run->memory.swap_bytes.value_or(0), mebibyte,
                     run->memory.peak_bytes.value_or(0) / shape.nodes.value_or(nodes)});
       raise_to(largest, peak);
+      if (run->memory.fullest_node_bytes > fullest) is_estimate = run->memory.upper_estimate;
       raise_to(fullest, run->memory.fullest_node_bytes);
       if (completed(run) && shows_its_need(*run, limits_)) peaks.push_back(peak);
     }
@@ -199,8 +201,8 @@ class Adviser {
       const Bytes fitting = findings::round_up_memory(
           std::max(least, may_vary() ? upper_bound(peaks, completed_, memory_spread) : 0));
       if (fitting <= worth_changing * enough || largest > enough) enough = fitting;
-      say(fmt::format("Memory: the fullest run needed {} of {}{}.", format_bytes(fullest.value_or(0)),
-                      format_bytes(*had), nodes > 1 ? " on a node" : ""));
+      say(fmt::format("Memory: the fullest run needed {}{} of {}{}.", is_estimate ? "at most " : "",
+                      format_bytes(fullest.value_or(0)), format_bytes(*had), nodes > 1 ? " on a node" : ""));
     }
     // With other CPUs may come other memory.
     if (enough != *had || (shape.cpus() && !next_.on_condor())) ask_for_memory(enough);
@@ -302,6 +304,14 @@ bool is_same_script(const Report& run, const Report& next) {
 Advice advise_from_history(const Report& next, std::span<const Report* const> past, const Limits& limits) {
   const Runs own = newest(past, next, [&](const Report& run) { return is_same_script(run, next); });
   Advice advice = advise_from(next, own, Advice::Basis::script, limits);
+  const auto resized = static_cast<double>(std::ranges::count_if(past, [&](const Report* run) {
+    return was_resized(*run) && completed(run) && run->cluster == next.cluster && is_same_script(*run, next);
+  }));
+  if (!advice.declined.empty() && resized > 0)
+    advice.declined = fmt::format(
+        "{} changed size while running and cannot be used; advice needs {:.0f} that kept one size, and has "
+        "{}",
+        count_of(resized, "completed run"), limits.fewest_past_runs, count_completed(own));
   if (own.empty() && next.name == "wrap")
     advice.declined = "jobs from --wrap have no script; give them a --job-name";
   if (advice.declined.empty() || !next.time_limit_seconds) return advice;

@@ -142,7 +142,9 @@ Report report_resized(const JobPart& part, Timestamp now, const findings::Limits
   total.resized = true;
   if (runs.size() > 1) total.runs = std::move(runs);
   complete_resized(total, part);
-  judge_resized(total, lacks_resized_steps(total, part), limits);
+  const bool lacks_steps = lacks_resized_steps(total, part);
+  judge_resized(total, lacks_steps, limits);
+  if (lacks_steps) forget_efficiencies(total);
   return total;
 }
 
@@ -173,6 +175,7 @@ const Report& most_telling(const std::vector<Report>& parts) {
 
 Report group_of_parts(std::vector<Report> parts, const std::string& id) {
   Report total = total_of(parts, most_telling(parts), Arrangement::side_by_side);
+  if (std::ranges::any_of(parts, has_only_least_memory)) total.memory.efficiency.reset();
   total.id = total.raw_id = id;
   total.name = parts.front().name;
   total.steps.clear();

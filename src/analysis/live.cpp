@@ -8,6 +8,7 @@
 #include "model/error.h"
 #include "model/hostlist.h"
 #include "model/job_id.h"
+#include "model/runaway.h"
 #include "model/text.h"
 
 namespace crossjack {
@@ -107,6 +108,17 @@ void describe(LiveJob& job, const Run& record, Timestamp now) {
   job.elapsed_seconds = record.elapsed_seconds;
   if (record.state == "RUNNING")
     add_to(job.elapsed_seconds, std::floor(std::max(0.0, now - record.recorded_at)));
+}
+
+constexpr std::string_view runaway_state = "UNKNOWN";
+
+// It holds nothing any more.
+LiveJob as_runaway(LiveJob job) {
+  job.state = runaway_state;
+  job.elapsed_seconds.reset();
+  job.warnings.emplace_back(
+      "Slurm's accounting still calls it running, far past its time limit, but no agent sees it.");
+  return job;
 }
 
 LiveNode node_in_ad(const Run& record) {
@@ -221,6 +233,7 @@ LiveJob live_job_of(const Run* record, std::vector<LiveNode> nodes,
   }
   auto reported = newest_of(std::move(nodes));
   for (auto& [name, node] : reported) node.status = is_stale(node, now) ? "stale" : "live";
+  if (record != nullptr && reported.empty() && is_runaway(*record, now)) return as_runaway(std::move(job));
   job.is_from_ad = record != nullptr && record->on_condor() && reported.empty() && !record->node_list.empty();
   if (job.is_from_ad) reported.emplace(short_host_name(record->node_list), node_in_ad(*record));
   for (const std::string& name : record != nullptr ? nodes_of(*record) : std::vector<std::string>())
@@ -260,6 +273,8 @@ LiveDetail::By LiveDetail::parse_by(std::string_view text) {
 }
 
 LiveView live_view_of(std::vector<LiveJob> jobs, bool by_id, LiveDetail detail, Timestamp now) {
+  const auto runaways =
+      std::erase_if(jobs, [&](const LiveJob& job) { return !by_id && job.state == runaway_state; });
   std::ranges::sort(jobs, id_precedes, &LiveJob::id);
   std::ranges::stable_sort(jobs, std::greater{}, &LiveJob::cpus);
   LiveView view{now, std::move(jobs)};
@@ -269,6 +284,11 @@ LiveView live_view_of(std::vector<LiveJob> jobs, bool by_id, LiveDetail detail, 
         fmt::format("No agent reports on {}, so the figures there are from the job's ad: mean CPU use and "
                     "peak memory, which are often minutes old.",
                     count_of(static_cast<double>(count), "job")));
+  if (runaways > 0)
+    view.notes.push_back(fmt::format(
+        "This leaves out {} that no agent sees and that Slurm's accounting calls running far past the time "
+        "limit; an admin can close such jobs with `sacctmgr show runawayjobs`.",
+        count_of(static_cast<double>(runaways), "job")));
   for (LiveJob& job : view.jobs) {
     if (!by_id || view.jobs.size() > 1) job.nodes.clear();
     if (!detail.all_processes) keep_busiest_processes(job);

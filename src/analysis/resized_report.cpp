@@ -4,6 +4,7 @@
 #include <span>
 
 #include "analysis/combine.h"
+#include "analysis/lost_step.h"
 #include "analysis/resize.h"
 
 namespace crossjack {
@@ -48,6 +49,8 @@ std::size_t count_resizes(const Report& job) {
   return static_cast<std::size_t>(std::ranges::count_if(job.runs, is_before_resize));
 }
 
+bool was_resized(const Report& job) { return job.resized || count_resizes(job) > 0; }
+
 Figure time_since_last_start(const Report& job) {
   if (job.runs.empty()) return job.elapsed_seconds;
   Figure time;
@@ -62,8 +65,24 @@ bool lacks_resized_steps(const Report& job, const JobPart& part) {
     return false;
   // Where the first record is missing, so are the steps that began with it.
   return part.front().follows_resize || std::ranges::any_of(part, [](const MeasuredRun& run) {
-           return std::ranges::any_of(run.record.steps, is_lost_in_resize);
+           return std::ranges::any_of(run.record.steps, is_lost_in_resize) ||
+                  has_step_without_figures(run.record);
          });
+}
+
+void forget_efficiencies(Report& job) {
+  const auto rests_on_accounting = [&](const char* figure) {
+    const auto from = job.sources.find(figure);
+    return from != job.sources.end() && (from->second == source::scheduler || from->second == source::mixed);
+  };
+  if (rests_on_accounting("cpu"))
+    job.cpu.allocated_seconds = job.cpu.efficiency = job.cpu.mean_busy = std::nullopt;
+  if (rests_on_accounting("memory")) job.memory.efficiency.reset();
+  for (Report& size : job.runs) forget_efficiencies(size);
+}
+
+bool has_only_least_memory(const Report& job) {
+  return job.resized && job.memory.peak_bytes && job.memory.allocated_bytes && !job.memory.efficiency;
 }
 
 void complete_resized(Report& total, const JobPart& part) {

@@ -55,6 +55,7 @@ Report describe(const MeasuredRun& measured, Timestamp now) {
     raise_to(report.gpu.task_peak_utilization, step.gpu_peak_utilization);
     raise_to(report.gpu.task_peak_memory_bytes, step.gpu_peak_bytes);
   }
+  if (lost_step_of(measured)) report.gpu = {.allocated = run.gpus};
   if (run.gpus == 0.0) report.gpu = {.allocated = 0};
   report.submission = run.submission;
   report.node_list = run.node_list;
@@ -172,8 +173,8 @@ void take_scheduler_cpu(Report& report, const Run& run, const CpuUse& accounted,
 }
 
 // Measurements beat the scheduler, except where they are known to have missed something that it counted.
-void choose_sources(Report& report, const Run& run, const char* measured, bool all_counted, Seconds running) {
-  const Use accounted = scheduler_use(run);
+void choose_sources(Report& report, const Run& run, const Use& accounted, const char* measured,
+                    bool all_counted, Seconds running) {
   if (report.cpu.seconds) report.sources["cpu"] = measured;
   if (!all_counted && accounted.cpu.seconds > report.cpu.seconds)
     take_scheduler_cpu(report, run, accounted.cpu, running);
@@ -211,6 +212,8 @@ bool has_all_cpu_times(const Report& report) {
 }
 
 void explain_gaps(Report& report, const MeasuredRun& run, bool from_summary) {
+  if (const auto lost = lost_step_of(run); lost && report.coverage < nearly_all)
+    report.notes.push_back(lost->note);
   std::vector<std::string> unknown;
   std::vector<std::string> partial;
   bool lacks_cpu = false;
@@ -290,7 +293,7 @@ Report report_timed(const MeasuredRun& run, Timestamp now, const Tariff& tariff)
                                  : run.outside_source != nullptr ? run.outside_source
                                  : record.scheduler.empty()      ? source::processes
                                                                  : source::agent;
-    choose_sources(report, record, measured, all_counted, running);
+    choose_sources(report, record, scheduler_use(run), measured, all_counted, running);
     set_allocation(report, record);
     if (run.outside_source == nullptr && report.coverage && !from_summary)
       take_measured_gpus(report, coverage, running);

@@ -96,7 +96,8 @@ Totals totals_of(const std::vector<Report>& jobs, const findings::Limits& limits
            product((job.runs.empty() ? job : job.runs.front()).cpu.allocated, ratio(job.lost_seconds, hour)));
     if (job.start_time && !job.elapsed_seconds && !job.on_condor()) {
       ++totals.untimed;
-    } else if (job.start_time && !job.cpu.seconds && (job.cpu.allocated || !job.on_condor())) {
+    } else if (job.start_time && (!job.cpu.seconds || (was_resized(job) && !job.cpu.efficiency)) &&
+               (job.cpu.allocated || !job.on_condor())) {
       ++totals.unmeasured;
     }
     families[{job.user, job.name}].push_back(&job);

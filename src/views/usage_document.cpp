@@ -6,6 +6,7 @@
 
 #include "analysis/gpu_use.h"
 #include "analysis/lost_end.h"
+#include "analysis/lost_step.h"
 #include "model/text.h"
 
 namespace crossjack::views {
@@ -40,9 +41,13 @@ std::string source_of(const Report& report, const char* figure) {
 // Accounting rests on the scheduler's record, or where that has none on an agent's whole measurement, and
 // never on what a job says of itself.
 CpuUse accounted_cpu(const Run& run, const Report& report) {
-  const bool is_incomplete = run.cpu_seconds.value_or(0) == 0 || report.resized || has_lost_end(run);
+  const auto lost = report.resized ? std::nullopt : lost_step_of(run);
+  const bool lacks_a_step = lost && !lost->is_in_cpu_time;
+  const bool is_incomplete =
+      run.cpu_seconds.value_or(0) == 0 || report.resized || lacks_a_step || has_lost_end(run);
   if (is_incomplete && source_of(report, "cpu") == source::agent && report.coverage >= 0.98)
     return report.cpu;
+  if (lacks_a_step) return {};
   return {.seconds = run.cpu_seconds,
           .user_seconds = run.cpu_user_seconds,
           .system_seconds = run.cpu_system_seconds};

@@ -1,5 +1,6 @@
 #include "model/resize.h"
 #include "analysis/alerts/facts.h"
+#include "analysis/history.h"
 #include "analysis/listing.h"
 #include "analysis/totals.h"
 #include "jobs.h"
@@ -82,7 +83,16 @@ TEST_P(Resize, StepsThatAccountingLostMakeNoJobIdle) {
   records[0].cpu_seconds = 50;
   const Report report = report_job(job_of("7", records));
   EXPECT_EQ(report.cpu.seconds, 50);
-  EXPECT_EQ(report.cpu.allocated_seconds, 28 * hour);
+  EXPECT_EQ(report.memory.peak_bytes, mebibyte);
+  for (const Report& each : {report, report.runs.at(0)}) {
+    EXPECT_EQ(each.cpu.efficiency, std::nullopt);
+    EXPECT_EQ(each.memory.efficiency, std::nullopt);
+    EXPECT_EQ(idle_core_hours(each), std::nullopt);
+    EXPECT_EQ(amounts_of(each).idle_core_hours(), std::nullopt);
+  }
+  EXPECT_EQ(totals_of({report}, {}).unmeasured, 1);
+  EXPECT_THAT(advise_from_history(report, Runs{&report}, {}).declined,
+              HasSubstr("1 completed run changed size while running"));
   EXPECT_THAT(advice(report), IsEmpty());
   EXPECT_EQ(report.verdict, "Not all of its CPU time is on record, so its use is not judged.");
   EXPECT_THAT(report.notes, ElementsAre(HasSubstr("may have used more CPU time and memory")));

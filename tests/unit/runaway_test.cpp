@@ -2,6 +2,7 @@
 
 #include "analysis/alerts/facts.h"
 #include "analysis/listing.h"
+#include "analysis/live.h"
 #include "analysis/totals.h"
 #include "jobs.h"
 
@@ -41,6 +42,18 @@ TEST(Runaway, IsOnlyAJobFarPastItsLimit) {
   EXPECT_TRUE(is_runaway(still_running(12 * hour, 2 * hour), later + day));
   EXPECT_FALSE(is_runaway(still_running(std::nullopt), later));
   EXPECT_FALSE(is_runaway(ending(still_running(), "SUSPENDED", hour), later));
+}
+
+TEST(Runaway, TopListsItOnlyIfAnAgentSeesIt) {
+  const auto run = still_running();
+  const auto view = [&](std::vector<LiveNode> nodes, bool by_id) {
+    const auto unheard = [](const std::string& /*node*/) { return Heard{}; };
+    return live_view_of({live_job_of(&run, std::move(nodes), unheard, later)}, by_id, {}, later);
+  };
+  EXPECT_THAT(view({}, false).jobs, IsEmpty());
+  EXPECT_THAT(view({}, false).notes, ElementsAre(HasSubstr("leaves out 1 job")));
+  EXPECT_EQ(view({}, true).jobs.at(0).elapsed_seconds, std::nullopt);
+  EXPECT_EQ(view({{.name = "n1", .sample_time = later}}, false).jobs.at(0).state, "RUNNING");
 }
 
 TEST(Runaway, ItsHoursAreUnknown) {
