@@ -151,8 +151,10 @@ void judge_requeued(Report& job, const Limits& limits) {
   auto found = findings::find_all(evidence, limits);
   std::erase_if(found, [](const Finding& finding) { return finding.rule == "too-much-time"; });
   evidence.elapsed_seconds = job.elapsed_seconds;
+  const bool is_timed =
+      std::ranges::all_of(job.runs, [](const Report& run) { return !run.start_time || run.elapsed_seconds; });
   for (Finding& finding : findings::find_all(evidence, limits))
-    if (finding.rule == "too-much-time") found.push_back(std::move(finding));
+    if (is_timed && finding.rule == "too-much-time") found.push_back(std::move(finding));
   set_findings(job, std::move(found), limits);
 }
 

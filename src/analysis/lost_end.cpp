@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/runaway.h"
+#include "model/truncation.h"
 
 namespace crossjack {
 namespace {
@@ -65,6 +66,11 @@ bool can_lose_end(const Run& run) { return run.scheduler == "slurm" && run.start
 std::optional<LostEnd> lost_end_of(const MeasuredRun& run, Timestamp now) {
   const Run& record = run.record;
   if (!can_lose_end(record)) return std::nullopt;
+  if (is_truncated(record))
+    return LostEnd{
+        .note =
+            "Its record seems to be cut to a period by `sacct -T`, so its running time is unknown and its "
+            "use is not judged. Save it without -T."};
   const bool runs_away = is_runaway(record, now) && !is_seen_running(run, now);
   const char* const cause =
       runs_away

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "model/text.h"
+#include "model/truncation.h"
 
 namespace crossjack {
 namespace {
@@ -29,6 +30,7 @@ bool continues(const Run& later, const Run& earlier) {
 }
 
 Run merged(Run known, Run other) {
+  if (known.has_all_steps && is_truncated(other)) return known;
   const bool other_is_later = !known.ended_at && (other.ended_at || other.recorded_at > known.recorded_at);
   if (other_is_later) std::swap(known, other);
   for (const auto text : {&Run::name, &Run::user, &Run::account, &Run::partition, &Run::qos, &Run::state,
@@ -38,11 +40,14 @@ Run merged(Run known, Run other) {
   if (!known.uid) known.uid = other.uid;
   if (known.submission.script.empty() && known.submission.options.empty() && other.submission != Submission{})
     known.submission = std::move(other.submission);
+  const bool differs_in_span = !known.has_all_steps && widen(known, other);
   // A record from before the end has only part of what was used.
   if (known.ended_at && !other.ended_at) return known;
   for (const auto figure : {&Run::exit_code, &Run::signal, &Run::elapsed_seconds, &Run::time_limit_seconds,
-                            &Run::cpus, &Run::requested_cpus, &Run::memory_bytes, &Run::gpus, &Run::nodes,
-                            &Run::cpu_seconds, &Run::cpu_user_seconds, &Run::cpu_system_seconds})
+                            &Run::cpus, &Run::requested_cpus, &Run::memory_bytes, &Run::gpus, &Run::nodes})
+    if (!(known.*figure)) known.*figure = other.*figure;
+  if (differs_in_span) return known;
+  for (const auto figure : {&Run::cpu_seconds, &Run::cpu_user_seconds, &Run::cpu_system_seconds})
     if (!(known.*figure)) known.*figure = other.*figure;
   if (known.has_all_steps && !known.steps.empty()) return known;
   // sacct sums CPU time from the steps that it shows, and a time window hides some.

@@ -101,7 +101,7 @@ def test_the_interactive_step_is_a_step(job):
     ],
 )
 def test_local_times_have_the_offset_of_their_own_moment(job, start, end, elapsed, utc):
-    saved = rows(1, Submit="2025-01-01T00:00:00", Start=start, End=end, Elapsed=elapsed)
+    saved = rows(1, Submit="2025-01-01T00:00:00", Start=start, End=end, Elapsed=elapsed, TotalCPU="20:00")
     report = job(1, saved, options=("--time-zone", "Europe/Oslo"))
     assert (report["start_time"], report["end_time"]) == (utc, utc + report["elapsed_seconds"])
 

@@ -6,6 +6,7 @@
 #include "analysis/lost_end.h"
 #include "analysis/scheduler_use.h"
 #include "model/resize.h"
+#include "model/truncation.h"
 
 namespace crossjack::alerts {
 namespace {
@@ -197,7 +198,8 @@ JobFacts allocation_of(const Run& run) {
           .ended_at = whole_time(run.ended_at),
           .elapsed = running_time_of(run),
           // HTCondor does not plan by time limits, so a long one wastes nothing.
-          .time_limit = run.on_condor() ? unmeasured : narrow(or_unmeasured(run.time_limit_seconds)),
+          .time_limit = run.on_condor() || is_truncated(run) ? unmeasured
+                                                             : narrow(or_unmeasured(run.time_limit_seconds)),
           .nodes = narrow(run.nodes.value_or(run.requested_nodes.value_or(1))),
           .cores = count_held(run, run.cpus),
           .gpus = count_held(run, run.gpus),
@@ -208,7 +210,7 @@ JobFacts allocation_of(const Run& run) {
 JobFacts facts_from(const Run& run, const JobstatsSummary* summary) {
   JobFacts job = allocation_of(run);
   // Accounting lacks the steps that span a resize, and a summary may be of any of the job's sizes.
-  if (shows_resize(run) || has_lost_end(run)) return job;
+  if (shows_resize(run) || has_lost_end(run) || is_truncated(run)) return job;
   if (summary == nullptr) {
     take_scheduler_figures(job, run);
   } else {
@@ -220,6 +222,7 @@ JobFacts facts_from(const Run& run, const JobstatsSummary* summary) {
 }
 
 JobFacts facts_from(const Run& run, const Report& report, const JobstatsSummary* summary) {
+  if (is_truncated(run)) return allocation_of(run);
   Run current = run;
   current.elapsed_seconds = report.elapsed_seconds;
   current.gpus = gpus_held(run, report);

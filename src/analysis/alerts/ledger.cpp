@@ -18,7 +18,19 @@ bool is_later_run(const JobFacts& job, const JobFacts& earlier) {
   if (job.submitted_at == 0 && job.started_at == 0 && earlier.ended_at > 0)
     return job.elapsed > earlier.elapsed;
   if (earlier.started_at == 0 || job.started_at == earlier.started_at) return false;
-  return is_condor_id(job.id.view()) || job.started_at >= earlier.started_at + earlier.elapsed;
+  return is_condor_id(job.id.view()) || (job.started_at >= earlier.started_at + earlier.elapsed &&
+                                         (job.submitted_at == 0 || job.started_at >= earlier.ended_at));
+}
+
+// Of two parts that `sacct -T` has cut from one run, and that overlap.
+void add_earlier_part(JobFacts& job, const JobFacts& part) {
+  if (part.started_at == 0 || part.started_at >= job.started_at || part.ended_at <= job.started_at ||
+      part.ended_at > job.ended_at || std::isnan(part.elapsed) || std::isnan(job.elapsed))
+    return;
+  const Seconds suspension =
+      std::max(job.ended_at - job.started_at - job.elapsed, part.ended_at - part.started_at - part.elapsed);
+  job.started_at = part.started_at;
+  job.elapsed = job.ended_at - job.started_at - suspension;
 }
 
 // Takes the origin from each record that another one of the same run makes needless.
@@ -38,7 +50,9 @@ void mark_repeats(std::vector<JobFacts*>& jobs) {
       kept = job;
       continue;
     }
-    (worth(job) > worth(kept) ? std::exchange(kept, job) : job)->origin = nullptr;
+    JobFacts* const dropped = worth(job) > worth(kept) ? std::exchange(kept, job) : job;
+    add_earlier_part(*kept, *dropped);
+    dropped->origin = nullptr;
   }
 }
 

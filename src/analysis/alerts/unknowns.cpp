@@ -2,19 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "model/job_id.h"
 #include "model/text.h"
 
 namespace crossjack::alerts {
 namespace {
 
-enum class Lack { runaway, time, cpus, gpus, end };
+enum class Lack { runaway, closed, time, cpus, gpus, end };
 
 // "job 7", or "jobs 7, 8 and 3 more".
 class NamedJobs {
  public:
   void add(const JobFacts& job) {
     constexpr std::size_t most = 10;
+    // A job that was requeued or resized has several records.
+    if (!seen_.emplace(job.origin->cluster, job.id.view()).second) return;
     if (++jobs_ <= most) ids_.emplace_back(job.id.view());
   }
 
@@ -26,10 +30,18 @@ class NamedJobs {
 
  private:
   std::vector<std::string> ids_;
+  std::set<std::pair<std::string, std::string>> seen_;
   std::size_t jobs_ = 0;
 };
 
+// sacctmgr sets a runaway's end to its start.
+bool was_closed(const JobFacts& job) {
+  return std::isnan(job.elapsed) && job.ended_at > 0 && !is_condor_id(job.id.view()) &&
+         (job.state == JobState::other || job.ended_at <= std::max(job.started_at, job.submitted_at));
+}
+
 std::optional<Lack> lack_of(const JobFacts& job) {
+  if (was_closed(job) && job.started_at > 0) return Lack::closed;
   if (std::isnan(job.elapsed))
     return job.ended_at == 0 && job.started_at > 0 && !is_condor_id(job.id.view()) ? Lack::runaway
                                                                                    : Lack::time;
@@ -45,6 +57,12 @@ std::string describe_lack(Lack lack, const NamedJobs& jobs) {
       return fmt::format(
           "Slurm's accounting has {} as running far past the time limit, so those hours are not counted. "
           "`sacctmgr show runawayjobs` lists such jobs, and ends them.",
+          jobs.text());
+    case Lack::closed:
+      return fmt::format(
+          "Slurm's accounting has lost the end of {}, so those hours are not counted. That is so for a "
+          "runaway "
+          "that an admin has closed, and Slurm cannot bring the end back.",
           jobs.text());
     case Lack::time:
       return fmt::format(
@@ -91,9 +109,7 @@ std::vector<std::string> notes_on_unknowns(const Ledger& ledger) {
 std::map<std::string, std::string> write_off_closed_jobs(Ledger& ledger, Span month) {
   std::map<std::string, NamedJobs> closed;
   ledger.change_each([&](JobFacts& job) {
-    if (!std::isnan(job.elapsed) || job.ended_at == 0 || is_condor_id(job.id.view())) return;
-    // sacctmgr sets a runaway's end to its start.
-    if (job.state != JobState::other && job.ended_at > std::max(job.started_at, job.submitted_at)) return;
+    if (!was_closed(job)) return;
     job.elapsed = 0;
     if (job.started_at < month.to && job.ended_at >= month.from) closed[job.origin->account].add(job);
   });

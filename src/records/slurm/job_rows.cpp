@@ -5,6 +5,7 @@
 #include <set>
 
 #include "model/text.h"
+#include "model/truncation.h"
 #include "records/slurm/fields.h"
 
 namespace crossjack::slurm {
@@ -68,9 +69,22 @@ void drop_repeated_steps(std::vector<StepRow>& steps, bool renames) {
     const auto [place, is_new] = places.try_emplace(name, kept);
     kept += is_new ? 1 : 0;
     StepRow& known = steps[place->second];
-    if (&known != &row && (is_new || worth_of(row.step) >= worth_of(known.step))) known = std::move(row);
+    if (&known == &row) continue;
+    if (!is_new && !renames &&
+        (known.step.started_at == row.step.started_at || known.step.ended_at == row.step.ended_at)) {
+      widen(row.step, known.step);
+      widen(known.step, row.step);
+    }
+    if (is_new || worth_of(row.step) >= worth_of(known.step)) known = std::move(row);
   }
   steps.resize(kept);
+}
+
+// Without Submit, a copy that `sacct -T` has cut is known by its end.
+bool is_copy_with_other_start(const Run& a, const Run& b) {
+  return a.submitted_at == 0 && b.submitted_at == 0 && !a.undated && !b.undated && a.id == b.id &&
+         a.user == b.user && a.state == b.state && a.ended_at == b.ended_at && a.started_at && b.started_at &&
+         std::max(a.started_at, b.started_at) < a.ended_at;
 }
 
 // Unknown unless every step that lasted has its share.
@@ -216,8 +230,10 @@ void JobRows::merge_repeats() {
   std::map<std::tuple<Timestamp, Figure, std::string, std::string>, std::size_t> places;
   std::vector<RunRow> kept;
   for (RunRow& row : runs_) {
+    const Run& same =
+        !kept.empty() && is_copy_with_other_start(kept.back().run, row.run) ? kept.back().run : row.run;
     const auto [place, is_new] =
-        places.try_emplace({queued_at(row.run), row.run.started_at, row.run.id, row.run.user}, kept.size());
+        places.try_emplace({queued_at(same), same.started_at, same.id, same.user}, kept.size());
     if (is_new || queued_at(row.run) == 0) {
       kept.push_back(std::move(row));
       continue;
@@ -225,6 +241,8 @@ void JobRows::merge_repeats() {
     RunRow& known = kept[place->second];
     known.run = merged(std::move(known.run), std::move(row.run));
     known.cpu_is_in_steps = !known.run.cpu_seconds && (known.cpu_is_in_steps || row.cpu_is_in_steps);
+    places.try_emplace({queued_at(known.run), known.run.started_at, known.run.id, known.run.user},
+                       place->second);
     known.is_merged = true;
     std::ranges::move(row.steps, std::back_inserter(known.steps));
   }

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "model/resize.h"
+#include "model/text.h"
 
 namespace crossjack::slurm {
 namespace {
@@ -90,26 +91,56 @@ void RunGatherer::check_steps(JobRows::RunRow& row, RowPlace place) {
                                  run.id, doubt));
 }
 
-void RunGatherer::hand_over() {
+void RunGatherer::mark_cuts(Job& job) {
+  for (JobRows::RunRow& row : job.rows.runs()) {
+    if (row.kind == RowKind::step) continue;
+    set_cuts(row.run, window_of(row.file).edges().cuts_in(row.run));
+    if (!is_truncated(row.run)) continue;
+    const RowPlace place = row.file == job.place.file ? job.place : RowPlace{row.file, 1};
+    ++cut_jobs_.try_emplace(row.file, CutJobs{0, job.id, place}).first->second.count;
+  }
+}
+
+void RunGatherer::pass_on(std::vector<Jobs::node_type>& jobs) {
+  if (options_.saved)
+    for (auto& job : jobs)
+      for (const JobRows::RunRow& row : job.mapped().rows.runs())
+        window_of(row.file).edges().note_cpu_time(row.run);
   // One job with a gap casts doubt on others, so all are looked at first.
-  for (auto* entry : with_runs_) {
-    Job& job = entry->second;
+  for (auto& node : jobs) {
+    Job& job = node.mapped();
+    if (options_.saved) mark_cuts(job);
     job.rows.assemble(options_.saved, !lack_a_step_.empty() && lack_a_step_.contains(job.id));
     if (!options_.saved) continue;
     for (const JobRows::RunRow& row : job.rows.runs()) window_of(row.file).note_gaps(row.run);
   }
-  for (auto* entry : with_runs_) {
-    auto job = jobs_.extract(entry->first);
+  for (auto& job : jobs) {
     bool follows_resize = false;  // Its first steps are then with the record before it.
     for (JobRows::RunRow& row : job.mapped().rows.runs()) {
-      if (options_.saved && !follows_resize) check_steps(row, job.mapped().place);
+      if (options_.saved && !follows_resize && !is_truncated(row.run)) check_steps(row, job.mapped().place);
       follows_resize = ends_in_resize(row.run);
       std::optional<Run> rerun = split_off_rerun(row.run);
       options_.on_run(std::move(row.run));
       if (rerun) options_.on_run(std::move(*rerun));
     }
   }
+  jobs.clear();
+}
+
+void RunGatherer::hand_over() {
+  const auto is_at_edge = [&](Jobs::node_type& job) {
+    const JobRows::RunRow& row = job.mapped().rows.runs().back();
+    return row.run.ended_at && row.file + 1 == windows_.size() &&
+           row.run.ended_at == window_of(row.file).edges().latest_end();
+  };
+  if (!at_edge_.empty() && (at_edge_.size() >= look_ahead || !is_at_edge(at_edge_.front())))
+    pass_on(at_edge_);
+  for (auto* entry : with_runs_) {
+    auto job = jobs_.extract(entry->first);
+    (has_streamed() && is_at_edge(job) ? at_edge_ : ready_).push_back(std::move(job));
+  }
   with_runs_.clear();
+  pass_on(ready_);
 }
 
 std::vector<RunGatherer::Orphans> RunGatherer::finish() {
@@ -124,7 +155,17 @@ std::vector<RunGatherer::Orphans> RunGatherer::finish() {
                        "the jobs' own rows are missing, so only their steps' figures are known. For advice, "
                        "keep the rows whose JobID has no dot too");
   }
+  pass_on(at_edge_);
   hand_over();
+  pass_on(at_edge_);
+  for (const auto& [file, cut] : cut_jobs_)
+    if (options_.only == nullptr)
+      options_.on_remark(
+          cut.place,
+          fmt::format(
+              "job {}{}: `sacct -T` seems to have cut the running time to the file's period. That does for "
+              "statements; for advice, save the jobs without -T, or give the files with their other parts",
+              cut.first, cut.count > 1 ? fmt::format(" and {} more", format_count(cut.count - 1)) : ""));
   std::vector<Orphans> orphans;
   orphans.reserve(jobs_.size());
   for (const auto& [key, job] : jobs_) orphans.push_back({key, job.id, job.place});

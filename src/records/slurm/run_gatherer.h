@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -70,12 +71,23 @@ class RunGatherer {
   // Null if the job is not wanted.
   Job* turn_to(std::string_view cluster, std::string_view id, RowPlace place);
   void hand_over();
+  void pass_on(std::vector<Jobs::node_type>& jobs);
+  void mark_cuts(Job& job);
   void check_steps(JobRows::RunRow& row, RowPlace place);
 
   Options options_;
   bool holds_;
   Jobs jobs_;
   std::vector<Jobs::value_type*> with_runs_;  // In the order of their first runs.
+  std::vector<Jobs::node_type> ready_;
+  // While streaming: the jobs with their file's latest end so far, which may turn out to be its edge.
+  std::vector<Jobs::node_type> at_edge_;
+  struct CutJobs {
+    std::size_t count = 0;
+    std::string first;
+    RowPlace place;
+  };
+  std::map<std::size_t, CutJobs> cut_jobs_;  // By file.
   Jobs::value_type* last_entry_ = nullptr;
   Job* last_ = nullptr;  // In that entry.
   std::unordered_set<std::string> lack_a_step_;

@@ -39,16 +39,28 @@ void TimeWindow::note_command(std::string_view line) {
   const auto at = line.find("sacct ");
   if (at == std::string_view::npos) return;
   line.remove_prefix(at);
+  bool truncates = false;
   for (auto word = take_word(line); !word.empty() && word != "|"; word = take_word(line)) {
     const auto next = word_at(line, 0);
     if (const auto value = option_value(word, next, 'S', "starttime")) start_option_ = *value;
     if (const auto value = option_value(word, next, 'E', "endtime")) end_option_ = *value;
     names_jobs_ |= word.starts_with("--job") || option_value(word, next, 'j', "jobs").has_value();
+    const auto flags = word.substr(0, word.find_first_not_of("abcDlLnpPTX", 1));
+    truncates |=
+        word.starts_with("--tru") || (flags.starts_with('-') && flags.find('T') != std::string_view::npos);
   }
+  if (!truncates) return;
+  const auto date_in = [](const std::string& option) {
+    return option.find_first_of("0123456789") <= 1 && option.find('-') <= 5 ? moment_named(option, 0)
+                                                                            : std::nullopt;
+  };
+  edges_.name({!names_jobs_ || !start_option_.empty(), date_in(start_option_)},
+              {!end_option_.empty() && to_lower(end_option_) != "now", date_in(end_option_)});
 }
 
 void TimeWindow::note(const Run& run) {
   if (run.undated || !run.started_at) return;
+  edges_.note(run);
   raise_to(latest_job_start_, run.started_at);
   lower_to(earliest_end_, run.ended_at);
   raise_to(latest_end_, run.ended_at);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "model/run.h"
+#include "records/slurm/file_edges.h"
 
 namespace crossjack::slurm {
 
@@ -21,11 +22,13 @@ class TimeWindow {
 
   // Why the run's steps cannot be taken for all of them; empty if they can.
   [[nodiscard]] std::string doubt_about(const Run& run) const;
+  [[nodiscard]] FileEdges& edges() { return edges_; }
 
  private:
   [[nodiscard]] bool crosses_named_edge(const Run& run) const;
   [[nodiscard]] bool stands_out(const Run& run) const;
 
+  FileEdges edges_;
   std::string start_option_;
   std::string end_option_;
   bool names_jobs_ = false;
