@@ -83,7 +83,8 @@ void set_cuts(Run& run, Cuts cuts) {
 
 bool outlasts_running_time(const Run& run) {
   const Figure least = ratio(run.cpu_seconds, run.cpus);
-  return least && run.elapsed_seconds && *least > *run.elapsed_seconds * 1.1 + minute &&
+  return least && run.elapsed_seconds &&
+         *least > std::max(*run.elapsed_seconds, span_on_record(run).length()) * 1.1 + minute &&
          *least <= run.time_limit_seconds.value_or(365 * day) * 1.1 + minute;
 }
 

@@ -48,10 +48,12 @@ void FileEdges::name(Named start, Named end) {
 
 void FileEdges::note(const Run& run) {
   if (!has_own_times(run)) return;
-  has_other_times_ |= start_.moment && (run.started_at != start_.moment || run.ended_at != end_.moment);
-  if (!start_.moment || run.started_at < start_.moment) start_ = {run.started_at};
+  if (!start_.moment || run.started_at < start_.moment)
+    start_ = {.moment = run.started_at, .has_others = start_.moment.has_value()};
+  start_.has_others |= run.started_at > start_.moment;
   if (is_at_start(run)) start_.add(run, run.submitted_at);
-  if (run.ended_at > end_.moment) end_ = {run.ended_at};
+  if (run.ended_at > end_.moment) end_ = {.moment = run.ended_at, .has_others = end_.moment.has_value()};
+  end_.has_others |= run.ended_at && run.ended_at < end_.moment;
   // One scancel, or one failure, ends many jobs at once.
   if (is_at_end(run) && run.state != "CANCELLED" && run.state != "NODE_FAIL" && run.state != "PREEMPTED" &&
       run.state != "REQUEUED" && run.state != "FAILED")
@@ -73,7 +75,7 @@ Cuts FileEdges::cuts_in(const Run& run) const {
   if (!has_own_times(run)) return {};
   const auto is_shared = [&](const Edge& edge, Seconds round_unit) {
     if (edge.strangers == 0) return false;
-    if (!has_other_times_) return is_round(edge.moment.value_or(0), day);
+    if (!edge.has_others) return edge.origin > 0 && is_round(edge.moment.value_or(0), day);
     return edge.strangers > 1 || is_round(edge.moment.value_or(0), round_unit);
   };
   // On a busy cluster, two jobs end in a file's last second by chance.

@@ -34,6 +34,7 @@ class FileEdges {
     Timestamp origin = 0;       // When it was submitted, or for an end, started.
     std::size_t strangers = 0;  // Jobs that have no cause to share the moment with the first.
     bool is_proven = false;
+    bool has_others = false;  // Some job starts later, or ends earlier.
 
     void add(const Run& run, Timestamp run_origin);
     [[nodiscard]] bool is_cut(const Named& named, bool is_shared) const;
@@ -46,7 +47,6 @@ class FileEdges {
   Named named_end_;
   Edge start_;
   Edge end_;
-  bool has_other_times_ = false;  // Than one start and one end.
 };
 
 }  // namespace crossjack::slurm
