@@ -107,7 +107,7 @@ def main():
     if unknown := set(options) - FORMS - FILTERS:
         sys.exit(f"sacct: unrecognized option {unknown.pop()}")
     if "--helpformat" in options:
-        return print(*(rows[0] if rows else ["JobID"]))
+        return print(*rows[0]) if rows else sys.exit("sacct: this stand-in takes its columns from its first row")
     columns = options["--format"].split(",")
     for cells in [columns] + [[row.get(column, "") for column in columns] for row in answer(rows, options)]:
         print(*cells, sep=options["--delimiter"])

@@ -274,7 +274,7 @@ LoadedJobs JobLoader::ask_scheduler(Span period, const std::vector<Entry>& entri
   const bool trusts_scheduler = entries.empty() || std::ranges::any_of(entries, [](const Entry& entry) {
                                   return entry.is_on("use_scheduler_figures");
                                 });
-  if (!trusts_scheduler) {
+  if (!trusts_scheduler && figures == Figures::for_alerts) {
     LoadedJobs jobs = attempt().from_sacct(false);
     const auto lacks_figures = [&](const Entry& entry) {
       return entry.rule->judge != nullptr && !entry.has("use_scheduler_figures") &&

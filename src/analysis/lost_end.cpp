@@ -26,6 +26,7 @@ bool counts_on_after_end(const Run& run) {
 bool was_closed_by_admin(const Run& run, const std::vector<NodeUsage>& usages) {
   const Timestamp start = std::max(run.started_at.value_or(0), run.submitted_at);
   if (run.ended_at != start || (run.state != "COMPLETED" && run.state != "FAILED")) return false;
+  if (run.has_all_steps && !run.elapsed_seconds) return true;  // The server had seen it running.
   const Timestamp later = start + ending_takes;
   return std::ranges::any_of(run.steps,
                              [&](const StepRecord& step) {

@@ -28,8 +28,8 @@ bool confirms(const Run& reading, const Run& stored);
 // Whether two records differ in what a job is charged or judged by.
 bool figures_differ(const Run& a, const Run& b);
 
-// The later reading, with the ended steps that only the stored record has. A time window hides steps, and
-// slurmdbd may purge them long before their job.
-Run with_known_steps(Run reading, const Run& stored);
+// The later reading, with what only the stored record knows. A time window hides steps, and slurmdbd may
+// purge them long before their job.
+Run with_what_is_known(Run reading, const Run& stored);
 
 }  // namespace crossjack

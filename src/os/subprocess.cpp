@@ -82,7 +82,7 @@ class Child {
         posix_spawnp(&pid_, argv[0], &actions, &attributes, argv.data(), null_terminated(settings).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
-    if (error == ENOENT) throw Error("{} is not installed here, or not on PATH", argv[0]);
+    if (error == ENOENT) throw ProgramMissing("{} is not installed here, or not on PATH", argv[0]);
     if (error != 0) throw Error("cannot run {}: {}", argv[0], errno_text(error));
   }
   Child(const Child&) = delete;

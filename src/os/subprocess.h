@@ -19,6 +19,11 @@ struct Invocation {
   std::string input;
 };
 
+class ProgramMissing : public Error {
+ public:
+  using Error::Error;
+};
+
 class ProgramTimeout : public Error {
  public:
   using Error::Error;

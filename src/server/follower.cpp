@@ -32,6 +32,7 @@ const char* Follower::title() const {
 }
 
 void Follower::audit_slurm_if_due(Timestamp now, Seconds poll_interval, const std::stop_token& stop) {
+  slurm_.read_earlier(stop);
   slurm_audits_.run_if_due(now, poll_interval, slurm_.awaits_repair(),
                            [&] { return slurm_.audit(now, stop); });
 }

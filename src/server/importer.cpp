@@ -7,6 +7,7 @@
 #include "os/progress.h"
 #include "records/slurm/visibility.h"
 #include "server/slurm_copier.h"
+#include "server/slurm_progress.h"
 
 namespace crossjack {
 namespace {
@@ -89,6 +90,7 @@ void Importer::import_from_sacct(const std::vector<std::string>& clusters, Span 
     return true;
   });
   clear_progress();
+  if (!has_gap_) SlurmProgress(store_, clusters).extend_back_by(period);
   // A job's runs outside the period come with it.
   stored_ += std::max(copier.count().checked, copier.count().missing);
   added_ += copier.count().missing;

@@ -1,4 +1,5 @@
-// SlurmFollower's audit, and its repair of records that a time window may have cut.
+// SlurmFollower's work on the past: the audit, the repair of records that a time window may have cut, and
+// the reading of an earlier period.
 
 #include <algorithm>
 #include <utility>
@@ -25,14 +26,30 @@ void add_count(AuditCount& sum, const AuditCount& part) {
 
 // These came by an import, or when someone asked for them. Their period's other jobs are not wanted.
 void SlurmFollower::repair_older_runs(Timestamp before, SlurmCopier& copier) {
-  each_stored_run(store_, {0, before}, [&, asked = std::size_t{0}](const Run& run) mutable {
+  each_stored_run(store_, {0, before}, [&](const Run& run) {
     if (run.scheduler != "slurm" || !follows(run.cluster) || !run.ended_at || is_final(run)) return;
     if (!all_digits(run.raw_id))
       return;  // A saved file lacked the raw id, so Slurm's record has another key.
-    copier.ask_for(slurm::Sacct::id_to_ask(run));
-    if (++asked % slurm::Sacct::most_ids == 0) copier.finish();
+    copier.wanted().add(run);
+    if (copier.wanted().size() >= slurm::WantedJobs::most_ids) copier.finish();
   });
   copier.finish();
+}
+
+void SlurmFollower::read_earlier(const std::stop_token& stop) {
+  const Figure wanted = progress_.get(SlurmProgress::wanted_from);
+  const Figure first = progress_.get(SlurmProgress::followed_from);
+  if (!wanted || !first || *wanted >= *first) return;
+  if (const auto cause = blindness(0, stop)) throw Error("{}", *cause);
+  JobQuery query = common_query(stop);
+  bool has_skipped = false;
+  query.on_gap = [&](const std::string& /*reason*/) { has_skipped = true; };
+  SlurmCopier(store_, sacct_, query, {})
+      .copy_ended({*wanted, *first}, SlurmCopier::Order::newest_first, true, [&](Span slice) {
+        if (std::exchange(has_skipped, false)) note_unreadable(slice);
+        progress_.extend_back_by(slice);
+        return true;
+      });
 }
 
 std::optional<AuditCount> SlurmFollower::audit(Timestamp now, const std::stop_token& stop) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "os/clock.h"
+#include "os/subprocess.h"
 
 namespace crossjack {
 namespace {
@@ -54,11 +55,9 @@ std::optional<Run> SlurmCopier::stored_as(const Run& run) {
 void SlurmCopier::take(Run&& found, Timestamp from) {
   ++count_.checked;
   const auto stored = stored_as(found);
-  if (!stored && found.ended_at && slurm::Sacct::may_have_run_before(found, from))
-    return ask_for(slurm::Sacct::id_to_ask(found));
+  if (!stored && found.ended_at && slurm::Sacct::may_have_run_before(found, from)) return wanted_.add(found);
   if (found.has_all_steps || !found.ended_at) return write(std::move(found), stored);
-  if (options_.rereads || !stored || !is_final(*stored) || !confirms(found, *stored))
-    ask_for(slurm::Sacct::id_to_ask(found));
+  if (options_.rereads || !stored || !is_final(*stored) || !confirms(found, *stored)) wanted_.add(found);
 }
 
 void SlurmCopier::note_difference(const Run& run, const std::optional<Run>& stored) {
@@ -70,7 +69,7 @@ void SlurmCopier::note_difference(const Run& run, const std::optional<Run>& stor
 
 void SlurmCopier::write(Run&& reading, const std::optional<Run>& stored) {
   if ((options_.only_ended && !reading.ended_at) || (options_.only_stored && !stored)) return;
-  Run run = stored ? with_known_steps(std::move(reading), *stored) : std::move(reading);
+  Run run = stored ? with_what_is_known(std::move(reading), *stored) : std::move(reading);
   const bool has_changed = !stored || !confirms(run, *stored) || run.cpu_seconds != stored->cpu_seconds;
   if (on_whole && run.has_all_steps) on_whole(run, has_changed);
   if (!has_changed && is_final(*stored) && (stored->with_whole_job || !run.with_whole_job)) return;
@@ -91,12 +90,10 @@ void SlurmCopier::flush() {
 }
 
 void SlurmCopier::finish() {
-  for (flush(); !wanted_.empty(); flush()) {
-    if (uptime() > options_.deadline) throw Error("sacct is taking long to give so many jobs");
-    JobQuery query = common_;
-    while (!wanted_.empty() && query.ids.size() < slurm::Sacct::most_ids)
-      query.ids.push_back(std::move(wanted_.extract(wanted_.begin()).value()));
-    sacct_.each_found(query, [&](Run&& run) {
+  for (flush(); wanted_.size() > 0; flush()) {
+    if (uptime() > options_.deadline) throw ProgramTimeout("sacct is taking long to give so many jobs");
+    slurm::WantedJobs batch = wanted_.take_batch();
+    sacct_.each_wanted(batch, common_, [&](Run&& run) {
       const auto stored = stored_as(run);
       write(std::move(run), stored);
     });

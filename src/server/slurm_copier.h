@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "model/run_versions.h"
 #include "records/slurm/sacct.h"
@@ -33,7 +32,7 @@ class SlurmCopier {
 
   // A record that a question has brought. Its job is asked for by id if it may have a run before `from`.
   void take(Run&& found, Timestamp from = -1e18);
-  void ask_for(const std::string& id) { wanted_.insert(id); }
+  slurm::WantedJobs& wanted() { return wanted_; }
   // Asks for what is wanted, and writes all that has been taken.
   void finish();
 
@@ -54,7 +53,7 @@ class SlurmCopier {
   slurm::Sacct& sacct_;
   JobQuery common_;
   Options options_;
-  std::set<std::string> wanted_;
+  slurm::WantedJobs wanted_;
   std::map<RunKey, Run> batch_;
   std::size_t steps_in_batch_ = 0;
   AuditCount count_;

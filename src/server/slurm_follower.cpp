@@ -5,6 +5,8 @@
 
 #include "model/calendar_time.h"
 #include "os/clock.h"
+#include "os/log.h"
+#include "os/subprocess.h"
 #include "records/slurm/conf.h"
 #include "records/slurm/visibility.h"
 
@@ -15,6 +17,8 @@ namespace {
 constexpr int polls_between_open_listings = 10;
 // After an outage, slurmctld hands in its backlog a thousand messages at a time.
 constexpr Seconds longest_backlog = hour;
+
+constexpr Seconds longest_reading_back = 400 * day;
 
 using Progress = SlurmProgress;
 
@@ -41,17 +45,20 @@ std::optional<std::string> SlurmFollower::blindness(Seconds age, const std::stop
   }
   const JobQuery query{.clusters = clusters_, .timeout = 10, .stop = stop};
   std::optional<std::string> cause;
+  bool has_answer = true;
   try {
     slurm::check_cluster_names(query);
     cause = slurm::hidden_jobs(query);
   } catch (const UsageError& error) {
     cause = fmt::format("{}; correct server.clusters", error.what());
   } catch (const Error& error) {
-    cause = error.what();
+    log_sparingly("{}", error.what());
+    has_answer = false;
   }
   const std::scoped_lock lock(mutex_);
   blindness_checked_at_ = uptime();
-  return blindness_ = cause;
+  if (has_answer) blindness_ = cause;
+  return blindness_;
 }
 
 void SlurmFollower::begin(Timestamp from) {
@@ -142,18 +149,18 @@ void SlurmFollower::read_ended_runs(Timestamp now, bool is_thorough, const std::
   bool has_skipped = false;
   query.on_gap = [&](const std::string& /*reason*/) { has_skipped = true; };
   SlurmCopier copier(store_, sacct_, query, {.counts_ends_until = from - 1});
-  for (const std::string& id : std::exchange(ask_next_, {})) copier.ask_for(id);
+  copier.wanted().add(std::exchange(ask_next_, {}));
   if (is_thorough) {
-    for (const std::string& id : std::exchange(ask_sometimes_, {})) copier.ask_for(id);
-    for (const Run& run : unlisted_) copier.ask_for(slurm::Sacct::id_to_ask(run));
-    for (const auto& [id, sampled_at] : unrecorded_) copier.ask_for(id);
+    copier.wanted().add(std::exchange(ask_sometimes_, {}));
+    for (const Run& run : unlisted_) copier.wanted().add(run);
+    for (const auto& [id, sampled_at] : unrecorded_) copier.wanted().add(id, sampled_at);
   }
   const bool is_catching_up = now - from > hour;
   copier.on_whole = [&](const Run& run, bool has_changed) {
     unrecorded_.erase(run.raw_id);
     if (!run.ended_at || (is_catching_up && is_final(run))) return;
-    if (has_changed) ask_next_.insert(slurm::Sacct::id_to_ask(run));
-    if (!is_final(run)) ask_sometimes_.insert(slurm::Sacct::id_to_ask(run));
+    if (has_changed) ask_next_.add(run);
+    if (!is_final(run)) ask_sometimes_.add(run);
   };
   copier.copy_ended({from, now}, SlurmCopier::Order::oldest_first, true, [&](Span slice) {
     if (std::exchange(has_skipped, false)) note_unreadable(slice);
@@ -216,6 +223,29 @@ void SlurmFollower::read_again(Timestamp now, const std::stop_token& stop) {
 void SlurmFollower::copy(JobQuery query) {
   if (const auto cause = blindness()) throw Error("{}", *cause);
   query.clusters = clusters_;
+  const Figure first = progress_.get(Progress::followed_from);
+  if (!query.period || !query.users.empty() || !query.accounts.empty() || !first ||
+      query.period->from >= *first)
+    return copy_at_once(query);
+  // A large site's month is too much for one question, so it is read in the background.
+  const Timestamp from = std::floor(query.period->from);
+  const Figure wanted = progress_.get(Progress::wanted_from);
+  if (!wanted || from < *wanted) {
+    try {
+      return copy_at_once(query);
+    } catch (const ProgramTimeout&) {
+      if (from < *first - longest_reading_back)
+        throw Error(
+            "that is too many jobs to read at once; an admin can run `crossjack import -S {:%Y-%m-%d}`",
+            local_calendar(from));
+      progress_.set(Progress::wanted_from, from);
+    }
+  }
+  throw Error("it is reading the jobs from before {} in the background; ask again in some minutes",
+              local_minute(*first));
+}
+
+void SlurmFollower::copy_at_once(JobQuery query) {
   std::optional<std::string> gap;
   query.on_gap = [&](const std::string& reason) { gap = reason; };
   const JobQuery common{.clusters = clusters_, .timeout = query.timeout, .on_gap = query.on_gap};

@@ -27,6 +27,9 @@ class SlurmFollower {
   // up.
   std::optional<AuditCount> audit(Timestamp now, const std::stop_token& stop);
 
+  // From the same thread. Reads the period before the first poll, as far back as it is wanted.
+  void read_earlier(const std::stop_token& stop);
+
   // The rest from any thread.
   void copy(JobQuery query);
   // The period in which the store can be relied on without asking sacct.
@@ -51,6 +54,7 @@ class SlurmFollower {
   [[nodiscard]] std::optional<std::string> unrecorded_job(Timestamp from) const;
   void read_again(Timestamp now, const std::stop_token& stop);
   void plan_to_read_again(Timestamp from, Timestamp now);
+  void copy_at_once(JobQuery query);
   void note_failure(Timestamp now);
   void note_unreadable(Span period);
   void repair_older_runs(Timestamp before, SlurmCopier& copier);
@@ -61,12 +65,12 @@ class SlurmFollower {
   slurm::Sacct sacct_;
 
   // Only of the thread that polls.
-  int polls_ = 0;                        // Since the start, or the last failure.
-  std::vector<Run> unlisted_;            // Open in the store, and absent from the last listing.
-  Unrecorded unrecorded_;                // By raw id, with the time of the last sample.
-  Figure usages_checked_to_;             // Earlier usages are known to have a record, or have been given up.
-  std::set<std::string> ask_next_;       // Ids for the next poll: their steps may have been on their way.
-  std::set<std::string> ask_sometimes_;  // Ids of ended runs with a step that is still open.
+  int polls_ = 0;                    // Since the start, or the last failure.
+  std::vector<Run> unlisted_;        // Open in the store, and absent from the last listing.
+  Unrecorded unrecorded_;            // By raw id, with the time of the last sample.
+  Figure usages_checked_to_;         // Earlier usages are known to have a record, or have been given up.
+  slurm::WantedJobs ask_next_;       // Their steps may have been on their way.
+  slurm::WantedJobs ask_sometimes_;  // They have ended, and one of their steps has not.
   Figure reread_from_;
   Timestamp reread_until_ = 0;
 

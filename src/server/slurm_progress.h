@@ -14,6 +14,7 @@ class SlurmProgress {
   enum Mark {
     followed_from,
     followed_to,
+    wanted_from,      // An admin has asked for all jobs since, and sacct could not give them at once.
     verified_from,    // Records from before it may have been cut by a time window. Zero once none can be.
     outage_from,      // slurmctld may still be handing in the jobs that ended since.
     unrecorded_from,  // The last sample of the earliest job that agents measured and sacct does not have.
@@ -34,11 +35,17 @@ class SlurmProgress {
     if (get(mark) != time) store_.put_cursor(name_of(mark), time.value_or(cleared));
   }
 
+  // For a period of which all ended jobs have been read.
+  void extend_back_by(Span read) {
+    const Figure first = get(followed_from);
+    if (first && read.from < *first && read.to >= *first - 1) set(followed_from, read.from);
+  }
+
  private:
   static constexpr Timestamp cleared = -1;
 
   [[nodiscard]] std::string name_of(Mark mark) const {
-    constexpr std::array names{"since",      "sacct",          "verified",        "outage",
+    constexpr std::array names{"since",      "sacct",          "wanted",          "verified",     "outage",
                                "unrecorded", "unrecorded job", "unreadable from", "unreadable to"};
     return fmt::format("{} {}", names.at(mark), clusters_);
   }

@@ -194,6 +194,7 @@ def test_late_records_come_in_and_ghosts_are_closed(lab):
     states = lambda: [stored_state(lab, run.id) for run in (known, unknown, runaway, purged)]  # noqa: E731
     wait_for(lambda: states() == ["COMPLETED", "COMPLETED", "COMPLETED", "UNKNOWN"], "the late records")
     assert stored_state(lab, long_ago.id) is None
+    assert lab.report(runaway.id)["elapsed_seconds"] is None
 
     lab.stop("ctl", "TERM")
     lab.start_server("--history-days", 30)
@@ -292,3 +293,38 @@ def test_an_upgrade_repairs_what_a_time_window_had_cut(lab):
     ways.check_export(data)
     ways.check_portal()
     ways.check_all(random.Random(SEED), 2)
+
+
+@on("24.11")
+def test_a_month_that_is_too_large_to_ask_for_is_read_in_the_background(lab):
+    history = history_of(60)
+    lab.record(history.runs)
+    # Only the question for the whole month names neither states nor jobs, and begins so early.
+    month = time.strftime("%Y-%m", time.gmtime(time.time() - time.gmtime().tm_mday * DAY))
+    slow = f'case "$*" in *--state*) ;; *--starttime={month}-0[12]*) exec sleep 20;; esac'
+    (lab.bin / "sacct").write_text(f'#!/bin/sh\n{slow}\nexec /usr/bin/sacct "$@"\n')
+    (lab.bin / "sacct").chmod(0o755)
+    try:
+        lab.start_new_server("--history-days", 1)
+        ways = WaysIn(lab, history)
+        statements = ("crossjack", "alerts", "--config-file", "alerts.yaml", "--statements")
+        held = lab.ask(*statements)
+        assert held.returncode == 1 and "in the background" in " ".join((held.stdout + held.stderr).split())
+        wait_for(lambda: lab.ask(*statements).returncode == 0, "the month")
+        ways.check_statements()
+    finally:
+        (lab.bin / "sacct").unlink()
+
+
+@on("24.11")
+def test_an_earlier_job_with_the_same_id_stays_out(lab):
+    history = history_of(0)
+    now = history.until
+    job = history.work(history.add("u001", now - 3 * DAY, now - 3 * DAY, now - HOUR))
+    earlier = history.work(history.add("u002", now - 900 * DAY, now - 900 * DAY, now - 899 * DAY, job.raw_id))
+    lab.record([job, earlier])
+    lab.start_new_server()
+    assert lab.wait_for_audit()["missing_runs"] == 0
+    history.runs.remove(earlier)
+    WaysIn(lab, history).check_export(lab.home / "data")
+    WaysIn(lab, history, server="").check_list(now - DAY, now)

@@ -56,6 +56,8 @@ void check_links(Visit& visit, const views::ServerHealth& health) {
       visit.good("server's " + link, "it works");
     } else if (problem.find("`crossjack-server re") != std::string::npos) {
       visit.failed("server's " + link, problem, "");  // It says how to restore or repair the store.
+    } else if ((link == "sacct" || link == "audit") && problem.find("sacctmgr") != std::string::npos) {
+      visit.failed("server's " + link, problem, fixes.at(link));  // It names its own remedy.
     } else {
       visit.broken("server's " + link, problem,
                    fixes.contains(link) ? fixes.at(link) : "see the server's log");

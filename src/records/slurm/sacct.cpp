@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 #include <thread>
 
@@ -35,61 +34,6 @@ bool may_have_later_run(const Run& run) {
   return run.state == "REQUEUED" || run.state == "RESIZING" || run.state == "NODE_FAIL" ||
          run.state == "PREEMPTED";
 }
-
-// The jobs that a window has cut, by cluster and raw id.
-class CutJobs {
- public:
-  void add(const Run& run) {
-    Job& job = jobs_[{run.cluster, run.raw_id}];
-    job.id = Sacct::id_to_ask(run);
-    job.submissions.insert(run.submitted_at);
-  }
-
-  [[nodiscard]] bool has(const Run& run) const { return jobs_.contains({run.cluster, run.raw_id}); }
-  [[nodiscard]] bool empty() const { return jobs_.empty(); }
-
-  CutJobs take_batch() {
-    CutJobs batch;
-    while (!jobs_.empty() && batch.jobs_.size() < Sacct::most_ids)
-      batch.jobs_.insert(jobs_.extract(jobs_.begin()));
-    return batch;
-  }
-
-  [[nodiscard]] std::vector<std::string> ids() const {
-    std::vector<std::string> ids;
-    ids.reserve(jobs_.size());
-    for (const auto& [key, job] : jobs_) ids.push_back(job.id);
-    return ids;
-  }
-
-  // An answer by id can also hold other parts of an array or heterogeneous job.
-  void take_answer(Run&& run) {
-    if (const auto job = jobs_.find({run.cluster, run.raw_id}); job != jobs_.end())
-      job->second.runs.push_back(std::move(run));
-  }
-
-  // Leaves out other jobs that have had the same id.
-  void hand_over(const OnRun& on_run) {
-    for (auto& [key, job] : jobs_) {
-      std::ranges::sort(job.runs, {}, &Run::submitted_at);
-      for (auto first = job.runs.begin(), last = first; first != job.runs.end(); first = last) {
-        bool was_found = job.submissions.contains(first->submitted_at);
-        for (++last; last != job.runs.end() && continues(*last, *(last - 1)); ++last)
-          was_found |= job.submissions.contains(last->submitted_at);
-        if (was_found) std::for_each(first, last, [&](Run& run) { on_run(std::move(run)); });
-      }
-    }
-  }
-
- private:
-  struct Job {
-    std::string id;
-    std::set<Timestamp> submissions;  // Of the runs that the window showed.
-    std::vector<Run> runs;
-  };
-
-  std::map<std::pair<std::string, std::string>, Job> jobs_;
-};
 
 std::vector<Run> without_provisional_records(const std::function<bool(const OnRun&)>& ask) {
   const Seconds deadline = uptime() + 7;
@@ -197,9 +141,17 @@ bool Sacct::each_found(const SacctQuery& query, const OnRun& on_run) {
   return call_in_windows(query, {std::floor(query.period->from), std::floor(query.period->to)}, on_run);
 }
 
-const std::string& Sacct::id_to_ask(const Run& run) {
-  // One task has the array's own id as its raw id, and that id brings all tasks.
-  return run.raw_id == run.group_id() && run.id.find('[') == std::string::npos ? run.id : run.raw_id;
+bool Sacct::each_wanted(WantedJobs& wanted, SacctQuery query, const OnRun& on_run) {
+  query.period.reset();
+  query.only_ended = query.without_steps = false;
+  bool is_firm = true;
+  while (wanted.size() > 0) {
+    WantedJobs batch = wanted.take_batch();
+    query.ids = batch.ids();
+    is_firm &= call(query, [&](Run&& run) { batch.take_answer(std::move(run)); });
+    batch.hand_over(on_run);
+  }
+  return is_firm;
 }
 
 // A requeue is submitted once the run before it has been cleaned up, which a dead node can hold up for hours.
@@ -208,7 +160,7 @@ bool Sacct::may_have_run_before(const Run& run, Timestamp from) {
 }
 
 bool Sacct::each_run(const SacctQuery& query, const OnRun& on_run) {
-  CutJobs cut;
+  WantedJobs cut;
   std::set<std::string> clusters;
   bool is_firm = each_found(query, [&](Run&& run) {
     if (!query.clusters.empty()) clusters.insert(run.cluster);
@@ -218,18 +170,14 @@ bool Sacct::each_run(const SacctQuery& query, const OnRun& on_run) {
       return cut.add(run);
     on_run(std::move(run));
   });
-  SacctQuery by_id = query;
-  by_id.period.reset();
-  by_id.only_ended = false;
-  while (!cut.empty()) {
-    CutJobs batch = cut.take_batch();
-    by_id.ids = batch.ids();
-    is_firm &= call(by_id, [&](Run&& run) { batch.take_answer(std::move(run)); });
-    batch.hand_over(on_run);
-  }
+  is_firm &= each_wanted(cut, query, on_run);
   // sacct shows no job and exits with 0 for a cluster that does not exist, and for jobs that are private.
   if (clusters.size() < query.clusters.size()) check_cluster_names(query);
-  if (const auto hidden = query.ids.empty() ? hidden_jobs(query) : std::nullopt) query.on_gap(*hidden);
+  try {
+    if (const auto hidden = query.ids.empty() ? hidden_jobs(query) : std::nullopt) query.on_gap(*hidden);
+  } catch (const Error& error) {
+    query.on_gap(error.what());
+  }
   return is_firm;
 }
 

@@ -10,6 +10,7 @@
 
 #include "model/run.h"
 #include "records/job_query.h"
+#include "records/slurm/wanted_jobs.h"
 
 namespace crossjack::slurm {
 
@@ -22,21 +23,19 @@ using OnRun = std::function<void(Run&&)>;
 // job's CPU time from the steps that it got. Only a question by id gives a whole job.
 class Sacct {
  public:
-  // slurmdbd holds a whole answer in memory, and compares each job in it with each id that was asked for.
-  static constexpr std::size_t most_ids = 2000;
-
   // Whole jobs: those that the window may have cut are asked for again by id. In rare cases a run comes
   // twice. False if some record is provisional, as RunCollector explains.
   bool each_run(const SacctQuery& query, const OnRun& on_run);
   // The records as the window gives them. Run::has_all_steps tells which are whole.
   bool each_found(const SacctQuery& query, const OnRun& on_run);
 
+  // Empties `wanted`, a batch at a time. Of the query, the period is not used.
+  bool each_wanted(WantedJobs& wanted, SacctQuery query, const OnRun& on_run);
+
   // These two wait some seconds, if need be, for provisional records to be replaced.
   std::vector<Run> runs(const SacctQuery& query);
   std::vector<Run> found(const SacctQuery& query);
 
-  // The id that brings this run's job and no other task of its array.
-  static const std::string& id_to_ask(const Run& run);
   // Whether the job may have a run that a window from then on does not show.
   static bool may_have_run_before(const Run& run, Timestamp from);
   // Empty unless the site has Slurm store scripts.

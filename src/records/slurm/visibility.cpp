@@ -12,12 +12,14 @@
 namespace crossjack::slurm {
 namespace {
 
-std::optional<std::string> sacctmgr_show(std::vector<std::string> arguments, const JobQuery& query) {
+std::string sacctmgr_show(std::vector<std::string> arguments, const JobQuery& query) {
   arguments.insert(arguments.begin(), {"sacctmgr", "--parsable2", "--noheader", "show"});
   try {
     return output_of({std::move(arguments), {}, std::min(query.timeout, minute), query.stop});
-  } catch (const Error&) {
-    return std::nullopt;
+  } catch (const ProgramMissing&) {
+    return "";
+  } catch (const Error& error) {
+    throw Error("it is unknown whether sacct hides jobs, since {}", error.what());
   }
 }
 
@@ -46,27 +48,27 @@ std::optional<std::string> hidden_jobs(const JobQuery& query) {
   if (uid == 0 || is_within(query.users, {std::to_string(uid)})) return std::nullopt;
   const std::string me = user_name_or_number(uid);
   if (is_within(query.users, {me})) return std::nullopt;
-  const std::string config = sacctmgr_show({"config"}, query).value_or("");
+  const std::string config = sacctmgr_show({"config"}, query);
   if (slurmdbd_setting(config, "PrivateData").find("jobs") == std::string_view::npos ||
       slurmdbd_setting(config, "SlurmUser").ends_with(fmt::format("({})", uid)))
     return std::nullopt;
-  const auto user =
+  const std::string user =
       sacctmgr_show({"user", "name=" + me, "withcoord", "format=User,AdminLevel,Coordinators"}, query);
-  if (!user) throw Error("slurmdbd keeps jobs private, and sacctmgr does not say whose {} may see", me);
-  const Role role = parse_roles(*user)[me];
-  if (role.admin || is_within(query.accounts, role.accounts)) return std::nullopt;
+  const Role role = parse_roles(user)[me];
+  const bool trusts_coordinators = to_lower(slurmdbd_setting(config, "DisableCoordDBD")) != "yes";
+  if (role.admin || (trusts_coordinators && is_within(query.accounts, role.accounts))) return std::nullopt;
   return fmt::format(
       "slurmdbd.conf has PrivateData=jobs, so sacct hides other users' jobs from {}; an admin can run `{}`",
       me,
-      trim(*user).empty() ? fmt::format("sacctmgr add user {} account=root adminlevel=operator", me)
-                          : operator_command());
+      trim(user).empty() ? fmt::format("sacctmgr add user {} account=root adminlevel=operator", me)
+                         : operator_command());
 }
 
 void check_cluster_names(const JobQuery& query) {
   std::vector<std::string> names = query.clusters;
   std::erase(names, "all");
   if (names.empty()) return;
-  const std::string listed = sacctmgr_show({"cluster", "format=Cluster"}, query).value_or("");
+  const std::string listed = sacctmgr_show({"cluster", "format=Cluster"}, query);
   std::vector<std::string> known;
   for (const std::string_view line : split(listed, '\n'))
     if (!line.empty() && line.find('|') == std::string_view::npos) known.emplace_back(line);

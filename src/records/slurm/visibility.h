@@ -5,7 +5,8 @@
 
 #include "records/job_query.h"
 
-// What sacct would hide without a word. These ask sacctmgr, and assume nothing where that gives no answer.
+// What sacct would hide without a word. These ask sacctmgr, and find nothing where that is not installed.
+// They throw an Error if it fails.
 
 namespace crossjack::slurm {
 
