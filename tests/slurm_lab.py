@@ -71,7 +71,9 @@ class Lab:
         (self.place / f"log/{host}.pid").unlink(missing_ok=True)
         with self.log(host).open("w") as log:
             self.daemons[host] = subprocess.Popen(self.command(*keep_pid, *arguments, host=host, user=user), stderr=log)
-        wait_for(lambda: any(word in self.log(host).read_text() for word in ("listening", "measuring")), host)
+        is_up = lambda: any(word in self.log(host).read_text() for word in ("listening", "measuring"))  # noqa: E731
+        wait_for(lambda: is_up() or self.daemons[host].poll() is not None, host)
+        assert is_up(), self.log(host).read_text()
 
     def start_server(self, *options):
         self.start("ctl", "crossjack-server", "--listen", "ctl:7470", "--key-file", "key", "--data", "data", *options)

@@ -49,7 +49,7 @@ def lab(labs, request):
 def on(version):
     """CI has time for each scenario on one version."""
     other = pytest.param({"22.05": "24.11", "24.11": "22.05"}[version], marks=pytest.mark.long)
-    return pytest.mark.parametrize("lab", [version, other], indirect=True)
+    return pytest.mark.parametrize("lab", [version, other], indirect=True, scope="function")
 
 
 def wait_until_whole(lab, since=0):
