@@ -123,7 +123,7 @@ Use combine(const std::vector<const Use*>& uses, Arrangement arrangement) {
     total.memory.spike_may_be_missed |= use->memory.spike_may_be_missed;
     add_to(total.io.read_bytes, use->io.read_bytes);
     add_to(total.io.write_bytes, use->io.write_bytes);
-    cpu_efficiency.add(use->cpu.seconds, use->cpu.allocated_seconds);
+    if (use->cpu.efficiency) cpu_efficiency.add(use->cpu.seconds, use->cpu.allocated_seconds);
     memory_efficiency.add(use->memory.peak_bytes, use->memory.allocated_bytes);
     combine_metrics(total, *use, gather);
     programs.add(use->programs, arrangement);

@@ -75,8 +75,7 @@ void forget_efficiencies(Report& job) {
     const auto from = job.sources.find(figure);
     return from != job.sources.end() && (from->second == source::scheduler || from->second == source::mixed);
   };
-  if (rests_on_accounting("cpu"))
-    job.cpu.allocated_seconds = job.cpu.efficiency = job.cpu.mean_busy = std::nullopt;
+  if (rests_on_accounting("cpu")) job.cpu.efficiency = job.cpu.mean_busy = std::nullopt;
   if (rests_on_accounting("memory")) job.memory.efficiency.reset();
   for (Report& size : job.runs) forget_efficiencies(size);
 }

@@ -132,7 +132,7 @@ struct Run {
   std::string virtual_organization;
   std::string dag;  // The job cluster of the outermost DAGMan, which has it too.
   std::string dag_node;
-  std::string reason;  // Why it is held, or was removed or cut short.
+  std::string reason;  // Why it is held, or was removed or cut short. Slurm has it only for truncation.h.
   Figure memory_peak_bytes;
   Figure gpu_utilization;
   Figure gpu_memory_peak_bytes;
@@ -153,7 +153,8 @@ inline Timestamp queued_at(const Run& run) {
 // Whether two records with one raw id are runs of one job, and not two jobs that were given the same id.
 bool continues(const Run& later, const Run& earlier);
 
-// Two records of one run as one. The first stands if it has ended, and the other fills its gaps.
+// Two records of one run as one. The first stands if it has ended, and the other fills its gaps. Parts
+// that `sacct -T` has cut are joined.
 Run merged(Run known, Run other);
 
 }  // namespace crossjack
