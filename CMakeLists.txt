@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(crossjack VERSION 0.1.0 LANGUAGES CXX)
+project(crossjack VERSION 0.2.0 LANGUAGES CXX)
 
 option(CROSSJACK_AGENT_ONLY "Build only the agent and the wrapper, which need no npm and fewer libraries" OFF)
 option(CROSSJACK_TESTS "Build the tests and benchmarks" ON)
