@@ -93,7 +93,9 @@ bool figures_differ(const Run& a, const Run& b) {
 
 Run with_what_is_known(Run reading, const Run& stored) {
   // Records from before a site began to account for GPUs go on showing none.
-  if (stored.started_at && !stored.gpus && reading.gpus == 0.0 && stored.cpus) reading.gpus.reset();
+  // A saved file, or a job's provisional first record, may lack them for other reasons.
+  const bool is_firm = is_final(stored) || (!stored.ended_at && stored.elapsed_seconds > minute);
+  if (is_firm && stored.started_at && !stored.gpus && reading.gpus == 0.0) reading.gpus.reset();
   // sacctmgr closes a runaway at its start, and only the stored record shows that it had run.
   const bool had_run = !stored.ended_at ? stored.elapsed_seconds > 2 * minute : !stored.elapsed_seconds;
   if (stored.started_at && had_run && reading.ended_at && reading.ended_at == reading.started_at)
