@@ -110,7 +110,7 @@ Figure highest_sum(const std::vector<StepLoad>& loads, Figure MemoryUse::*figure
 
 // With only the largest of the steps that have no times.
 Figure sum_with_largest(std::vector<StepLoad> loads, std::size_t count, Figure MemoryUse::*figure) {
-  const auto timed = std::ranges::partition(loads, is_untimed).begin();
+  const auto timed = std::partition(loads.begin(), loads.end(), is_untimed);
   if (static_cast<std::size_t>(timed - loads.begin()) > count) {
     std::sort(loads.begin(), timed,
               [&](const StepLoad& a, const StepLoad& b) { return a.memory.*figure > b.memory.*figure; });

@@ -118,12 +118,12 @@ void CondorWriter::settle(std::vector<Run> records, Changes& changes) {
     if (run.recorded_at < far_future) records.push_back(run);
     if (run.recorded_at < far_future && !is_guarded(run)) records.back().account = latest.account;
   }
-  const auto stale = std::ranges::partition(known, [&](const Run& run) {
+  const auto stale = std::partition(known.begin(), known.end(), [&](const Run& run) {
     return run.recorded_at < far_future && std::floor(run.submitted_at) == std::floor(identity.submitted_at);
   });
-  const bool was_known = !stale.empty();
-  std::ranges::move(stale, std::back_inserter(changes.removed));
-  known.erase(stale.begin(), stale.end());
+  const bool was_known = stale != known.end();
+  std::move(stale, known.end(), std::back_inserter(changes.removed));
+  known.erase(stale, known.end());
 
   for (Run& run : records) {
     condor::set_submission(run, identity.submitted_at);
