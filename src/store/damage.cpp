@@ -26,7 +26,7 @@ std::string DamagedRow::title() const {
   return "the portal's daily totals";
 }
 
-void Damage::note(DamagedRow row) {
+void Damage::note(const DamagedRow& row) {
   const std::string title = row.title();
   std::pair place(row.kind, row.key);
   if (const std::scoped_lock lock(mutex_); !rows_.try_emplace(std::move(place), std::move(row)).second)

@@ -31,7 +31,7 @@ struct DamagedRow {
 class Damage {
  public:
   // The first time, it is logged too.
-  void note(DamagedRow row);
+  void note(const DamagedRow& row);
   void forget(const DamagedRow& row);
   [[nodiscard]] std::vector<DamagedRow> rows() const;
   [[nodiscard]] std::vector<DamagedRow> rows(DamagedRow::Kind kind) const;

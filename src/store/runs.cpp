@@ -165,7 +165,7 @@ std::optional<Run> read_run(Connection& database, const Row& row) {
                      .account = std::string(row.bytes(8)),
                      .owner = {std::string(row.bytes(7))}};
   if (row.figure(6)) damaged.owner.uid = static_cast<std::uint32_t>(row.integer(6));
-  database.damage().note(std::move(damaged));
+  database.damage().note(damaged);
   return std::nullopt;
 }
 

@@ -172,9 +172,11 @@ bool Sacct::each_run(const SacctQuery& query, const OnRun& on_run) {
   });
   is_firm &= each_wanted(cut, query, on_run);
   // sacct shows no job and exits with 0 for a cluster that does not exist, and for jobs that are private.
-  if (clusters.size() < query.clusters.size()) check_cluster_names(query);
   try {
+    if (clusters.size() < query.clusters.size()) check_cluster_names(query);
     if (const auto hidden = query.ids.empty() ? hidden_jobs(query) : std::nullopt) query.on_gap(*hidden);
+  } catch (const UsageError&) {
+    throw;
   } catch (const Error& error) {
     query.on_gap(error.what());
   }
