@@ -10,7 +10,7 @@
 namespace crossjack {
 namespace {
 
-constexpr Seconds recent = SlurmFollower::long_overlap;
+constexpr Seconds last_minutes = SlurmFollower::long_overlap;
 
 // Users' questions must not be able to swamp slurmdbd.
 constexpr int most_refreshes_at_once = 3;
@@ -94,7 +94,7 @@ std::optional<std::string> Follower::ask_all(const JobQuery& query) {
   std::erase_if(own.ids, [&](const std::string& id) {
     return !is_condor_id(id) && (!all_digits(id) || query.ids.size() > 1);
   });
-  if (own.ids.size() > 1) own.period = Span{wall_time() - recent, wall_time()};  // These are running.
+  if (own.ids.size() > 1) own.period = Span{wall_time() - last_minutes, wall_time()};  // These are running.
   for (Schedd& schedd : schedds_)
     if (own.ids.empty() == query.ids.empty() && (!names_one || is_named(schedd)))
       attempt([&] { schedd.follower.copy(own); });
@@ -132,7 +132,7 @@ std::optional<std::string> Follower::refresh_jobs(const std::vector<std::string>
 
 std::optional<std::string> Follower::refresh_user(std::uint32_t uid, Timestamp now, Seconds lasts) {
   return refresh(fmt::format("uid {}", uid),
-                 {.users = {std::to_string(uid)}, .period = Span{now - recent, now}}, lasts);
+                 {.users = {std::to_string(uid)}, .period = Span{now - last_minutes, now}}, lasts);
 }
 
 std::optional<std::string> Follower::complete_period(JobQuery query, Span period, Timestamp now) {

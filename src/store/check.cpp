@@ -104,7 +104,7 @@ void check_rows(Connection& database) {
 void check_for_missing_runs(Connection& database) {
   // An index would still know the rows of a zeroed page.
   if (database.engine() == Engine::postgres) database.run_script("SET enable_indexonlyscan = off");
-  for (DamagedRow& run : missing_runs(database, "1 = 1", {})) database.damage().note(std::move(run));
+  for (const DamagedRow& run : missing_runs(database, "1 = 1", {})) database.damage().note(run);
 }
 
 void recheck_rows(Connection& database) {

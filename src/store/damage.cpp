@@ -29,8 +29,7 @@ std::string DamagedRow::title() const {
 void Damage::note(const DamagedRow& row) {
   const std::string title = row.title();
   std::pair place(row.kind, row.key);
-  if (const std::scoped_lock lock(mutex_); !rows_.try_emplace(std::move(place), std::move(row)).second)
-    return;
+  if (const std::scoped_lock lock(mutex_); !rows_.try_emplace(std::move(place), row).second) return;
   log_sparingly("damaged in the store: {}", title);
 }
 
