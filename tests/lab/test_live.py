@@ -59,7 +59,9 @@ def test_top_has_the_true_load_and_pids_without_the_controller(lab, redis, job, 
         options, server = ((), URL) if source == "server" else (("--redis", redis.url), "")
         nodes = next(iter(top(lab, job, *options, server=server)), {"nodes": []})["nodes"]
         loaded = [node["cpus_busy"] for node in nodes] == pytest.approx([1, 0], abs=0.05)
-        return loaded and nodes[1]["memory_used_bytes"] >= 60 * MIB and nodes
+        # A process's first rate includes the time in which it touched its memory.
+        settled = loaded and all((process["cpus_busy"] or 0) < 0.1 for process in nodes[1]["processes"])
+        return settled and nodes[1]["memory_used_bytes"] >= 60 * MIB and nodes
 
     wait_for(steady, "the load")
     lab.run("pkill", "-STOP", "-x", "slurmctld")

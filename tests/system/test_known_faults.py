@@ -101,7 +101,7 @@ def test_the_interactive_step_is_a_step(job):
     ],
 )
 def test_local_times_have_the_offset_of_their_own_moment(job, start, end, elapsed, utc):
-    saved = rows(1, Submit="2025-01-01T00:00:00", Start=start, End=end, Elapsed=elapsed, TotalCPU="20:00")
+    saved = rows(1, Submit="2025-01-01T00:00:00", Start=start, End=end, Elapsed=elapsed)
     report = job(1, saved, options=("--time-zone", "Europe/Oslo"))
     assert (report["start_time"], report["end_time"]) == (utc, utc + report["elapsed_seconds"])
 
@@ -128,3 +128,8 @@ def test_a_bad_field_is_named_and_costs_no_job(tmp_path):
     assert result.returncode == 0
     assert [job["cpu"]["seconds"] for job in json.loads(result.stdout)] == [13680, None, 13680]
     assert f"{saved}, line 4: " in result.stderr and "TotalCPU is 'long'" in result.stderr
+
+
+def test_a_job_with_more_cpu_time_than_its_running_time_allows_gets_no_shorter_limit(job):
+    report = job(1, rows(1, Timelimit="12:00:00", TotalCPU="1-12:00:00"))
+    assert (report["elapsed_seconds"], report["findings"]) == (3600, [])

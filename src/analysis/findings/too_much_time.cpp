@@ -1,8 +1,22 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "analysis/findings/sizing.h"
 
 namespace crossjack::findings {
+
+namespace {
+
+// Then the record may be one that `sacct -T` has cut, and the job ran for longer than it says.
+bool has_step_with_too_much_cpu_time(const Report& job) {
+  const Figure most = product(job.cpu.allocated, job.elapsed_seconds);
+  return most && !job.cpu.seconds && std::ranges::any_of(job.steps, [&](const StepReport& step) {
+           return step.cpu.seconds > *most * 1.1 + minute;
+         });
+}
+
+}  // namespace
 
 std::optional<Finding> too_much_time(const Case& given) {
   const Report& job = given.job;
@@ -12,6 +26,7 @@ std::optional<Finding> too_much_time(const Case& given) {
   // The scheduler knows the running time whatever the coverage.
   if (job.state != "COMPLETED" || !limit || given.seconds() < limits.shortest_run || never_got_going(given))
     return std::nullopt;
+  if (has_step_with_too_much_cpu_time(job)) return std::nullopt;
   const Seconds enough = round_up_time(given.seconds() * slowdown(job, given.changed) * limits.time_headroom);
   if (given.seconds() / *limit >= limits.low_time_efficiency || *limit - enough < limits.least_unused_time)
     return std::nullopt;

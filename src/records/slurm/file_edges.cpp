@@ -38,7 +38,8 @@ void FileEdges::Edge::add(const Run& run, Timestamp run_origin) {
 }
 
 bool FileEdges::Edge::is_cut(const Named& named, bool is_shared) const {
-  return is_proven || is_shared || (named.may_cut && (!named.moment || named.moment == moment));
+  return (is_proven && has_others) || is_shared ||
+         (named.may_cut && (!named.moment || named.moment == moment));
 }
 
 void FileEdges::name(Named start, Named end) {
@@ -83,8 +84,8 @@ Cuts FileEdges::cuts_in(const Run& run) const {
             .end = is_at_end(run) && end_.is_cut(named_end_, is_shared(end_, minute))};
   // A job that is not confined to its CPUs has too much as well. Files that were joined have edges inside.
   cuts.either = has_too_much_cpu_time(run) &&
-                (is_at_start(run) || is_at_end(run) || is_round(run.started_at.value_or(0), day) ||
-                 is_round(run.ended_at.value_or(minute), day));
+                ((is_at_start(run) && start_.has_others) || (is_at_end(run) && end_.has_others) ||
+                 is_round(run.started_at.value_or(0), day) || is_round(run.ended_at.value_or(minute), day));
   return cuts;
 }
 
