@@ -14,11 +14,11 @@ from support import SERVER, wait_for
 JOBS = 100_000
 POLLS_IN_A_DAY = DAY / 30
 STEADY_JOBS = 400
-# A line for each call: the jobs in its answer, and its arguments.
+# A line for each call: the rows of its answer, and its arguments.
 COUNTING_SACCT = """#!/bin/sh
 answer=$(mktemp)
 /usr/bin/sacct "$@" >"$answer" || exit
-echo "$(grep -c '^[0-9]*|' "$answer") $*" >>{log}
+echo "$(wc -l <"$answer") $*" >>{log}
 cat "$answer"; rm "$answer"
 """
 
@@ -65,6 +65,6 @@ def measure() -> Iterator[Result]:
         (lab.bin / "sacct").chmod(0o755)
         largest, calls = follow(lab, history, str(SERVER))
         earlier = os.environ.get("EARLIER_SERVER")
-        name, (its_largest, its_calls) = ("0.1.0", follow(lab, history, earlier)) if earlier else ("Target", (JOBS, 1))
-    yield Result("Jobs in the largest answer of a first start", "jobs", largest, name, its_largest, 1)
+        name, (its_largest, its_calls) = ("0.1.0", follow(lab, history, earlier)) if earlier else ("Target", (3 * JOBS, 1))
+    yield Result("The largest answer of a first start", "rows", largest, name, its_largest, 1)
     yield Result("Calls of sacct for each poll, the audit's included", "calls", calls, name, its_calls, 2)

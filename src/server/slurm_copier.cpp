@@ -28,7 +28,6 @@ void SlurmCopier::copy_ended(Span period, Order order, bool with_steps,
                              const std::function<bool(Span)>& on_slice) {
   JobQuery query = common_;
   query.only_ended = true;
-  query.without_steps = !with_steps;
   // Slurm's times are whole seconds, and a slice includes both its ends.
   Span rest{std::floor(period.from), std::floor(period.to)};
   for (Seconds length = first_slice; rest.from <= rest.to;) {
@@ -37,6 +36,8 @@ void SlurmCopier::copy_ended(Span period, Order order, bool with_steps,
         rest.within(forward ? Span{rest.from, rest.from + length} : Span{rest.to - length, rest.to});
     rest = forward ? Span{slice.to + 1, rest.to} : Span{rest.from, slice.from - 1};
     query.period = slice;
+    // A long slice can meet a burst of jobs. Their steps then come by id, a batch at a time.
+    query.without_steps = !with_steps || slice.length() > first_slice;
     const std::size_t before = count_.checked;
     sacct_.each_found(query, [&](Run&& run) { take(std::move(run), period.from); });
     finish();
