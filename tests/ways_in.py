@@ -25,6 +25,8 @@ def figures_of(report):
 
 def assert_report(report, truth):
     found = figures_of(report)
+    if truth.cpu_seconds is None:  # A report has allocated CPU time only beside the time that was used.
+        del found["core_hours"]
     assert found == {name: close_to(getattr(truth, name)) for name in found}, truth.runs
     assert (report["state"], report["user"], report["account"]) == (truth.state, truth.user, truth.account)
 
