@@ -9,6 +9,7 @@ import time
 import pytest
 from slurm_history import DAY, HOUR
 from slurm_lab import URL
+from support import wait_for
 
 
 def close_to(figure):
@@ -57,12 +58,15 @@ class WaysIn:
 
     def check_portal(self):
         assert self.server
-        listed = self.lab.api(f"listings?limit=5000&fresh=true&start={self.history.since}")["jobs"]
+        route = f"listings?limit=5000&fresh=true&start={self.history.since}"
+        wait_for(lambda: not self.lab.api(route)["catching_up"], "the portal to catch up")
+        listed = self.lab.api(route)["jobs"]
         hours = collections.Counter()
         for truth in self.truths.values():
             hours[truth.id.replace("+", "_").split("_")[0]] += truth.core_hours
         found = {job["id"]: job["core_hours"] or 0 for job in listed if job["id"] in hours}
-        assert found == pytest.approx(hours, abs=1e-4)
+        wrong = {id: (found.get(id), hours[id]) for id in hours if found.get(id) != pytest.approx(hours[id], abs=1e-4)}
+        assert not wrong, wrong
 
     def alerts(self, *arguments):
         return self.ask("alerts", "--config-file", "alerts.yaml", *arguments)

@@ -1,6 +1,7 @@
 #include "server/listing_keeper.h"
 
 #include <thread>
+#include <utility>
 
 #include "analysis/join.h"
 #include "analysis/listing.h"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr std::size_t changes_listed_at_once = 1000;
 constexpr Seconds own_records_last = 20;
+constexpr Seconds partly_covered_lasts = 20;
 constexpr const char* rules_cursor = "listing rules";
 
 void keep_to(const Viewer& viewer, Reach& reach) {
@@ -26,10 +28,13 @@ void keep_to(const Viewer& viewer, Reach& reach) {
 void ListingKeeper::list_anew(Unlisted& job, Timestamp now) {
   for (JobPart& part : parts_of(store_.runs_of(job.cluster, job.raw_id))) {
     const Run record = part.back().record;
-    job.listings.push_back(listing_of(jobs_.measured({record.id, {std::move(part)}, now}), record, now));
+    const Report report = jobs_.measured({record.id, {std::move(part)}, now});
+    job.listings.push_back(listing_of(report, record, now));
+    const bool is_partly_covered = report.coverage && *report.coverage < 1;
     // An idle node's word that it was idle changes no record, and may be still to come.
     if (const Figure end = record.ended_at; end && *end > now - FactsKeeper::patience)
-      job.again_at = *end + FactsKeeper::patience;
+      job.again_at =
+          std::min(*end + FactsKeeper::patience, now + (is_partly_covered ? partly_covered_lasts : hour));
   }
 }
 
@@ -42,7 +47,9 @@ bool ListingKeeper::settle_some(Timestamp now) {
   const auto duty = store_.claim(Duty::listing);
   // While settings are being changed, the rules are those of the server that leads.
   if (store_.is_shared() && store_.cursor(rules_cursor) != mark_of_rules()) return false;
-  std::vector<Unlisted> changed = store_.unlisted(now, changes_listed_at_once);
+  // A restart may have lost what agents had just said, so the latest jobs are listed again at once.
+  const Timestamp due_by = std::exchange(has_just_started_, false) ? now + FactsKeeper::patience : now;
+  std::vector<Unlisted> changed = store_.unlisted(due_by, changes_listed_at_once);
   std::size_t changes = 0;
   for (Unlisted& job : changed) {
     changes += job.changes.size();

@@ -43,6 +43,7 @@ class ListingKeeper {
   Seconds rests_until_ = 0;
   std::mutex mutex_;
   std::atomic<bool> catching_up_ = true;
+  bool has_just_started_ = true;
 };
 
 }  // namespace crossjack
