@@ -65,6 +65,7 @@ def measure() -> Iterator[Result]:
         (lab.bin / "sacct").chmod(0o755)
         largest, calls = follow(lab, history, str(SERVER))
         earlier = os.environ.get("EARLIER_SERVER")
-        name, (its_largest, its_calls) = ("0.1.0", follow(lab, history, earlier)) if earlier else ("Target", (3 * JOBS, 1))
+        name = "0.1.0" if earlier else "Target"
+        its_largest, its_calls = follow(lab, history, earlier) if earlier else (3 * JOBS, 1)
     yield Result("The largest answer of a first start", "rows", largest, name, its_largest, 1)
     yield Result("Calls of sacct for each poll, the audit's included", "calls", calls, name, its_calls, 2)
