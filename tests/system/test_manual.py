@@ -1,4 +1,4 @@
-"""The man pages, the completions and the example settings, which the build makes from the programs."""
+"""The manual's paths, and the man pages, completions and example settings that the build makes from the programs."""
 
 import gzip
 import os
@@ -55,6 +55,45 @@ def completions(shell, line, place):
     )
     assert (result.returncode, result.stderr) == (0, "")
     return [found.split("\t")[0].split("=")[-1].rstrip("/") for found in result.stdout.splitlines() if found]
+
+
+@pytest.fixture(scope="module")
+def packaged(tmp_path_factory):
+    """The files of all the packages, as CPack lays them out."""
+    root = tmp_path_factory.mktemp("packaged")
+    [components] = set(re.findall(r'CPACK_COMPONENTS_ALL "(.*)"', (BUILD / "CPackConfig.cmake").read_text()))
+    for component in components.split(";"):
+        install = "cmake", "--install", BUILD, "--prefix", "/usr", "--component", component
+        output_of("env", f"DESTDIR={root}", *install)
+    return root
+
+
+def our_paths(text):
+    paths = (path.rstrip(".") for path in re.findall(r"(?<![\w.])/usr/[\w./*-]+", text))
+    return {path for path in paths if re.search("crossjack|jobstats|job_defense_shield", path)}
+
+
+def test_the_packages_have_every_path_that_the_manual_names(packaged):
+    """Slurm drains a node whose Prolog is missing, and HTCondor starts no job without its wrapper."""
+    named = set()
+    for path in [REPOSITORY / "README.md", *packaged.rglob("*")]:
+        content = path.read_bytes() if path.is_file() else b""
+        text = (gzip.decompress(content) if path.suffix == ".gz" else content).decode(errors="replace")
+        if "\0" in text or path.name == "containers.md":  # That page's paths are inside the images.
+            continue
+        for section in re.split(r"(?m)^## ", text):
+            if section.startswith("Without packages"):
+                section = section.replace("/usr/local/", "/usr/")
+            named |= {(path.name, found) for found in our_paths(section)}
+    assert {("gpus.md", "/usr/libexec/crossjack/gpu-prolog"), ("site.md", "/usr/bin/crossjack-mail")} <= named
+    assert {(page, path) for page, path in named if not list(packaged.glob(path.strip("/")))} == set()
+
+
+def test_the_manual_sends_no_admin_to_the_source_for_a_packaged_file(packaged):
+    pages = {path.name: path.read_text() for path in packaged.glob("usr/share/doc/crossjack/*.md")}
+    shipped = "|".join(path.name for path in packaged.glob("usr/share/crossjack/*/")) + "|slurm|systemd"
+    del pages["development.md"], pages["architecture.md"]
+    assert [name for name, text in pages.items() if re.search(f"deploy/({shipped})", text)] == []
 
 
 def test_every_command_has_a_clean_page_with_all_its_flags():
