@@ -12,7 +12,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <cstdio>
 #include <deque>
 #include <filesystem>
@@ -82,7 +81,8 @@ void refresh() {
     unsigned percent = 0;
     std::ifstream(entry.path()) >> process.pid >> uuid >> percent >> process.memory;
     Device device = device_named(uuid);
-    if (device == nullptr || (process.pid > 0 && ::kill(static_cast<pid_t>(process.pid), 0) != 0)) continue;
+    // Not kill(pid, 0): under its systemd unit, the agent may not signal other users' processes.
+    if (device == nullptr || (process.pid > 0 && ::getpgid(static_cast<pid_t>(process.pid)) < 0)) continue;
     process.memory <<= 20U;
     if (process.pid > 0) device->processes.push_back(process);
     device->percent = std::min(100U, device->percent + percent);
