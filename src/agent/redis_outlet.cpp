@@ -24,7 +24,7 @@ void RedisOutlet::run(const std::stop_token& stop) {
     try {
       board_.write(nodes, wall_time());
       if (up_.exchange(1) == 0) log("Redis is back");
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       up_ = 0;
       log_sparingly("{}. Measuring goes on", error.what());
     }

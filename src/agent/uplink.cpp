@@ -95,7 +95,7 @@ void Uplink::run() {
     try {
       all_sent = deliver(news);
       if (std::exchange(pause, 0) > 0) log("the server at {} has caught up", server_name_);
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       log_sparingly("{}. Measuring goes on, and finished jobs wait in the spool", error.what());
       spool_.sync();
       pause = std::min({std::max(1.0, 2 * pause), longest_retry_pause, std::max(1.0, news.status.interval)});

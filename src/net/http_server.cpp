@@ -14,6 +14,7 @@
 #include "net/quota.h"
 #include "net/stream.h"
 #include "net/workers.h"
+#include "os/attempt.h"
 #include "os/clock.h"
 #include "os/log.h"
 
@@ -235,7 +236,9 @@ class Server::Listener {
     }
     port_ = acceptor_.local_endpoint().port();
     accept();
-    thread_ = std::jthread([this] { shared_.io.run(); });
+    thread_ = std::jthread([this] {
+      while (!attempt("serve a connection", [&] { shared_.io.run(); })) continue;
+    });
   }
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;

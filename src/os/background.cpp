@@ -7,6 +7,8 @@
 #include <thread>
 #include <utility>
 
+#include "os/attempt.h"
+
 namespace crossjack {
 
 struct Background::State {
@@ -26,7 +28,7 @@ struct Background::State {
       if (!is_asked && !period) continue;
       woken = false;
       lock.unlock();
-      work();
+      attempt("do a background task", work);
       lock.lock();
     }
     lock.unlock();

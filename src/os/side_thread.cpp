@@ -5,6 +5,8 @@
 #include <mutex>
 #include <thread>
 
+#include "os/attempt.h"
+
 namespace crossjack {
 
 struct SideThread::Shared {
@@ -19,7 +21,7 @@ struct SideThread::Shared {
       changed.wait(lock, [&] { return work || released; });
       if (!work) return;
       lock.unlock();
-      work();
+      attempt("finish a reading", work);
       lock.lock();
       work = nullptr;
       changed.notify_all();

@@ -11,11 +11,14 @@
 #include <array>
 #include <csignal>
 #include <filesystem>
+#include <optional>
+#include <thread>
 
 #include "model/error.h"
 #include "model/text.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/process_tree.h"
 
 namespace crossjack {
 namespace {
@@ -56,7 +59,26 @@ void close_other_files(posix_spawn_file_actions_t& actions) {
 #endif
 }
 
-// A started program, which is killed unless it was waited for.
+bool is_in_foreground() {
+  const Fd terminal(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  return ::tcgetpgrp(terminal.get()) == ::getpgrp();
+}
+
+// Default signals, and a process group of its own. In a terminal's foreground a program stays in our group,
+// so that Ctrl-C reaches it and it can ask for a password.
+void set_signals_and_group(posix_spawnattr_t& attributes) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigaddset(&signals, SIGPIPE);
+  sigaddset(&signals, SIGXFSZ);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  const int group = is_in_foreground() ? 0 : POSIX_SPAWN_SETPGROUP;
+  posix_spawnattr_setflags(&attributes,
+                           static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | group));
+}
+
+// A started program. Unless it has been seen to end, it is killed with all that it has started.
 class Child {
  public:
   Child(const Invocation& invocation, const Fd& output, const Fd& errors) {
@@ -72,10 +94,7 @@ class Child {
     close_other_files(actions);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    set_signals_and_group(attributes);
     const auto settings = environment_with(invocation.environment);
     const auto argv = null_terminated(invocation.arguments);
     const int error =
@@ -88,20 +107,29 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child() {
-    if (pid_ == 0) return;
-    ::kill(pid_, SIGKILL);
-    wait();
+    if (status_) return;
+    kill_tree(pid_);
+    status_within(1);  // Even SIGKILL waits for a hung device.
   }
 
-  int wait() {
-    int status = 0;
-    while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) continue;
-    pid_ = 0;
-    return status;
+  // Its wait status, if it ends in that time.
+  std::optional<int> status_within(Seconds timeout) {
+    const Seconds deadline = uptime() + timeout;
+    for (Seconds pause = 20e-6; !status_; pause *= 1.5) {
+      if (int status = 0; ::waitpid(pid_, &status, WNOHANG) != 0) {
+        status_ = status;
+      } else if (uptime() + pause > deadline) {
+        break;
+      } else {
+        std::this_thread::sleep_for(std::chrono::duration<double>(pause));
+      }
+    }
+    return status_;
   }
 
  private:
   pid_t pid_ = 0;
+  std::optional<int> status_;
 };
 
 }  // namespace
@@ -126,12 +154,9 @@ void run_program(const Invocation& invocation, const std::function<void(std::str
   std::string complaint;
   std::array<pollfd, 2> pipes{{{output.out.get(), POLLIN, 0}, {errors.out.get(), POLLIN, 0}}};
   std::array<char, 65536> chunk;
-  const Seconds deadline = uptime() + invocation.timeout;
-  while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
-    if (invocation.stop.stop_requested()) throw Error("{} was stopped", name);
-    if (uptime() > deadline)
-      throw ProgramTimeout("{} did not finish in {}", name, format_duration(invocation.timeout));
-    if (::poll(pipes.data(), pipes.size(), /*milliseconds*/ 200) <= 0) continue;
+  // Whether anything came in that time.
+  const auto read_pipes = [&](int milliseconds) {
+    if (::poll(pipes.data(), pipes.size(), milliseconds) <= 0) return false;
     for (pollfd& pipe : pipes) {
       if (pipe.revents == 0) continue;
       const ssize_t got = ::read(pipe.fd, chunk.data(), chunk.size());
@@ -144,15 +169,35 @@ void run_program(const Invocation& invocation, const std::function<void(std::str
         complaint += text.substr(0, longest_complaint - complaint.size());
       }
     }
+    return true;
+  };
+  const Seconds deadline = uptime() + invocation.timeout;
+  std::optional<int> status;
+  while (!status) {
+    if (invocation.stop.stop_requested()) throw Error("{} was stopped", name);
+    if (uptime() > deadline)
+      throw ProgramTimeout("{} did not finish in {}", name, format_duration(invocation.timeout));
+    // The end of stderr is not awaited, since a daemon such as ssh's control master can inherit it.
+    if (pipes[0].fd >= 0) {
+      read_pipes(200);
+    } else if (!read_pipes(0)) {
+      status = child.status_within(0.05);
+    }
   }
-  if (child.wait() == 0) return;
+  if (*status == 0) return;
+  read_pipes(0);
   std::ranges::replace(complaint, '\n', ' ');
   throw Error("{} failed: {}", name, trim(complaint).empty() ? "it gave no reason" : trim(complaint));
 }
 
 std::string output_of(const Invocation& invocation) {
+  constexpr std::size_t most_mebibytes = 256;
   std::string output;
-  run_program(invocation, [&](std::string_view text) { output += text; });
+  run_program(invocation, [&](std::string_view text) {
+    if (output.size() + text.size() > most_mebibytes << 20)
+      throw Error("{} wrote more than {} MiB", invocation.arguments.front(), most_mebibytes);
+    output += text;
+  });
   return output;
 }
 
