@@ -111,8 +111,13 @@ class Lab:
     def wait_until_ended(self, *ids):
         def have_ended():
             asked = ("--noheader", "--jobs=" + ",".join(ids))
-            ends = self.run("sacct", *asked, "--allusers", "--format=end").split()
-            return ends and "Unknown" not in ends and not run(*self.command("squeue", *asked)).stdout
+            if run(*self.command("squeue", *asked)).stdout:
+                return False
+            rows = self.run("sacct", *asked, "--allusers", "--parsable2", "--format=jobidraw,end").split()
+            # For some seconds, sacct does not know a quick task as one of its array.
+            tasks = run(*self.command("squeue", *asked, "--states=COMPLETED,FAILED", "--format=%A")).stdout.split()
+            recorded = {row.partition("|")[0] for row in rows}
+            return rows and not any(row.endswith("Unknown") for row in rows) and recorded >= set(tasks)
 
         wait_for(have_ended, f"jobs {ids} to end", 400)
 

@@ -130,3 +130,12 @@ def test_a_runaway_has_no_hours_before_or_after_sacctmgr_closes_it(lab):
         if state == "RUNNING":
             assert "The hours of 1 job are left out" in answer(lab, "", "jobs", "-a")
             lab.run("sacctmgr", "--immediate", "show", "runawayjobs")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("way", WAYS)
+def test_an_array_has_all_its_tasks_as_soon_as_it_has_left_the_queue(lab, way):
+    for _ in range(4):
+        id = lab.submit("true", "--array=1-12")
+        wait_for(lambda: not lab.run("squeue", "--noheader", "--jobs", id), "the array to end")
+        assert len(json.loads(answer(lab, WAYS[way], "job", id, "--json"))["parts"]) == 12

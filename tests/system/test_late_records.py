@@ -2,11 +2,12 @@
 
 import json
 import shutil
+import subprocess
 import time
 
 import pytest
 from stand_in_site import Site, record
-from support import wait_for
+from support import CLI, wait_for
 
 HOUR = 3600
 START = int(time.time()) - 10 * HOUR
@@ -88,3 +89,14 @@ def test_polls_call_sacct_less_than_twice_each_however_many_long_jobs_end(site):
     calls = site.calls()[since:]
     by_id = sum("--jobs" in call for call in calls)
     assert 0 < by_id < len(calls) - by_id
+
+
+def test_an_array_that_has_only_just_ended_is_reported_with_all_its_tasks(tmp_path):
+    now = int(time.time())
+    ended = {"Submit": now - 2, "Start": now - 2, "End": now - 2, "ElapsedRaw": 0, "State": "COMPLETED"}
+    tasks = [record(f"5_{n}", "ann", "physics") | ended | {"JobIDRaw": raw} for n, raw in ((1, 6), (2, 7), (3, 5))]
+    site = CountingSite(tmp_path, tasks[-1:])
+    with subprocess.Popen([CLI, "job", "5", "--json"], env=site.environment, stdout=subprocess.PIPE) as command:
+        wait_for(site.calls, "a question to sacct")
+        site.tell_sacct(*tasks)
+        assert [task["id"] for task in json.load(command.stdout)["parts"]] == ["5_1", "5_2", "5_3"]

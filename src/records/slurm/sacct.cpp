@@ -35,8 +35,18 @@ bool may_have_later_run(const Run& run) {
          run.state == "PREEMPTED";
 }
 
+// slurmctld 22.05 replaces provisional records every five seconds, and sacct's times are whole seconds.
+constexpr Seconds provisional_for = 7;
+
+// A task's provisional record names no array. The task that keeps the array's raw id starts last and has a
+// real record, so an array of quick tasks can look finished while most of them are missing.
+bool may_precede_its_tasks(const Run& run, Timestamp now) {
+  const bool is_last_task = run.raw_id == run.group_id() && run.id.find('_') != std::string::npos;
+  return is_last_task && run.ended_at && run.started_at > now - provisional_for && run.started_at <= now;
+}
+
 std::vector<Run> without_provisional_records(const std::function<bool(const OnRun&)>& ask) {
-  const Seconds deadline = uptime() + 7;
+  const Seconds deadline = uptime() + provisional_for;
   while (true) {
     std::vector<Run> found;
     if (ask([&](Run&& run) { found.push_back(std::move(run)); }) || uptime() > deadline) return found;
@@ -88,12 +98,14 @@ bool Sacct::call(const SacctQuery& query, const OnRun& on_run) {
 
   const Timestamp now = wall_time();
   const std::set<std::string> ids(query.ids.begin(), query.ids.end());
+  bool may_lack_tasks = false;
   const auto complete = [&](Run&& run) {
     static GpuTracking gpu_tracking(GpuTracking::also_slurm);
     gpu_tracking.correct(run);
     run.recorded_at = now;
     run.has_all_steps = !query.without_steps && (!query.period || lies_in(run, *query.period, now));
     run.with_whole_job = run.has_all_steps && ids.contains(run.group_id());
+    may_lack_tasks |= run.with_whole_job && may_precede_its_tasks(run, now);
     on_run(std::move(run));
   };
   RunCollector collector({.source = "sacct's output", .on_run = complete, .on_problem = log_line_sparingly});
@@ -104,7 +116,7 @@ bool Sacct::call(const SacctQuery& query, const OnRun& on_run) {
   if (collector.skipped() > 0)
     query.on_gap(fmt::format("{} of sacct could not be read, and the log names them",
                              count_of(static_cast<double>(collector.skipped()), "row")));
-  return collector.latest_provisional_start() <= now - minute;
+  return !may_lack_tasks && collector.latest_provisional_start() <= now - minute;
 }
 
 // With MaxQueryTimeRange, slurmdbd refuses a wide window before it sends any row.
