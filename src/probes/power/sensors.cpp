@@ -10,8 +10,10 @@
 namespace crossjack {
 namespace {
 
-// Calls `visit` with the label and the watts of each power sensor of the chips of these names.
+// Calls `visit` with the label and the watts of each wanted power sensor of the chips of these names. Only
+// reading a value runs the firmware, which on some machines fails and fills the kernel's log.
 void each_power_sensor(const Dir& root, std::initializer_list<std::string_view> chips,
+                       const std::function<bool(std::string_view)>& is_wanted,
                        const std::function<void(std::string_view, double)>& visit) {
   constexpr int most_sensors = 16;
   const Dir monitors = root.subdirectory("sys/class/hwmon");
@@ -22,11 +24,13 @@ void each_power_sensor(const Dir& root, std::initializer_list<std::string_view> 
       if (std::ranges::count(chips, trim(chip.read("name").value_or(""))) == 0) continue;
       bool found = false;
       for (int i = 1; i <= most_sensors; ++i) {
-        Figure microwatts = count_in(chip, fmt::format("power{}_input", i));
-        if (!microwatts) microwatts = count_in(chip, fmt::format("power{}_average", i));
-        if (!microwatts) break;
+        std::string file = fmt::format("power{}_input", i);
+        if (!chip.status(file)) file = fmt::format("power{}_average", i);
+        if (!chip.status(file)) break;
         found = true;
-        visit(chip.read(fmt::format("power{}_oem_info", i)).value_or(""), *microwatts * 1e-6);
+        const std::string label(chip.read(fmt::format("power{}_oem_info", i)).value_or(""));
+        if (const Figure microwatts = is_wanted(label) ? count_in(chip, file) : std::nullopt)
+          visit(label, *microwatts * 1e-6);
       }
       if (found) break;
     }
@@ -49,21 +53,29 @@ bool has_hwmon_power(const Dir& root) {
 Figure hwmon_node_watts(const Dir& root) {
   Figure modules;
   Figure node;
-  each_power_sensor(root, {"power_meter"}, [&](std::string_view label, double watts) {
-    if (label.starts_with("Module Power Socket")) add_to(modules, watts);
-    if (label.find("Power Socket") == std::string_view::npos) raise_to(node, watts);
-  });
+  const auto is_module = [](std::string_view label) { return label.starts_with("Module Power Socket"); };
+  each_power_sensor(
+      root, {"power_meter"},
+      [&](std::string_view label) {
+        return is_module(label) || label.find("Power Socket") == std::string_view::npos;
+      },
+      [&](std::string_view label, double watts) {
+        if (is_module(label)) {
+          add_to(modules, watts);
+        } else {
+          raise_to(node, watts);
+        }
+      });
   return plausible_watts(node > 0.0 ? node : modules);
 }
 
 Figure hwmon_cpu_watts(const Dir& root) {
   Figure sum;
-  each_power_sensor(root, {"socket", "amd_hsmp_hwmon"},
-                    [&](std::string_view, double watts) { add_to(sum, watts); });
-  if (!sum)
-    each_power_sensor(root, {"power_meter"}, [&](std::string_view label, double watts) {
-      if (label.starts_with("Grace Power Socket")) add_to(sum, watts);
-    });
+  const auto add = [&](std::string_view /*label*/, double watts) { add_to(sum, watts); };
+  const auto any = [](std::string_view /*label*/) { return true; };
+  const auto is_grace = [](std::string_view label) { return label.starts_with("Grace Power Socket"); };
+  each_power_sensor(root, {"socket", "amd_hsmp_hwmon"}, any, add);
+  if (!sum) each_power_sensor(root, {"power_meter"}, is_grace, add);
   return plausible_watts(sum);
 }
 

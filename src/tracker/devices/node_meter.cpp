@@ -3,10 +3,34 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "probes/power/sensors.h"
 
 namespace crossjack {
+
+namespace {
+
+// Each reading of a broken ACPI meter can log errors in the kernel. So one that keeps failing is left alone
+// for ever longer, and none is read while the node's agent passes its power on.
+std::function<ChassisPower()> sparingly(std::function<Figure()> read, std::function<ChassisPower()> agent,
+                                        Clock clock) {
+  constexpr int failures_allowed = 3;
+  constexpr Seconds first_pause = 15 * minute;
+  constexpr Seconds longest_pause = 7 * day;
+  return [read = std::move(read), agent = std::move(agent), clock = std::move(clock), failures = 0,
+          paused_until = Timestamp{0}]() mutable {
+    if (clock() < paused_until || (agent && agent().watts)) return ChassisPower{};
+    const Figure watts = read();
+    failures = watts ? 0 : failures + 1;
+    if (failures >= failures_allowed)
+      paused_until =
+          clock() + std::fmin(first_pause * std::pow(4, failures - failures_allowed), longest_pause);
+    return ChassisPower{watts};
+  };
+}
+
+}  // namespace
 
 void PowerIntegral::advance(Timestamp now) {
   if (now <= at_) return;
@@ -40,8 +64,8 @@ NodeMeter::NodeMeter(const EnergyOptions& options, const std::string& root, cons
       meter.counters = std::move(counters);
     } else if (name.starts_with("hwmon") && has_hwmon) {
       const auto read = name == "hwmon" ? hwmon_node_watts : hwmon_cpu_watts;
-      add_polled(
-          name, [read, root] { return ChassisPower{read(Dir(root))}; }, options.meter_interval, clock);
+      add_polled(name, sparingly([read, root] { return read(Dir(root)); }, options.agent, clock),
+                 options.meter_interval, clock);
     } else if (const auto& read = name == "ipmi" ? options.ipmi : options.redfish;
                read && !name.starts_with("hwmon")) {
       add_polled(name, read, options.meter_interval, clock);
