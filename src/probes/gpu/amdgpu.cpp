@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "probes/kernel_text.h"
@@ -15,22 +16,94 @@ std::string first_line(const Dir& directory, const std::string& name) {
   return std::string(trim(take_until(text, '\n')));
 }
 
-// The compute driver has ids of its own for cards, and a file for each in each process's directory.
-void add_processes(std::vector<GpuReading>& gpus, const Dir& root) {
+// A GPU, or a partition of one, as the compute driver lists it.
+struct ComputeNode {
+  std::string id;
+  double render_minor = 0;
+  std::pair<double, long> address;  // On the bus. A card's partitions differ only in the bits left out here.
+  Figure memory_bytes;
+};
+
+std::vector<ComputeNode> compute_nodes(const Dir& root) {
+  constexpr long bus_and_device = 0xfff8;
   const Dir nodes = root.subdirectory("sys/class/kfd/kfd/topology/nodes");
+  std::vector<ComputeNode> found;
+  for (const Dir::Entry& node : nodes.entries()) {
+    const auto [minor, domain, location] = parse_keyed(nodes.read(node.name + "/properties").value_or(""),
+                                                       {"drm_render_minor", "domain", "location_id"});
+    if (!(minor > 0.0)) continue;  // A CPU.
+    const auto [memory] =
+        parse_keyed(nodes.read(node.name + "/mem_banks/0/properties").value_or(""), {"size_in_bytes"});
+    found.push_back({first_line(nodes, node.name + "/gpu_id"),
+                     minor.value_or(0),
+                     {domain.value_or(0), std::lround(location.value_or(0)) & bus_and_device},
+                     memory});
+  }
+  std::ranges::sort(found, {}, &ComputeNode::render_minor);
+  return found;
+}
+
+// The compute driver has a file for each GPU in each process's directory.
+void add_processes(std::vector<GpuReading>& gpus, const std::vector<ComputeNode>& nodes, const Dir& root) {
   const Dir processes = root.subdirectory("sys/class/kfd/kfd/proc");
   if (!processes) return;
   const auto listed = processes.entries();
-  for (const Dir::Entry& node : nodes.entries()) {
-    const auto [minor] =
-        parse_keyed(nodes.read(node.name + "/properties").value_or(""), {"drm_render_minor"});
-    const auto gpu = std::ranges::find(gpus, minor, [](const GpuReading& each) { return each.gpu.minor; });
-    if (gpu == gpus.end()) continue;
-    const std::string id = first_line(nodes, node.name + "/gpu_id");
-    auto& found = gpu->processes.emplace();
+  for (GpuReading& gpu : gpus) {
+    const auto node = std::ranges::find(nodes, gpu.gpu.minor.value_or(0), &ComputeNode::render_minor);
+    if (node == nodes.end()) continue;
+    auto& found = gpu.processes.emplace();
+    Bytes used = 0;
     for (const Dir::Entry& process : listed)
-      if (const Figure bytes = count_in(processes, fmt::format("{}/vram_{}", process.name, id)); bytes > 0.0)
+      if (const Figure bytes = count_in(processes, fmt::format("{}/vram_{}", process.name, node->id));
+          bytes > 0.0) {
         found.push_back({to_number<pid_t>(process.name).value_or(0), bytes});
+        used += bytes.value_or(0);
+      }
+    if (!gpu.gpu.slice.empty()) gpu.reading["gpu_memory_used_bytes"] = used;
+  }
+}
+
+// An MI300 can be cut into partitions. Only the first has the card's files, and those are about the whole
+// card, so a partition's utilization is known only while the card is idle.
+void add_partitions(std::vector<GpuReading>& gpus, const GpuReading& card,
+                    const std::vector<ComputeNode>& nodes) {
+  const auto first = std::ranges::find(nodes, card.gpu.minor.value_or(0), &ComputeNode::render_minor);
+  if (first == nodes.end()) return;
+  const auto count = std::ranges::count(nodes, first->address, &ComputeNode::address);
+  int number = 0;
+  for (const ComputeNode& node : nodes) {
+    if (node.address != first->address) continue;
+    GpuReading& part = gpus.emplace_back(card);
+    part.gpu.uuid = fmt::format("{}/{}", card.card, number++);
+    part.gpu.slice = fmt::format("1/{}", count);
+    part.gpu.minor = node.render_minor;
+    part.device = fmt::format("dri/renderD{:.0f}", node.render_minor);
+    part.card_share = 1.0 / static_cast<double>(count);
+    part.reading["gpu_memory_total_bytes"] = node.memory_bytes;
+    part.reading["gpu_memory_used_bytes"] = part.reading["gpu_memory_activity"] = std::nullopt;
+    if (part.reading["gpu_utilization"] > 0.0) part.reading["gpu_utilization"].reset();
+  }
+}
+
+bool is_partitioned(const Dir& device) {
+  const std::string mode = first_line(device, "current_compute_partition");
+  return mode.ends_with("PX") && mode != "SPX";
+}
+
+bool has_two_dies(const Dir& device, std::string_view model) {
+  const std::string id = first_line(device, "device");
+  return id == "0x7408" || id == "0x740c" || model.find("MI250") != std::string_view::npos;
+}
+
+// An MI250 is two GPUs that follow each other on the bus. One reports the power of both, and the other none.
+void join_dies(GpuReading& first, GpuReading& second) {
+  if (first.reading["gpu_power_watts"] && second.reading["gpu_power_watts"]) return;
+  const Reading metered = first.reading["gpu_power_watts"] ? first.reading : second.reading;
+  for (GpuReading* die : {&first, &second}) {
+    die->card = first.gpu.uuid;
+    die->card_share = 0.5;
+    for (const Metric metric : {Metric("gpu_power_watts"), Metric("gpu_energy_joules")})
+      die->reading[metric] = metered[metric];
   }
 }
 
@@ -46,6 +119,9 @@ void read_sensors(const Dir& device, Reading& reading) {
     reading["gpu_power_watts"] = scaled(either("power1_average", "power1_input"), 1e-6);
     reading["gpu_temperature_celsius"] = scaled(either("temp1_input", "temp2_input"), 1e-3);
     reading["gpu_energy_joules"] = scaled(count_in(monitor, "energy1_input"), 1e-6);
+    // A die without a meter reads zero.
+    for (const Metric metric : {Metric("gpu_power_watts"), Metric("gpu_energy_joules")})
+      if (reading[metric] == 0.0) reading[metric].reset();
   }
 }
 
@@ -57,7 +133,9 @@ std::vector<GpuReading> read_amd_gpus(const Dir& root) {
   for (const Dir::Entry& entry : drm.entries())
     if (const auto minor = to_number<unsigned>(after_prefix(entry.name, "renderD").value_or("")))
       by_minor[*minor] = entry.name;
+  const std::vector<ComputeNode> nodes = by_minor.empty() ? std::vector<ComputeNode>() : compute_nodes(root);
   std::vector<GpuReading> gpus;
+  bool follows_first_die = false;
   for (const auto& [minor, name] : by_minor) {
     const Dir device = drm.subdirectory(name + "/device");
     const Figure memory =
@@ -67,18 +145,26 @@ std::vector<GpuReading> read_amd_gpus(const Dir& root) {
     const std::string serial = first_line(device, "unique_id");
     const std::string uuid = "GPU-" + (serial.empty() ? name : serial);
     const std::string model = first_line(device, "product_name");
-    GpuReading& gpu = gpus.emplace_back(GpuReading{
-        .gpu = {uuid, model.empty() ? "AMD GPU" : model, "", minor, static_cast<double>(gpus.size())},
-        .card = uuid,
-        .device = "dri/" + name,
-        .source = "amdgpu"});
+    GpuReading gpu{.gpu = {uuid, model.empty() ? "AMD GPU" : model, "", minor},
+                   .card = uuid,
+                   .device = "dri/" + name,
+                   .source = "amdgpu"};
     gpu.reading["gpu_memory_total_bytes"] = memory;
     gpu.reading["gpu_memory_used_bytes"] = count_in(device, "mem_info_vram_used");
     gpu.reading["gpu_utilization"] = scaled(count_in(device, "gpu_busy_percent"), 0.01);
     gpu.reading["gpu_memory_activity"] = scaled(count_in(device, "mem_busy_percent"), 0.01);
     read_sensors(device, gpu.reading);
+    const bool is_die = has_two_dies(device, model);
+    if (is_die && follows_first_die) join_dies(gpus.back(), gpu);
+    follows_first_die = is_die && !follows_first_die;
+    if (is_partitioned(device)) {
+      add_partitions(gpus, gpu, nodes);
+    } else {
+      gpus.push_back(std::move(gpu));
+    }
   }
-  if (!gpus.empty()) add_processes(gpus, root);
+  for (std::size_t i = 0; i < gpus.size(); ++i) gpus[i].gpu.index = static_cast<double>(i);
+  if (!gpus.empty()) add_processes(gpus, nodes, root);
   return gpus;
 }
 
