@@ -29,6 +29,7 @@ target_include_directories(stand-in-nvml PRIVATE ${CMAKE_BINARY_DIR}/layers/prob
 target_compile_options(stand-in-nvml PRIVATE -fno-sanitize=all)
 target_link_options(stand-in-nvml PRIVATE -fno-sanitize=all)
 set_target_properties(stand-in-nvml PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tools)
+add_dependencies(unit-tests stand-in-nvml)
 
 add_library(software-counters MODULE tools/software_counters.cpp)
 target_compile_options(software-counters PRIVATE -fno-sanitize=all)

@@ -7,15 +7,42 @@ from support import BUILD
 
 LIBRARY = BUILD / "tools/libstand-in-nvml.so"
 
-# use-gpu DEVICE PERCENT MIB CMD...: like CUDA, it counts only the devices that it may open.
+# use-gpu DEVICE PERCENT MIB CMD...: like CUDA, it counts the cards that it may open, in the driver's order.
+# CUDA_VISIBLE_DEVICES picks from those, by number or by the start of a UUID, up to its first entry that fits
+# no single card. Set and empty, it leaves none. A MIG slice is found only by its UUID.
 USE_GPU = """#!/bin/sh
 wanted=$1 percent=$2 mib=$3
 shift 3
-while read -r uuid minor _; do
-  [ -r "{devices}/nvidia$minor" ] || continue
-  [ "$wanted" = 0 ] && echo "$$ $uuid $percent $mib" >"{place}/work/$$-$minor" && echo "using $uuid" && exec "$@"
-  wanted=$((wanted - 1))
+cards= slices=
+while read -r uuid number _ _ profile _; do
+  [ -r "{devices}/nvidia$number" ] || continue
+  if [ "$profile" = - ]; then cards="$cards $uuid"; else slices="$slices $uuid"; fi
 done <"{place}/cards"
+
+card_named() {{
+  found= index=0
+  for uuid in $cards; do
+    [ "$1" = $index ] && found=$uuid
+    index=$((index + 1))
+  done
+  for uuid in $cards $slices; do
+    case $1 in GPU-?* | MIG-?*) case $uuid in "$1"*) [ -z "$found" ] && found=$uuid || return ;; esac ;; esac
+  done
+  [ -n "$found" ]
+}}
+
+visible=$cards
+if [ -n "${{CUDA_VISIBLE_DEVICES+set}}" ]; then
+  visible= rest=$CUDA_VISIBLE_DEVICES,
+  while card_named "${{rest%%,*}}"; do
+    case "$visible " in *" $found "*) visible= && break ;; esac
+    visible="$visible $found" rest=${{rest#*,}}
+  done
+fi
+for uuid in $visible; do
+  [ "$wanted" = 0 ] && echo "$$ $uuid $percent $mib" >"{place}/work/$$-$uuid" && echo "using $uuid" && exec "$@"
+  wanted=$((wanted - 1))
+done
 echo "use-gpu: no such device" >&2
 exit 1
 """
@@ -26,7 +53,7 @@ class Card:
     uuid: str
     number: int  # A card's minor number, or a slice's instance.
     mib: int = 40960
-    flags: str = "-"  # Any of gpm, dead, mps, hot and bursty.
+    flags: str = "-"  # Any of gpm, dead, mps, hot, bursty and numa.
     profile: str = "-"  # With one, it is a slice of the card before it.
 
     def line(self):

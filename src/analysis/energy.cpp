@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "analysis/gpu_use.h"
+#include "analysis/node_metering.h"
+#include "model/gpu_models.h"
 
 namespace crossjack {
 namespace {
@@ -13,42 +15,6 @@ struct Joules {
   double metered = 0;
   double estimated = 0;
 };
-
-// What the agents' meters gave.
-struct Metering {
-  double joules = 0;
-  double share = 0;  // Of the run's node-time.
-  Figure rated_cpu_watts;
-  bool includes_gpus = false;
-  std::vector<std::string> meters;
-};
-
-void add_names(std::vector<std::string>& names, const std::vector<std::string>& more) {
-  constexpr std::size_t most_names = 8;
-  for (const std::string& name : more)
-    if (names.size() < most_names && std::ranges::count(names, name) == 0) names.push_back(name);
-}
-
-Metering metering_of(const RunCoverage& coverage) {
-  constexpr Seconds edges = 2;  // Between a cgroup's life and the scheduler's whole seconds.
-  Metering metering;
-  for (const NodeCoverage& node : coverage.nodes) {
-    Seconds metered = 0;
-    for (const NodeUsage* usage : node.usages) {
-      const Stat stat = usage->tally.stats["metered_joules"].value_or(Stat{});
-      metering.joules += stat.value;
-      metered += stat.seconds;
-      raise_to(metering.rated_cpu_watts, usage->tally.value("node_rated_watts_per_cpu"));
-      metering.includes_gpus |= usage->meter_includes_gpus;
-      add_names(metering.meters, usage->meters);
-    }
-    const double share = metered > 0 && metered + edges >= node.due.length()
-                             ? 1
-                             : ratio(metered, node.due.length()).value_or(0);
-    metering.share += share / static_cast<double>(coverage.nodes.size());
-  }
-  return metering;
-}
 
 // A command was given nothing, so what it used stands for what it held.
 Holding holding_of(const Report& job, Seconds running) {
@@ -61,15 +27,6 @@ Holding holding_of(const Report& job, Seconds running) {
           job.coverage.value_or(1) < 1 && job.cpu.efficiency ? Figure(*job.cpu.efficiency * cpus * running)
                                                              : job.cpu.seconds,
           memory / gibibyte * running, gpu_seconds, product(job.gpu.utilization, gpu_seconds)};
-}
-
-// MIG's profiles, such as "3g.20gb", begin with their sevenths of a card. Sites put them into their GPU
-// types.
-double part_of_card(std::string_view type) {
-  const auto mark = type.find("g.");
-  return mark != std::string_view::npos && mark > 0 && type[mark - 1] >= '1' && type[mark - 1] <= '7'
-             ? (type[mark - 1] - '0') / 7.0
-             : 1;
 }
 
 Joules gpu_joules(const Report& job, std::string_view type, Seconds running, const PowerModel& model,
@@ -87,13 +44,14 @@ Joules gpu_joules(const Report& job, std::string_view type, Seconds running, con
     if (job.scheduler.empty() || (metering.includes_gpus && !waited_unopened)) continue;
     joules.estimated += card.metered_seconds >= missing && !waited_unopened
                             ? missing * ratio(metered, card.metered_seconds).value_or(0)
-                            : by_model(missing * part_of_card(card.slice),
+                            : by_model(missing * share_of_card(card.model, card.slice),
                                        waited_unopened && card.watt_hours ? 0 : card.utilization);
   }
-  const double unseen = job.gpu.allocated.value_or(0) - static_cast<double>(job.gpu.cards.size());
-  joules.estimated +=
-      by_model(unseen * part_of_card(type) * running * (metering.includes_gpus ? 1 - metering.share : 1),
-               job.gpu.utilization);
+  const double unseen =
+      std::max(0.0, job.gpu.allocated.value_or(0) - static_cast<double>(job.gpu.cards.size()));
+  joules.estimated += by_model(
+      unseen * share_of_card(type, type) * running * (metering.includes_gpus ? 1 - metering.share : 1),
+      job.gpu.utilization);
   return joules;
 }
 
@@ -101,9 +59,7 @@ void name_method(EnergyUse& energy) {
   constexpr double trifle = 0.02;
   const double estimated =
       ratio(energy.estimated_watt_hours, energy.watt_hours).value_or(energy.meters.empty() ? 1 : 0);
-  const bool only_gpus = std::ranges::all_of(energy.meters, [](const std::string& name) {
-    return name == "nvml" || name == "dcgm" || name == "amdgpu";
-  });
+  const bool only_gpus = std::ranges::all_of(energy.meters, is_gpu_meter);
   energy.method = estimated > 1 - 1e-9 ? "model" : estimated < trifle && !only_gpus ? "meter" : "mixed";
 }
 
@@ -171,7 +127,7 @@ void take_energy(Report& report, const Run& record, const RunCoverage& coverage,
   if (!report.elapsed_seconds || !report.cpu.allocated) return;
   const PowerModel model = tariff.model_for(report.cluster, report.partition);
   Holding held = holding_of(report, running);
-  Metering metering = metering_of(coverage);
+  Metering metering = metering_of(report, coverage);
   const Joules host{
       metering.joules,
       metering.share > 0.9999 ? 0 : (1 - metering.share) * model.host_joules(held, metering.rated_cpu_watts)};
@@ -193,7 +149,7 @@ void add_energy(EnergyUse& sum, const EnergyUse& term) {
   for (const auto figure : {&EnergyUse::watt_hours, &EnergyUse::co2_grams, &EnergyUse::gpu_watt_hours,
                             &EnergyUse::estimated_watt_hours})
     add_to(sum.*figure, term.*figure);
-  add_names(sum.meters, term.meters);
+  add_meter_names(sum.meters, term.meters);
   name_method(sum);
   sum.pue = term.pue;
   sum.co2_grams_per_kwh =

@@ -8,6 +8,8 @@
 #include "analysis/chart.h"
 #include "analysis/combine.h"
 #include "analysis/findings/limits.h"
+#include "analysis/held_cards.h"
+#include "model/gpu_models.h"
 #include "model/text.h"
 
 namespace crossjack {
@@ -30,8 +32,7 @@ GpuWatch watch_of(const NodeCoverage& node) {
   }
   for (const NodeUsage* usage : node.usages) {
     watch.watched += usage->gpu_use_in_doubt ? 0 : usage->gpu_watch_seconds;
-    watch.named |= std::ranges::any_of(
-        usage->gpus, [](const GpuUsage& each) { return each.evidence != evidence::process; });
+    watch.named |= std::ranges::any_of(usage->gpus, is_named);
   }
   return watch;
 }
@@ -41,31 +42,16 @@ double covered_share(Seconds known, const NodeCoverage& node) {
   return efficiency(known, due - std::min(unread_gpu_edges, due / 2)).value_or(0);
 }
 
-// One card's usages, from each of the job's cgroups on the node.
-using Holdings = std::vector<std::pair<const NodeUsage*, const GpuUsage*>>;
-
-std::vector<Holdings> holdings_on(const NodeCoverage& node) {
-  std::map<std::tuple<Figure, Figure, std::string>, Holdings> by_card;
-  for (const NodeUsage* usage : node.usages)
-    for (const GpuUsage& held : usage->gpus)
-      by_card[{held.gpu.minor, held.gpu.instance, held.gpu.uuid}].emplace_back(usage, &held);
-  std::vector<Holdings> cards;
-  cards.reserve(by_card.size());
-  for (auto& [key, holdings] : by_card) cards.push_back(std::move(holdings));
-  return cards;
-}
-
-GpuCard card_of(const Holdings& holdings, const NodeCoverage& node, const GpuWatch& watch,
-                double running_share) {
-  const GpuUsage& last = *holdings.back().second;
+GpuCard card_of(const HeldCard& own, const NodeCoverage& node, const GpuWatch& watch, double running_share) {
+  const GpuUsage& last = own.last();
   GpuCard card{node.name, last.gpu.uuid, last.gpu.minor, last.gpu.model, last.gpu.slice, last.evidence};
+  card.shared = own.shared;
   std::vector<const Tally*> tallies;
-  for (const auto& [usage, held] : holdings) {
+  for (const auto& [usage, held] : own.holdings) {
     const auto at_site = [offset = usage->clock_offset](Figure time) {
       return time ? Figure(*time + offset) : std::nullopt;
     };
     tallies.push_back(&held->tally);
-    card.shared |= held->shared;
     card.opened |= held->opened;
     card.sensor_failed |= held->sensor_failed;
     raise_to(card.last_busy_time, at_site(held->last_busy_at));
@@ -81,6 +67,12 @@ GpuCard card_of(const Holdings& holdings, const NodeCoverage& node, const GpuWat
   card.memory_total_bytes = tally.peak("gpu_memory_total_bytes");
   card.watt_hours = ratio(tally.value("gpu_energy_joules"), hour);
   card.metered_seconds = tally.stats["gpu_energy_joules"].value_or(Stat{}).seconds;
+  if (const auto& watts = tally.stats["gpu_power_watts"]; watts && own.wrongly_divided) {
+    card.watt_hours = watts->integral / hour;
+    card.metered_seconds = watts->seconds;
+  }
+  if (!card.opened && has_host_managed_memory(card.model) && card.memory_peak_bytes > 0.0)
+    card.memory_peak_bytes.reset();
   card.coverage = 0;
   if (const auto& busy = tally.stats["gpu_utilization"]) {
     // Until a process is first seen on a card, the job does nothing with it.
@@ -119,19 +111,18 @@ void add_unopened(GpuUse& gpu, const RunCoverage& coverage, const std::vector<Gp
 bool has_all_cards(const RunCoverage& coverage, const std::vector<GpuWatch>& watches, bool has_any) {
   for (std::size_t i = 0; i < watches.size(); ++i) {
     const NodeCoverage& node = coverage.nodes[i];
-    const bool is_named = watches[i].named || std::ranges::any_of(node.usages, &NodeUsage::gpus_are_named);
     // Processes show no card that was given and never opened, so they cannot show that it had none.
     const bool is_watched =
         has_any && covered_share(watches[i].watched + watches[i].without_cgroup, node) >= least_watched;
-    if (!is_named && !is_watched) return false;
+    if (!names_its_cards(node) && !is_watched) return false;
   }
   return !watches.empty();
 }
 
-void add_series(Chart& chart, GpuCard& card, const Holdings& holdings, const NodeCoverage& node) {
+void add_series(Chart& chart, GpuCard& card, const HeldCard& own, const NodeCoverage& node) {
   for (const Metric metric : {Metric("gpu_utilization"), Metric("gpu_memory_used_bytes")}) {
     std::vector<Figure> values =
-        gpu_series(chart, node, holdings, metric, card.evidence == evidence::process);
+        gpu_series(chart, node, own.holdings, metric, card.evidence == evidence::process);
     if (std::ranges::none_of(values, &Figure::has_value)) continue;
     const auto [sums, is_new] = chart.series.try_emplace(std::string(metric->series), values);
     for (std::size_t i = 0; !is_new && i < values.size(); ++i)
@@ -197,46 +188,56 @@ void sum_up_cards(GpuUse& gpu) {
         ++count;
       }
   }
-  if (const auto cards = static_cast<double>(gpu.cards.size()); cards > gpu.allocated) gpu.allocated = cards;
   gpu.utilization = efficiency(busy, known);
   gpu.coverage = efficiency(known, gpu.allocated);
   gpu.memory_efficiency = efficiency(used, total);
   for (const auto& [name, sum] : activities) gpu.activity[name] = sum.first / sum.second;
 }
 
-void take_measured_gpus(Report& run, const RunCoverage& coverage, Seconds running) {
+void put_gpus_in_doubt(Report& run) {
+  GpuUse& gpu = run.gpu;
+  gpu.in_doubt = true;
+  gpu.coverage = gpu.unused = std::nullopt;
+  for (GpuCard& card : gpu.cards) card.coverage = card.measured_since = std::nullopt;
+  run.notes.emplace_back(
+      gpu.allocated == 0.0 ? "It used a GPU that the scheduler's record does not give it, which is left out."
+                           : "It is uncertain which of the GPUs were its own, so their use is not judged.");
+}
+
+bool take_measured_gpus(Report& run, const MeasuredRun& measured, const RunCoverage& coverage,
+                        Seconds running) {
   const double running_share = efficiency(running + 2, coverage.span.length()).value_or(1);
+  const HeldCards held = held_cards(measured, coverage);
   std::vector<GpuWatch> watches;
-  for (const NodeCoverage& node : coverage.nodes) {
-    const GpuWatch& watch = watches.emplace_back(watch_of(node));
-    for (const Holdings& holdings : holdings_on(node)) {
-      GpuCard& card = run.gpu.cards.emplace_back(card_of(holdings, node, watch, running_share));
-      if (run.timeline) add_series(*run.timeline, card, holdings, node);
-    }
+  std::ranges::transform(coverage.nodes, std::back_inserter(watches), watch_of);
+  for (const HeldCard& own : held.cards) {
+    const NodeCoverage& node = coverage.nodes[own.node];
+    GpuCard& card = run.gpu.cards.emplace_back(card_of(own, node, watches[own.node], running_share));
+    if (run.timeline) add_series(*run.timeline, card, own, node);
   }
-  add_unopened(run.gpu, coverage, watches);
+  if (!held.in_doubt) add_unopened(run.gpu, coverage, watches);
   const bool is_uncounted = run.scheduler == "slurm" && !run.gpu.allocated;
-  const bool has_all = is_uncounted && has_all_cards(coverage, watches, !run.gpu.cards.empty());
-  if (has_all && run.gpu.cards.empty()) run.gpu = {.allocated = 0};
-  if (run.gpu.cards.empty()) return;
-  sum_up_cards(run.gpu);
-  if (is_uncounted && !has_all) {
-    run.gpu.allocated = run.gpu.coverage = std::nullopt;
-    run.notes.push_back(fmt::format(
-        "It held at least {}. Slurm's accounting does not count them, and agents did not see all its nodes.",
-        count_of(static_cast<double>(run.gpu.cards.size()), "GPU")));
+  const bool is_counted = is_uncounted ? has_all_cards(coverage, watches, !held.cards.empty())
+                                       : run.gpu.allocated || !held.cards.empty();
+  if (is_counted) run.gpu.allocated = held.count;
+  if (is_uncounted && run.gpu.allocated == 0.0) run.gpu = {.allocated = 0};
+  if (!run.gpu.cards.empty()) {
+    sum_up_cards(run.gpu);
+    if (!run.gpu.allocated)
+      run.notes.push_back(fmt::format("It held at least {}. Slurm's accounting does not count them{}.",
+                                      count_of(static_cast<double>(run.gpu.cards.size()), "GPU"),
+                                      is_counted ? "" : ", and agents did not see all its nodes"));
+    run.sources["gpu"] = run.scheduler.empty() ? source::processes : source::agent;
+    add_gpu_notes(run);
   }
-  run.sources["gpu"] = run.scheduler.empty() ? source::processes : source::agent;
-  add_gpu_notes(run);
+  if (held.in_doubt) put_gpus_in_doubt(run);
+  return !held.in_doubt && !held.overclaimed;
 }
 
 Figure gpus_held(const Run& record, const Report& run) {
   if (record.scheduler != "slurm" || record.gpus > 0.0 || !run.gpu.allocated) return record.gpus;
   if (record.gpu_type == "shard") return 0;
-  // A record's zero may be from a time when GPUs were not tracked, but a process alone does not disprove it.
-  return static_cast<double>(std::ranges::count_if(run.gpu.cards, [&](const GpuCard& card) {
-    return !card.shared && (!record.gpus || card.evidence != evidence::process);
-  }));
+  return *run.gpu.allocated - static_cast<double>(std::ranges::count_if(run.gpu.cards, &GpuCard::shared));
 }
 
 GpuUse total_gpu_use(const std::vector<Report>& members) {
@@ -247,6 +248,7 @@ GpuUse total_gpu_use(const std::vector<Report>& members) {
          {&GpuUse::task_peak_utilization, &GpuUse::task_peak_memory_bytes, &GpuUse::memory_peak_bytes})
       raise_to(total.*figure, member.gpu.*figure);
     total.shared |= member.gpu.shared;
+    total.in_doubt |= member.gpu.in_doubt;
   }
   for (const auto figure : {&GpuUse::utilization, &GpuUse::memory_efficiency, &GpuUse::coverage}) {
     Figure sum;

@@ -39,6 +39,7 @@ std::map<std::string, LiveNode, std::less<>> newest_of(std::vector<LiveNode> nod
 void add_gpus(LiveNode& node, const NodeUsage& usage) {
   constexpr Seconds oldest_reading = minute;
   for (const GpuUsage& held : usage.gpus) {
+    if (held.evidence == evidence::withdrawn) continue;
     const auto latest = [&](Metric metric) {
       const auto& stat = held.tally.stats[metric];
       return stat && stat->read_at >= usage.sampled_at - oldest_reading ? Figure(stat->value) : std::nullopt;
@@ -51,7 +52,7 @@ void add_gpus(LiveNode& node, const NodeUsage& usage) {
              .gpu_memory_used_bytes = card.memory_used_bytes,
              .gpu_memory_total_bytes = card.memory_total_bytes};
   }
-  if (usage.gpus.empty() && usage.gpu_watch_seconds > 0 && !usage.gpu_use_in_doubt) node.gpus_busy = 0;
+  if (node.cards.empty() && usage.gpu_watch_seconds > 0 && !usage.gpu_use_in_doubt) node.gpus_busy = 0;
 }
 
 // Cards that no process has opened are known only to the scheduler.
@@ -61,6 +62,10 @@ void count_gpus(LiveJob& job, const Run& record) {
            std::ranges::all_of(node.cards, [](const LiveGpu& card) { return card.utilization.has_value(); });
   });
   if (all_known || !job.gpus_busy) raise_to(job.gpus, record.gpus);
+  if (record.gpus > 0.0 && job.gpus > record.gpus) {
+    job.gpus = record.gpus;
+    if (job.gpus_busy) lower_to(job.gpus_busy, job.gpus);
+  }
   if (job.gpus.value_or(0) == 0) job.gpus_busy.reset();
 }
 

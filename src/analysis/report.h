@@ -84,6 +84,7 @@ struct GpuUse {
   Figure coverage;           // The share of allocated GPU time for which `utilization` is known.
   Figure memory_peak_bytes;  // Of the fullest card.
   bool shared = false;
+  bool in_doubt = false;  // Which cards were its own is uncertain, so it has no coverage and is not judged.
   std::map<std::string, double> activity;  // Means of the profiling metrics, such as "sm_activity".
   std::vector<GpuCard> cards;
 };

@@ -295,9 +295,10 @@ Report report_timed(const MeasuredRun& run, Timestamp now, const Tariff& tariff)
                                                                  : source::agent;
     choose_sources(report, record, scheduler_use(run), measured, all_counted, running);
     set_allocation(report, record);
-    if (run.outside_source == nullptr && report.coverage && !from_summary)
-      take_measured_gpus(report, coverage, running);
-    if (summary != nullptr && report.gpu.coverage.value_or(0) < 0.5) take_gpu_use(report, *summary);
+    const bool by_agents = run.outside_source == nullptr && report.coverage && !from_summary;
+    const bool cards_are_clear = !by_agents || take_measured_gpus(report, run, coverage, running);
+    if (summary != nullptr && cards_are_clear && report.gpu.coverage.value_or(0) < 0.5)
+      take_gpu_use(report, *summary);
     take_condor_gpu_use(report, record);
     take_energy(report, record, coverage, running, tariff);
     take_own_word(report, record, running, tariff);

@@ -113,17 +113,23 @@ void take_gpu_use(Report& run, const JobstatsSummary& summary) {
   // Its exporters were not both at work, so the GPU figures may be of any part of the run.
   if (!std::ranges::all_of(listed, &Figure::has_value, &GpuCard::coverage))
     run.notes.emplace_back("The Jobstats summary is incomplete, so its GPU figures are not judged.");
+  const bool has_too_many = run.gpu.allocated > 0.0 && static_cast<double>(listed.size()) > run.gpu.allocated;
+  while (has_too_many && static_cast<double>(listed.size()) > run.gpu.allocated)
+    listed.erase(std::ranges::min_element(listed, {}, &GpuCard::utilization));
   const auto cards = static_cast<double>(listed.size());
   run.gpu = {.allocated = run.gpu.allocated,
              .task_peak_utilization = run.gpu.task_peak_utilization,
              .task_peak_memory_bytes = run.gpu.task_peak_memory_bytes,
              .cards = std::move(listed)};
-  const Figure allocated = run.gpu.allocated;
+  if (!(run.gpu.allocated > 0.0)) run.gpu.allocated = cards;
   sum_up_cards(run.gpu);
-  if (allocated > 0.0) run.gpu.allocated = allocated;
-  const GpuRatios ratios = gpu_ratios(summary);
-  run.gpu.utilization = efficiency(ratios.busy.share(), 1);
-  run.gpu.memory_efficiency = efficiency(ratios.memory.share(), 1);
+  if (has_too_many) {
+    put_gpus_in_doubt(run);
+  } else {
+    const GpuRatios ratios = gpu_ratios(summary);
+    run.gpu.utilization = efficiency(ratios.busy.share(), 1);
+    run.gpu.memory_efficiency = efficiency(ratios.memory.share(), 1);
+  }
   if (run.gpu.utilization || run.gpu.memory_efficiency) run.sources["gpu"] = source::jobstats;
   if (cards < run.gpu.allocated)
     run.notes.push_back(fmt::format("The GPU figures are of only {}.", count_of(cards, "GPU")));
@@ -143,7 +149,9 @@ JobstatsSummary summary_of(const Report& run) {
     if (node == summary.nodes.end()) continue;
     // Slices have their card's minor number, and a card that was never opened has none that is known.
     auto& gpus = node->second.gpus;
-    std::string key = card.minor ? fmt::format("{:.0f}", *card.minor) : "unopened";
+    std::string key = card.minor          ? fmt::format("{:.0f}", *card.minor)
+                      : card.uuid.empty() ? "unopened"
+                                          : card.uuid;
     if (gpus.contains(key)) key += fmt::format(".{}", gpus.size());
     gpus[key] = {card.coverage >= 0.9 ? product(card.utilization, 100) : std::nullopt, card.memory_peak_bytes,
                  card.memory_total_bytes ? card.memory_total_bytes : usual_total};

@@ -90,6 +90,8 @@ NodeUsage slice_off_start(NodeUsage& usage, Timestamp site_time) {
   NodeUsage earlier = usage;
   cutter.divide(earlier.tally, usage.tally);
   UsageCutter::divide(earlier.gpu_watch_seconds, usage.gpu_watch_seconds, cutter.time_share());
+  for (const auto joules : {&IdleGuess::charged_joules, &IdleGuess::node_joules})
+    UsageCutter::divide(earlier.idle_guess.*joules, usage.idle_guess.*joules, cutter.time_share());
   for (std::uint32_t gpu = 0; gpu < usage.gpus.size(); ++gpu) {
     GpuUsage& card = earlier.gpus[gpu];
     cutter.divide(card.tally, usage.gpus[gpu].tally, gpu);

@@ -60,6 +60,7 @@ std::string plain_verdict(const Report& job, const findings::Limits& limits) {
       (job.parts.empty() ? findings::cpu_demand(job).value_or(0) / *cpus : job.cpu.efficiency.value_or(0));
   if (busy < limits.low_cpu_efficiency && job.parts.empty() && !given.can_judge_cpus())
     return "Not all of its CPU time is on record, so its use is not judged.";
+  if (job.gpu.in_doubt) return "Its use of GPUs is uncertain, so it is not judged.";
   if (job.gpu.utilization && job.gpu.shared)
     return fmt::format("The GPU that it shared was busy {} of the time.",
                        format_percent(*job.gpu.utilization));

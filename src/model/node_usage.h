@@ -97,6 +97,7 @@ inline constexpr const char* jobstats = "jobstats";
 inline constexpr const char* slot = "slot";
 inline constexpr const char* process = "process";
 inline constexpr const char* elimination = "elimination";  // It was given one more than its processes used.
+inline constexpr const char* withdrawn = "withdrawn";      // It was taken for the job's, and is not.
 }  // namespace evidence
 
 // What a job did with one GPU.
@@ -112,6 +113,21 @@ struct GpuUsage {
   Tally tally;
 
   bool operator==(const GpuUsage&) const = default;
+};
+
+// Whether the scheduler gave the job this card.
+inline bool is_named(const GpuUsage& card) {
+  return card.evidence != evidence::process && card.evidence != evidence::withdrawn;
+}
+
+// The node's metered idle energy over the time in which the agent could not tell a job's CPUs. A report has
+// the scheduler's count, and puts the job's true share in place of the guess.
+struct IdleGuess {
+  double charged_joules = 0;  // A part of the job's `metered_joules`.
+  double node_joules = 0;
+  double node_cpus = 0;
+
+  bool operator==(const IdleGuess&) const = default;
 };
 
 // Names one lifetime of one job cgroup. A node cannot tell a requeue from a cgroup that is made again
@@ -161,6 +177,8 @@ struct NodeUsage {
   bool gpu_use_in_doubt = false;  // unless some card was busy with no job's process to show for it.
   bool meter_includes_gpus = false;
   bool gpus_are_named = false;  // `gpus` has every card that the job was given here, even if that is none.
+  bool gpu_claim_is_checked = false;  // They were not taken from a cgroup that Slurm was still setting up.
+  IdleGuess idle_guess;
 
   // The latest value; for a total or the memory peak, together with `earlier`.
   [[nodiscard]] Figure over_lifetimes(Metric metric) const;

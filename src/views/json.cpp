@@ -58,6 +58,7 @@ struct Keys<GpuUse> {
     key("coverage", gpu.coverage);
     key.whole("memory_peak_bytes", gpu.memory_peak_bytes);
     key("shared", gpu.shared);
+    key("in_doubt", gpu.in_doubt);
     key("activity", gpu.activity);
   }
 };

@@ -116,6 +116,10 @@ struct Schema<NodeUsage> {
     field(19, usage.meters);
     field(20, usage.meter_includes_gpus);
     field(23, usage.gpus_are_named);
+    field(30, usage.gpu_claim_is_checked);
+    field(31, usage.idle_guess.charged_joules);
+    field(32, usage.idle_guess.node_joules);
+    field(33, usage.idle_guess.node_cpus);
   }
 };
 

@@ -140,3 +140,20 @@ def test_the_prolog_and_jobstats_files_name_the_cards_too(lab, gpus, first):
         for minor, busy in ((0, "busy"), (1, "idle"))
     ]
     wait_for(lambda: not list((lab.place / "claims-n1").glob("[0-9]*")), "the epilog to clear up")
+
+
+@pytest.mark.long
+def test_without_confinement_a_job_has_the_card_that_its_number_gives_it_in_cuda(lab, gpus, first):
+    shutil.copy(REPOSITORY / "deploy/slurm/gpu-prolog", lab.bin)
+    (lab.place / "hooks/Prolog").write_text(HOOK.format(place=lab.place))
+    (lab.place / "hooks/Prolog").chmod(0o755)
+    conf = next(lab.place.glob("*/cgroup.conf"))
+    conf.write_text(conf.read_text().replace("ConstrainDevices=yes", "ConstrainDevices=no"))
+    lab.run("scontrol", "reconfigure")
+    start_agent(lab, gpus, "n1")
+    ids = [submit(lab, gpus, "n1", 1, percent) for percent in (90, None)]
+    lab.wait_until_ended(*ids)
+    assert [lab.output(id).split()[:2] for id in ids] == [["visible", "0"], ["visible", "1"]]
+    busy, idle = map(lab.whole_report, ids)
+    assert (cards_of(busy), rules_of(busy)) == ([(uuid_of("n1", 1), "prolog", "busy")], {})
+    assert (cards_of(idle), rules_of(idle)) == ([(uuid_of("n1", 0), "prolog", "idle")], {"unused-gpu": []})

@@ -23,6 +23,13 @@ def plug_in(node, *cards):
     return gpus
 
 
+def configure_slurm(node, gres, confines):
+    node.write("etc/gres.conf", gres)
+    node.write("etc/cgroup.conf", f"ConstrainDevices={'yes' if confines else 'no'}\n")
+    node.write("etc/slurm.conf", "ClusterName=lab\nGresTypes=gpu\nTaskPlugin=task/cgroup\n")
+    node.env["SLURM_CONF"] = str(node.root / "etc/slurm.conf")
+
+
 def holders(snapshot):
     return {gpu["uuid"]: [(job["id"], job["evidence"]) for job in gpu["jobs"]] for gpu in snapshot["gpus"]}
 
@@ -140,11 +147,60 @@ def test_gres_conf_with_shards_and_mps_numbers_the_cards(node):
     ]
     others = [line for line in (public_data("gpu-ceems") / "gres.conf").read_text().splitlines() if "=gpu" not in line]
     plug_in(node, *cards)
-    node.write("etc/gres.conf", "\n".join(listed + others))
-    node.write("etc/slurm.conf", "ClusterName=lab\n")
-    node.env["SLURM_CONF"] = str(node.root / "etc/slurm.conf")
+    configure_slurm(node, "\n".join(listed + others), confines=True)
     node.add_job(1, "2\n")  # Cards 2 and 3 are not handed out whole.
     assert [uuid for uuid, jobs in holders(node.once()).items() if jobs] == [cards[4].uuid]
+
+
+def card_used(gpus, visible, device=0):
+    env = {name: value for name, value in os.environ.items() if name != "CUDA_VISIBLE_DEVICES"}
+    env |= {} if visible is None else {"CUDA_VISIBLE_DEVICES": visible}
+    return run(gpus.use_gpu, device, 50, 1, "true", env=env).stdout.removeprefix("using ").strip()
+
+
+def test_the_stand_in_program_picks_its_card_as_cuda_does(tmp_path):
+    gpus = Gpus(tmp_path, Card("GPU-aa", 2), Card("GPU-ab", 0), Card("GPU-c", 1), Card("MIG-x", 7, profile="1g.5gb"))
+    right = {
+        (None, 1): "GPU-ab", ("", 0): "", ("2,0", 0): "GPU-c", ("2,0", 1): "GPU-aa", ("2,0", 2): "", ("3", 0): "",
+        ("GPU-ab", 0): "GPU-ab", ("GPU-c,0", 1): "GPU-aa", ("GPU-a", 0): "", ("1,-1,0", 0): "GPU-ab",
+        ("1,-1,0", 1): "", ("0,0", 0): "", ("MIG-x", 0): "MIG-x",
+    }  # fmt: skip
+    assert {question: card_used(gpus, *question) for question in right} == right
+    (tmp_path / "nvidia2").unlink()
+    assert card_used(gpus, "0") == "GPU-ab"
+
+
+@pytest.mark.parametrize("files", ["/dev/nvidia[0-3]", "/dev/nvidia[0-1]"])
+def test_an_unconfined_jobs_number_names_the_card_that_cuda_gives_it(node, files):
+    gpus = plug_in(node, *(Card(f"GPU-minor-{minor}", minor) for minor in (2, 3, 0, 1)))
+    configure_slurm(node, f"Name=gpu File={files}\n", confines=False)
+    node.add_job(1, "0\n\n0\n")
+    node.add_job(2)
+    for name in ("1", card_used(gpus, "1")):
+        node.write(f"gpustat/{name}", "2 1000\n")
+    held = {uuid: jobs for uuid, jobs in holders(node.once()).items() if jobs}
+    assert held == {card_used(gpus, "0"): [("1", "prolog")], card_used(gpus, "1"): [("2", "jobstats")]}
+
+
+def test_with_dcgm_alone_the_drivers_files_tell_a_cards_device(node):
+    page = ""
+    for index, minor in enumerate((1, 0)):
+        page += f'DCGM_FI_DEV_GPU_UTIL{{gpu="{index}",UUID="GPU-{index}",device="nvidia{index}"}} 50\n'
+        information = f"Model: \t\t Tesla\nGPU UUID: \t GPU-{index}\nDevice Minor: \t {minor}\nGPU Excluded:\t No\n"
+        node.write(f"proc/driver/nvidia/gpus/0000:0{index}:00.0/information", information)
+    configure_slurm(node, "Name=gpu File=/dev/nvidia[0-1]\n", confines=True)
+    node.add_job(1, "0\n")
+    with Web({"/metrics": page}) as web:
+        node.configure(gpu={"dcgm": web.url, "library": "none"})
+        assert holders(node.once()) == {"GPU-0": [], "GPU-1": [("1", "prolog")]}
+
+
+def test_memory_that_the_host_manages_counts_only_as_far_as_processes_hold_it(node):
+    gpus = plug_in(node, Card("GPU-idle", 0, flags="numa"), Card("GPU-busy", 1, flags="numa"))
+    node.add_job(1, "0\n")
+    node.add_job(2, "1\n", pid=os.getpid())
+    gpus.work(os.getpid(), "GPU-busy", 50, 3072)
+    assert [gpu["jobs"][0]["memory_used_bytes"] for gpu in node.once()["gpus"]] == [0, 3 * GIB]
 
 
 def test_run_reports_the_card_that_its_command_used(tmp_path):

@@ -155,9 +155,13 @@ Status nvmlDeviceGetMinorNumber(Device device, unsigned* minor) { return give(mi
 Status nvmlDeviceGetMemoryInfo_v2(Device device, Memory2* memory) {
   if (memory->version != Memory2{}.version) return invalid_argument;
   memory->total = device->mebibytes << 20U;
-  memory->used = 0;
+  memory->used = device->has("numa") ? 30ULL << 30U : 0;  // The kernel's pages, and those of ended processes.
   for (const Process& process : device->processes) memory->used += process.memory;
   return success;
+}
+
+Status nvmlDeviceGetNumaNodeId(Device device, unsigned* node) {
+  return device->has("numa") ? give(node, 1) : not_supported;
 }
 
 Status nvmlDeviceGetUtilizationRates(Device device, Utilization* rates) {
@@ -241,12 +245,13 @@ Status nvmlGpmMigSampleGet(Device device, unsigned instance, GpmSample sample) {
   return slice == device->slices.end() ? not_found : take_gpm(*slice, sample);
 }
 
-// Each metric is the utilization divided by its id.
+// Each metric is the utilization divided by its id, or nonsense if the samples are within 100 ms.
 Status nvmlGpmMetricsGet(GpmQuery* query) {
   if (query->earlier->taken_at >= query->later->taken_at) return invalid_argument;
+  const bool is_too_short = query->later->taken_at - query->earlier->taken_at <= 100'000;
   for (unsigned i = 0; i < query->count; ++i) {
     query->metrics.at(i).status = success;
-    query->metrics.at(i).value = query->later->percent / query->metrics.at(i).id;
+    query->metrics.at(i).value = is_too_short ? 100 : query->later->percent / query->metrics.at(i).id;
   }
   return success;
 }

@@ -2,12 +2,15 @@
 
 #include "tracker/devices/energy_book.h"
 
+#include <atomic>
 #include <list>
 #include <random>
+#include <thread>
 
 #include "devices/redfish.h"
+#include "jobs.h"
 #include "probes/power/sensors.h"
-#include "support.h"
+#include "wire/usage_codec.h"
 
 namespace crossjack::test {
 namespace {
@@ -94,6 +97,63 @@ TEST(Hwmon, MetersWithinMetersAreCountedOnce) {
   }
   EXPECT_EQ(hwmon_node_watts(Dir(node.path())), 500);
   EXPECT_EQ(hwmon_cpu_watts(Dir(node.path())), 120);
+}
+
+class AcpiMeter {
+ public:
+  explicit AcpiMeter(EnergyOptions options) {
+    set_watts(options.agent ? 250 : 0);
+    options.meters = {"hwmon"};
+    options.meter_interval = 0.001;
+    meter_ = std::make_unique<NodeMeter>(options, tree_.path(), [clock = clock_] {
+      ++clock->looks;
+      return clock->now.load();
+    });
+  }
+
+  void set_watts(int watts) const {
+    tree_.write({{"new", fmt::format("{}\n", watts * 1'000'000)}});
+    std::filesystem::rename(tree_.path() + "/new", tree_.path() + "/sys/class/hwmon/hwmon0/power1_average");
+  }
+
+  // What it gives once so much time has passed, and it has had several turns.
+  [[nodiscard]] Figure watts_after(Seconds time,
+                                   const std::function<bool(Figure)>& is_awaited = nullptr) const {
+    clock_->now = clock_->now + time;
+    const auto watts = [&] { return meter_->sensors(Dir()).back().watts; };
+    for (const int until = clock_->looks + 30; clock_->looks < until; std::this_thread::yield()) continue;
+    for (const int until = clock_->looks + 100'000;
+         is_awaited && !is_awaited(watts()) && clock_->looks < until;)
+      std::this_thread::yield();
+    return watts();
+  }
+
+ private:
+  struct SharedClock {
+    std::atomic<Timestamp> now = t0;
+    std::atomic<int> looks = 0;
+  };
+
+  FakeTree tree_{{"sys/class/hwmon/hwmon0/name", "power_meter\n"}};
+  std::shared_ptr<SharedClock> clock_ = std::make_shared<SharedClock>();
+  std::unique_ptr<NodeMeter> meter_;
+};
+
+TEST(Hwmon, AMeterThatKeepsFailingIsLeftAloneForEverLonger) {
+  const AcpiMeter meter({});
+  EXPECT_EQ(meter.watts_after(0), std::nullopt);
+  EXPECT_EQ(meter.watts_after(16 * minute), std::nullopt);
+  meter.set_watts(250);
+  EXPECT_EQ(meter.watts_after(59 * minute), std::nullopt);
+  EXPECT_EQ(meter.watts_after(2 * minute), 250);
+}
+
+TEST(Hwmon, IsNotReadWhileTheNodesAgentPassesOnItsPower) {
+  const auto has_agent = std::make_shared<std::atomic<bool>>(true);
+  const AcpiMeter meter({.agent = [has_agent] { return ChassisPower{*has_agent ? Figure(200) : Figure()}; }});
+  EXPECT_EQ(meter.watts_after(0), std::nullopt);
+  *has_agent = false;
+  EXPECT_EQ(meter.watts_after(0, &Figure::has_value), 250);
 }
 
 // Eight CPUs that draw 80 W when idle and 20 W more for each that is busy, and one GPU.
@@ -224,6 +284,28 @@ TEST(EnergyBook, IdlePowerGoesByAllocationTheRestByUseAndAGpuToItsHolderOnce) {
     EXPECT_NEAR(known(lazy.tally.value("metered_joules")), 400, 1e-3);
     EXPECT_NEAR(known(busy.tally.value("power_watts")), 20 + 40, 1e-3);
     EXPECT_NEAR(node.totals().second, (20 + 10) * 10, 1e-3);
+  }
+}
+
+TEST(EnergyBook, AnUnconfinedJobsReportHasTheIdlePowerOfTheCpusThatSlurmGaveIt) {
+  MeteredNode node(false);
+  const std::array given{1.0, 5.0};
+  for (const double cpus : given) node.start(cpus, 1).usage.tally.stats["cpus"].reset();
+  for (int turn = 0; turn < 20; ++turn) {
+    node.pass(30);
+    node.sample();
+  }
+  for (const double cpus : given) {
+    NodeUsage usage = steady_usage("7", "n1", {t0, t0 + 600}, 1);
+    const NodeUsage measured = node.jobs.front().usage;
+    node.jobs.pop_front();
+    usage.tally.stats["metered_joules"] = measured.tally.stats["metered_joules"];
+    std::tie(usage.idle_guess, usage.meters) = std::tie(measured.idle_guess, measured.meters);
+    Job job = job_of("7", {finished_run("7", 600, cpus)}, {wire::decode_copy(wire::encode_copy(usage))});
+    EXPECT_NEAR(known(report_job(job).energy.watt_hours) * 6, 10 * cpus + 20, 1e-3);
+    EXPECT_EQ(report_job(job).energy.method, "meter");
+    job.parts[0][0].node_size.cpus = 4;  // Slurm counts cores.
+    EXPECT_NEAR(known(report_job(job).energy.watt_hours) * 6, 20 * std::min(4.0, cpus) + 20, 1e-3);
   }
 }
 

@@ -53,6 +53,21 @@ TEST(JobEnergy, TheSitesFiguresPueAndPricesApply) {
   EXPECT_DOUBLE_EQ(known(report.charge.amount), 0.08 + 4 + 0.432);
 }
 
+TEST(JobEnergy, AJobThatWasChargedForItsWholeNodeGetsTheModelsEstimate) {
+  const auto method = [](double cpus_of_cgroup, Figure cpus_of_node) {
+    NodeUsage usage = metered(300, 300);
+    record_span(usage.tally, usage.timelines, "cpus", {t0, t0 + 2 * hour}, cpus_of_cgroup);
+    Job job = job_of("7", {energy_run()}, {usage});
+    job.parts[0][0].node_size.cpus = cpus_of_node;
+    const EnergyUse energy = report_job(job).energy;
+    return fmt::format("{:.0f} {}", known(energy.watt_hours), energy.method);
+  };
+  EXPECT_THAT((Lines{method(128, 128), method(128, std::nullopt), method(6, 6)}), testing::Each("30 model"));
+  // With two threads for each of its four cores, it was confined.
+  EXPECT_THAT((Lines{method(4, 128), method(8, 64), method(8, std::nullopt), method(4, 4)}),
+              testing::Each("600 meter"));
+}
+
 TEST(JobEnergy, TheModelFillsOnlyWhatTheMeterMissed) {
   const EnergyUse whole = priced({}, energy_run(), {metered(100, 300)}).energy;
   EXPECT_EQ(std::pair(whole.watt_hours, whole.method), std::pair(Figure(400), std::string("meter")));

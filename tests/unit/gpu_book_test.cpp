@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "model/gpu_models.h"
 #include "probes/gpu/amdgpu.h"
 #include "probes/gpu/dcgm.h"
 #include "records/slurm/gres.h"
@@ -182,6 +183,15 @@ TEST_F(GpuNode, WorkThatNoProcessShowsPutsIdlenessInDoubt) {
   EXPECT_TRUE(job.gpu_use_in_doubt);
 }
 
+TEST_F(GpuNode, ARestartedAgentsAnswerReplacesAWrongClaim) {
+  NodeUsage& job = start("42", {"GPU-b"});
+  job.gpus = {{{"GPU-a"}, evidence::cgroup}, {{"GPU-b"}, evidence::cgroup}};
+  const NodeUsage& neighbour = start("43", {"GPU-a"});
+  watch({card("GPU-a", 0, 1, {process_of("43")}), card("GPU-b", 1, 0)});
+  EXPECT_EQ(job.gpus[0].evidence, evidence::withdrawn);
+  EXPECT_EQ(std::pair(joules(neighbour), neighbour.gpus[0].shared), std::pair(1000.0, false));
+}
+
 TEST_F(GpuNode, CardsAndTheirTimelinesSurviveTheWire) {
   NodeUsage& job = start("42", {"GPU-a", "GPU-b"});
   watch({card("GPU-a", 0, 0), card("GPU-b", 1, 1, {process_of("42")})});
@@ -228,6 +238,96 @@ TEST(GpuNames, Faults17To19AreTheSchedulersNumbersOrUuids) {
   const FakeTree etc{{"more.conf", "Name=gpu \\\n  File=/dev/nvidia[0-1]\n"}};
   EXPECT_EQ(gpus_named("0", gpus, slurm::parse_gres_conf("Include more.conf\n", "n1", true, etc.path())),
             Uuids{"GPU-bbbb-1"});
+}
+
+TEST(GpuNames, ANumberIsReadInTheOrderThatDecidesWhichCardTheJobGets) {
+  std::vector gpus{card("GPU-a", 2, 0), card("GPU-b", 0, 0), card("GPU-c", 1, 0)};
+  const auto first = [&](const char* conf, bool confines) {
+    return gpus_named("0", gpus, slurm::parse_gres_conf(conf, "n1", confines)).value_or(Uuids{""}).at(0);
+  };
+  const char* const backwards = "Name=gpu File=/dev/nvidia1\nName=gpu File=/dev/nvidia0";
+  const char* const two_types = "Name=gpu Type=x File=/dev/nvidia0\nName=gpu Type=y File=/dev/nvidia1";
+  for (const auto& [conf, right] : {std::pair("Name=gpu File=/dev/nvidia[0-2]", "GPU-b"),
+                                    {backwards, "GPU-c"},
+                                    {two_types, ""},
+                                    {"AutoDetect=nvml", "GPU-a"},
+                                    {"AutoDetect=nvidia", "GPU-b"},
+                                    {"AutoDetect=full", ""}}) {
+    EXPECT_EQ(first(conf, true), right) << conf;
+    EXPECT_EQ(first(conf, false), "GPU-a") << conf;
+  }
+  gpus[2].gpu.model = "H100";  // CUDA puts the fastest first.
+  EXPECT_EQ(first("AutoDetect=nvml", false), "");
+}
+
+TEST(GpuNames, SlurmsFullDetectionFindsAmdsCardsWhereNvidiaHasNone) {
+  std::vector gpus{card("GPU-amd", 128, 0)};
+  gpus[0].source = "amdgpu";
+  const GpuLayout layout = slurm::parse_gres_conf("AutoDetect=full", "n1", true);
+  EXPECT_EQ(gpus_named("0", gpus, layout), Uuids{"GPU-amd"});
+  gpus.insert(gpus.begin(), card("GPU-nvidia", 0, 0));
+  EXPECT_THAT(scheduled_gpus(gpus, layout), ElementsAre(gpus.data()));
+}
+
+TEST(GpuModels, ASliceHasItsShareOfTheCardsOwnParts) {
+  EXPECT_EQ(share_of_card("NVIDIA A100-SXM4-40GB", "3g.20gb"), 3.0 / 7);
+  EXPECT_EQ(share_of_card("NVIDIA H100 NVL", "1g.24gb"), 1.0 / 7);
+  EXPECT_EQ(share_of_card("NVIDIA RTX PRO 6000 Blackwell", "1g.24gb"), 0.25);
+  EXPECT_EQ(share_of_card("nvidia_rtx_pro_5000_1g.24gb", "nvidia_rtx_pro_5000_1g.24gb"), 0.5);
+  EXPECT_EQ(share_of_card("", "2g.12gb"), 0.5);
+  EXPECT_EQ(share_of_card("a30", "a30"), 1);
+  const auto gpus = parse_dcgm_metrics(
+      R"(DCGM_FI_DEV_POWER_USAGE{gpu="0",UUID="GPU-a",modelName="NVIDIA A30",GPU_I_PROFILE="1g.6gb",GPU_I_ID="3"} 60)");
+  EXPECT_EQ(gpus.at(0).card_share, 0.25);
+}
+
+void write_amd_gpu(const FakeTree& node, int minor, const char* device, std::optional<int> watts) {
+  const std::string place = fmt::format("sys/class/drm/renderD{}/device/", minor);
+  node.write({{place + "vendor", "0x1002\n"},
+              {place + "device", device},
+              {place + "gpu_busy_percent", "40\n"},
+              {place + "mem_info_vram_total", "68702699520\n"}});
+  if (watts) node.write({{place + "hwmon/hwmon0/power1_average", fmt::format("{}\n", *watts * 1'000'000)}});
+}
+
+TEST_F(GpuNode, TheDiesOfAnMi250SplitThePowerThatOneOfThemReports) {
+  const FakeTree node;
+  write_amd_gpu(node, 128, "0x740c\n", 400);
+  write_amd_gpu(node, 129, "0x740c\n", 0);
+  write_amd_gpu(node, 130, "0x740c\n", 100);
+  write_amd_gpu(node, 131, "0x740c\n", std::nullopt);
+  write_amd_gpu(node, 132, "0x740f\n", 300);  // An MI210 has one die.
+  for (int minor = 128; minor <= 132; ++minor)
+    start(std::to_string(minor), {fmt::format("GPU-renderD{}", minor)});
+  watch(read_amd_gpus(Dir(node.path())));
+  std::vector<double> watts;
+  for (const auto& [usage, tenancy] : jobs_) watts.push_back(std::round(joules(usage) / 10));
+  EXPECT_THAT(watts, ElementsAre(200, 200, 50, 50, 300));
+  EXPECT_NEAR(book_.joules(), 8000, 1e-6);
+}
+
+TEST(AmdGpus, EachPartitionOfAnMi300IsListedWithItsShareAndNoNeighboursLoad) {
+  const FakeTree node{{"sys/class/kfd/kfd/proc/77/vram_129", "4096\n"},
+                      {"sys/class/drm/renderD128/device/current_compute_partition", "DPX\n"},
+                      {"sys/class/drm/renderD129/device/modalias", "platform:amdgpu_xcp_0\n"},
+                      {"sys/class/drm/renderD136/device/current_compute_partition", "SPX\n"}};
+  for (const auto& [minor, location] : {std::pair(128, 0x500), {129, 0x501}, {136, 0x2600}}) {
+    if (minor != 129) write_amd_gpu(node, minor, "0x74a1\n", 600);
+    const std::string place = fmt::format("sys/class/kfd/kfd/topology/nodes/{}/", minor);
+    node.write({{place + "gpu_id", std::to_string(minor)},
+                {place + "mem_banks/0/properties", "heap_type 1\nsize_in_bytes 8192\n"},
+                {place + "properties",
+                 fmt::format("location_id {}\ndomain 0\ndrm_render_minor {}\n", location, minor)}});
+  }
+  const auto gpus = read_amd_gpus(Dir(node.path()));
+  ASSERT_EQ(gpus.size(), 3);
+  const GpuReading& second = gpus[1];
+  EXPECT_EQ(std::tie(second.device, second.card, second.card_share),
+            std::tuple("dri/renderD129", gpus[0].card, 0.5));
+  EXPECT_THAT((std::array{second.reading["gpu_memory_used_bytes"], second.reading["gpu_memory_total_bytes"],
+                          gpus[0].reading["gpu_memory_used_bytes"], gpus[0].reading["gpu_utilization"]}),
+              ElementsAre(4096, 8192, 0, std::nullopt));
+  EXPECT_EQ(gpus[2].card_share, 1);
 }
 
 TEST(AmdGpus, Fault20AreReadFromSysfsAndNamedByRenderMinor) {
@@ -286,8 +386,17 @@ TEST(Dcgm, OldAndNewNamesGiveTheSameFigures) {
     EXPECT_THAT((std::array{read["gpu_utilization"], read["gpu_memory_used_bytes"],
                             read["gpu_memory_total_bytes"], read["gpu_energy_joules"]}),
                 ElementsAre(0.01, gibibyte, 4 * gibibyte, 5));
-    EXPECT_EQ(gpus[0].device, "nvidia3");
+    EXPECT_EQ(gpus[0].device, "");  // The label is made of the index.
   }
+}
+
+TEST(Nvml, TwoReadingsInQuickSuccessionStillGiveTrueActivity) {
+  const FakeTree driver{{"cards", "GPU-a 0 40960 gpm - -\n"}, {"work/1", "0 GPU-a 30 0\n"}};
+  ::setenv("STAND_IN_NVML", driver.path().c_str(), 1);
+  const auto nvml =
+      Nvml::load(std::filesystem::read_symlink("/proc/self/exe").replace_filename("libstand-in-nvml.so"));
+  nvml->read(Dir(), true);
+  EXPECT_EQ(nvml->read(Dir(), true).at(0).reading["gpu_engine_activity"], 0.3);
 }
 
 TEST(Dcgm, BlanksAreUnknown) {

@@ -43,7 +43,7 @@ class Evidence {
   }
 
   [[nodiscard]] bool has_all_cards() const {
-    return run_.gpu.allocated > 0.0 && count(run_.gpu.cards.size()) >= run_.gpu.allocated &&
+    return run_.gpu.allocated > 0.0 && count(run_.gpu.cards.size()) == run_.gpu.allocated &&
            std::ranges::all_of(run_.gpu.cards, [](const GpuCard& card) {
              return card.utilization && !card.sensor_failed && card.measured_since && card.measured_until;
            });
@@ -200,6 +200,7 @@ Decision decide(const Entry& entry, const Report& run, const std::optional<Warni
   if (run.state != "RUNNING" || !run.start_time || !run.elapsed_seconds)
     return {.reason = fmt::format("it is {}", to_lower(run.state))};
   if (run.id.find('+') != std::string::npos) return {.reason = "it is a part of a heterogeneous job"};
+  if (run.gpu.in_doubt) return {.reason = "it is uncertain which GPUs are its own"};
   if (run.gpu.shared) return {.reason = "it shares a GPU"};
   const Evidence evidence(entry, run, now);
   if (!evidence.has_all_cards()) return {.reason = "not all of its GPUs are measured"};

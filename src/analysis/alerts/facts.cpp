@@ -83,7 +83,7 @@ void take_cards(JobFacts& job, const JobstatsSummary& summary) {
       if (gpu.percent_busy == 0.0) ++idle;
     }
   }
-  if (cards == 0 || cards < job.gpus) return;
+  if (cards == 0 || cards < job.gpus || cards > job.gpus) return;
   job.gpu_percent = 100 * busy / (cards * job.elapsed);
   if (!std::isnan(busy)) job.idle_gpus = idle;
   if (!std::isfinite(full)) return;
@@ -240,6 +240,11 @@ JobFacts facts_from(const Run& run, const Report& report, const JobstatsSummary*
                                                                      : facts_from(current, summary);
   if (!run.on_condor()) job.time_limit = narrow(or_unmeasured(run.time_limit_seconds));
   if (is_own) take_measurements(job, measured);
+  if (report.gpu.in_doubt) {
+    job.gpus = count_held(current, current.gpus);
+    job.gpu_percent = unmeasured;
+    job.idle_gpus = job.gpu_memory_percent = job.fullest_gpu_bytes = narrow(unmeasured);
+  }
   if (is_own && report.energy.method != "model" && !report.sources.contains("energy"))
     job.watt_hours = narrow(or_unmeasured(report.energy.watt_hours));
   return job;

@@ -11,7 +11,7 @@ std::optional<Finding> idle_allocation(const Case& given) {
   const Report& job = given.job;
   const Figure cpus = cpus_asked_for(job);
   const bool gpus_may_have_worked =
-      job.gpu.allocated > 0.0 &&
+      (job.gpu.allocated > 0.0 || !job.gpu.cards.empty() || job.gpu.in_doubt) &&
       !(can_judge_gpus(given) && job.gpu.utilization && *job.gpu.utilization < given.limits.idle_gpu);
   const bool moved_data =
       job.io.read_bytes.value_or(0) + job.io.write_bytes.value_or(0) > 4 * mebibyte * given.seconds();

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "model/error.h"
+#include "model/gpu_models.h"
 #include "model/text.h"
 
 namespace crossjack {
@@ -72,24 +73,20 @@ DcgmLabels take_labels(std::string_view& line) {
   return labels;
 }
 
+// The label `device` looks like a file's name, but is made of the index. So the minor number is unknown.
 GpuReading identified_by(DcgmLabels& labels) {
   const std::string card(labels[labels.contains("UUID") ? "UUID" : "uuid"].substr(0, 100));
   const auto model = labels["modelName"].substr(0, 100);
   GpuReading gpu{
-      .gpu = {card, std::string(model.starts_with("<<<") ? "" : model), "",
-              to_number<std::uint16_t>(after_prefix(labels["device"], "nvidia").value_or("")),
+      .gpu = {card, std::string(model.starts_with("<<<") ? "" : model), "", std::nullopt,
               to_number<std::uint16_t>(labels["gpu"]), to_number<std::uint16_t>(labels["GPU_I_ID"])},
       .card = card,
       .source = "dcgm"};
-  if (!gpu.gpu.instance) {
-    if (gpu.gpu.minor) gpu.device = fmt::format("nvidia{:.0f}", *gpu.gpu.minor);
-    return gpu;
-  }
-  auto profile = labels["GPU_I_PROFILE"].substr(0, 40);
+  if (!gpu.gpu.instance) return gpu;
+  const auto profile = labels["GPU_I_PROFILE"].substr(0, 40);
   gpu.gpu.uuid = fmt::format("{}/{:.0f}", card, *gpu.gpu.instance);
   gpu.gpu.slice = profile.empty() ? "slice" : profile;
-  gpu.card_share =
-      std::min(1.0, to_number<std::uint8_t>(take_until(profile, 'g')).value_or(1) / parts_of_a_card);
+  gpu.card_share = share_of_card(model, profile.empty() ? "1g." : profile);
   return gpu;
 }
 
@@ -153,6 +150,8 @@ std::vector<GpuReading> parse_dcgm_metrics(std::string_view page) {
     if (auto& parts = memory[gpu.gpu.uuid];
         !gpu.reading["gpu_memory_total_bytes"] && parts.contains("FREE") && parts.contains("USED"))
       gpu.reading["gpu_memory_total_bytes"] = parts["FREE"] + parts["USED"] + parts["RESERVED"];
+  for (GpuReading& gpu : gpus)
+    if (has_host_managed_memory(gpu.gpu.model)) gpu.reading["gpu_memory_used_bytes"].reset();
   fold_cut_cards(gpus);
   std::ranges::stable_sort(gpus, {},
                            [](const GpuReading& gpu) { return std::pair(gpu.gpu.index, gpu.gpu.instance); });

@@ -31,7 +31,4 @@ struct GpuReading {
   Seconds profile_age = 0;  // The same for its profiling metrics.
 };
 
-// MIG cuts a card into seven parts at most.
-inline constexpr double parts_of_a_card = 7;
-
 }  // namespace crossjack

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <span>
+#include <thread>
 
 #include "model/error.h"
+#include "model/gpu_models.h"
 #include "probes/kernel_text.h"
 
 namespace crossjack {
@@ -13,6 +15,8 @@ namespace {
 
 // The driver samples utilization over periods of up to a second; most cards take a sixth of one.
 constexpr Seconds driver_period = 0.5;
+// NVIDIA asks for over 100 ms between two samples of the activity counters.
+constexpr std::chrono::milliseconds shortest_gpm_span{110};
 
 template <class Number, class... Arguments>
 Figure ask(const nvml::Function<Arguments...>& function, auto... arguments) {
@@ -25,7 +29,31 @@ std::string ask_text(const nvml::Function<nvml::Device, char*, unsigned>& functi
   return function(handle, text.data(), nvml::longest_text) == nvml::success ? text.data() : "";
 }
 
+Figure memory_of_processes(const GpuReading& gpu) {
+  if (!gpu.processes) return std::nullopt;
+  Bytes sum = 0;
+  for (const GpuProcess& process : *gpu.processes) {
+    if (!process.memory_bytes) return std::nullopt;
+    sum += *process.memory_bytes;
+  }
+  return sum;
+}
+
 }  // namespace
+
+Figure minor_of_card(const Dir& root, std::string_view uuid) {
+  const Dir cards = root.subdirectory("proc/driver/nvidia/gpus");
+  for (const Dir::Entry& card : cards.entries()) {
+    const auto text = cards.read(card.name + "/information").value_or("");
+    constexpr std::string_view key = "Device Minor:";
+    if (const auto at = text.find(key);
+        at != std::string_view::npos && text.find(fmt::format("{}\n", uuid)) != std::string_view::npos) {
+      auto rest = text.substr(at + key.size());
+      return parse_count(trim(take_until(rest, '\n')));
+    }
+  }
+  return std::nullopt;
+}
 
 std::string slice_device(const Dir& root, const GpuIdentity& slice) {
   if (!slice.minor || !slice.instance) return "";
@@ -150,8 +178,10 @@ void Nvml::read_profile(GpuReading& gpu, nvml::Device card, Memo& memo) {
     if (sample == nullptr && api_.new_gpm_sample(&sample) != nvml::success) return;
   auto& [earlier, later] = memo.gpm;
   const Figure instance = gpu.gpu.instance;
+  std::this_thread::sleep_until(memo.gpm_taken_at + shortest_gpm_span);
   const bool taken = (instance ? api_.gpm_slice_sample(card, static_cast<unsigned>(*instance), later)
                                : api_.gpm_sample(card, later)) == nvml::success;
+  memo.gpm_taken_at = std::chrono::steady_clock::now();
   std::swap(earlier, later);
   if (!std::exchange(memo.has_earlier_gpm, taken) || !taken) return;
   if (!query_) query_ = std::make_unique<nvml::GpmQuery>();
@@ -205,6 +235,9 @@ void Nvml::read_own(GpuReading& gpu, nvml::Device handle, const Card& card, bool
   if (card.reports_xids) gpu.reading["gpu_xid_errors"] = memo.xid_errors;
   gpu.last_xid = memo.last_xid;
   gpu.processes = processes_on(handle);
+  // Older drivers do not tell whether a card is a NUMA node.
+  if (has_host_managed_memory(card.identity.model) || ask<unsigned>(api_.numa_node, card.handle))
+    gpu.reading["gpu_memory_used_bytes"] = memory_of_processes(gpu);
   if (profiling) {
     read_profile(gpu, card.handle, memo);
   } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 
@@ -30,6 +31,7 @@ class Nvml {
     std::optional<bool> has_gpm;
     std::array<nvml::GpmSample, 2> gpm{};  // The last one, and room for the next.
     bool has_earlier_gpm = false;
+    std::chrono::steady_clock::time_point gpm_taken_at;
   };
   struct Card {
     nvml::Device handle = nullptr;
@@ -58,6 +60,9 @@ class Nvml {
   std::vector<nvml::TimedValue> samples_;
   std::unique_ptr<nvml::GpmQuery> query_;
 };
+
+// The N of a card's /dev/nvidiaN, from the driver's files in /proc. It needs no library.
+Figure minor_of_card(const Dir& root, std::string_view uuid);
 
 // The file below /dev that grants a MIG slice, or nothing if the driver does not tell.
 std::string slice_device(const Dir& root, const GpuIdentity& slice);

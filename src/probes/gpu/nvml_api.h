@@ -111,6 +111,7 @@ struct Function {
   F(minor_number, nvmlDeviceGetMinorNumber, Device, unsigned*) \
   F(memory, nvmlDeviceGetMemoryInfo, Device, Memory*) \
   F(memory2, nvmlDeviceGetMemoryInfo_v2, Device, Memory2*) \
+  F(numa_node, nvmlDeviceGetNumaNodeId, Device, unsigned*) \
   F(utilization, nvmlDeviceGetUtilizationRates, Device, Utilization*) \
   F(samples, nvmlDeviceGetSamples, Device, int, unsigned long long, int*, unsigned*, TimedValue*) \
   F(milliwatts, nvmlDeviceGetPowerUsage, Device, unsigned*) \

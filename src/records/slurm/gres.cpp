@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "model/hostlist.h"
 #include "model/text.h"
@@ -11,8 +12,20 @@
 
 namespace crossjack::slurm {
 
-// Slurm sorts a node's GPUs by their files' names and then, where it detects them itself, by their place on
-// the bus, which is the driver's order.
+namespace {
+
+// Slurm sorts the GPUs that it detects by their files' names and then, if its plugin gives them links, by
+// their place on the bus. It leaves those that it does not detect as gres.conf lists them, but grouped by
+// the order of their types in slurm.conf.
+GpuLayout::Order order_of_numbers(const std::string& detection, std::size_t types) {
+  using Order = GpuLayout::Order;
+  if (detection == "off") return types > 1 ? Order::unknown : Order::as_listed;
+  if (detection == "nvidia") return Order::file_names;
+  return detection == "full" ? Order::driver_or_file_names : Order::driver;
+}
+
+}  // namespace
+
 GpuLayout parse_gres_conf(std::string_view text, std::string_view node, bool confines,
                           const std::string& directory) {
   GpuLayout layout;
@@ -20,6 +33,7 @@ GpuLayout parse_gres_conf(std::string_view text, std::string_view node, bool con
   Conf conf;
   conf.read(text, directory);
   std::size_t named = 0;
+  std::set<std::string> types;
   for (const Keys& keys : conf.lines()) {
     const auto expanded = [&](std::string_view key) {
       return Conf::expand(value_of(keys, key), named).value_or(std::vector<std::string>());
@@ -31,6 +45,7 @@ GpuLayout parse_gres_conf(std::string_view text, std::string_view node, bool con
       continue;
     if (keys.contains("autodetect")) detection[names_nodes] = to_lower(keys.at("autodetect"));
     if (!is_gpu) continue;
+    types.insert(to_lower(value_of(keys, "type")));
     std::ranges::move(expanded("file"), std::back_inserter(layout.files));
     // One GPU with several files: a MIG slice after its card's, or a render node beside its "card".
     const auto several = expanded("multiplefiles");
@@ -39,11 +54,12 @@ GpuLayout parse_gres_conf(std::string_view text, std::string_view node, bool con
     });
     if (own != several.end()) layout.files.push_back(*own);
   }
-  const bool detects = !detection.empty() && detection.rbegin()->second != "off";
-  layout.in_driver_order = detects || layout.files.empty();
-  layout.is_known = detects || !layout.files.empty();
+  const std::string plugin = detection.empty() ? "off" : detection.rbegin()->second;
+  layout.is_known = plugin != "off" || !layout.files.empty();
   layout.confines_jobs = confines && layout.is_known;
-  if (detects) layout.amd = detection.rbegin()->second == "rsmi" || detection.rbegin()->second == "amdsmi";
+  if (layout.is_known)
+    layout.order = confines ? order_of_numbers(plugin, types.size()) : GpuLayout::Order::cuda;
+  if (plugin != "off" && plugin != "full") layout.amd = plugin == "rsmi" || plugin == "amdsmi";
   return layout;
 }
 
@@ -59,6 +75,8 @@ GpuLayout local_gpu_layout(const std::string& node) {
   GpuLayout layout = parse_gres_conf(std::string(directory.read("gres.conf").value_or("")), node, confines,
                                      conf.directory());
   layout.count = conf.node_sizes()[node].gpus;
+  for (const char* kind : {"shard", "mps"})
+    layout.shares_cards |= conf.value("GresTypes").find(kind) != std::string::npos;
   return layout;
 }
 

@@ -16,25 +16,32 @@ bool runs_a_profiler(const Tenant& tenant) {
          });
 }
 
-// Slurm makes a job's cgroup, closes the devices to it, and only then starts its processes. The cgroup of a
-// job that has none is asked once too, since it may never have any. A prolog's file can come at any time.
-std::optional<Claimant> as_claimant(const Tenant& tenant, Timestamp now, bool has_gpus) {
+// A cgroup has no answer until Slurm has set it up, which a site's scripts can hold up. So it is asked as
+// soon as it has processes, or has been without for a moment, and then again at growing intervals.
+bool is_cgroup_question_due(const Tenant& tenant, Timestamp now) {
   constexpr Seconds usual_set_up = 2;
+  const auto& [usage, tenancy] = tenant;
+  const bool has_processes = tenancy.was_running || usage.tally.peak("processes") > 0.0;
+  if (has_processes && !tenancy.had_processes) return true;
+  if (tenancy.next_cgroup_question_at) return now >= *tenancy.next_cgroup_question_at;
+  return !usage.steps.empty() && now - usage.started_at >= usual_set_up;
+}
+
+std::optional<Claimant> as_claimant(const Tenant& tenant, Timestamp now, bool has_gpus) {
+  constexpr Seconds longest_pause = 5 * minute;
   constexpr Seconds slowest_prolog = 15 * minute;
   const auto& [usage, tenancy] = tenant;
   if (tenancy.has_claim || usage.ended_at) return std::nullopt;
   if (tenancy.assigned_gpus) return Claimant{.key = usage.key, .assigned_gpus = tenancy.assigned_gpus};
   if (tenancy.owns) return std::nullopt;
-  Claimant job{usage.key, usage.raw_id, tenancy.cgroup, tenancy.unified};
-  job.is_set_up = tenancy.was_running || usage.tally.peak("processes") > 0.0;
-  const bool is_early = !job.is_set_up && !tenancy.was_asked_early && !usage.steps.empty() &&
-                        now - usage.started_at >= usual_set_up;
-  job.ask_cgroup = is_early || (job.is_set_up && tenancy.cgroup_questions_left > 0);
-  if (has_gpus && is_early) tenancy.was_asked_early = true;
-  if (has_gpus && job.ask_cgroup && !is_early) --tenancy.cgroup_questions_left;
-  // The kernel's word is worth waiting a moment for.
-  const bool may_read_files =
-      (job.is_set_up || tenancy.was_asked_early) && now - usage.started_at < slowest_prolog;
+  Claimant job{usage.key, usage.raw_id, tenancy.cgroup, tenancy.unified, is_cgroup_question_due(tenant, now)};
+  const Seconds age = now - usage.started_at;
+  if (has_gpus && job.ask_cgroup) {
+    tenancy.had_processes = tenancy.was_running || usage.tally.peak("processes") > 0.0;
+    tenancy.next_cgroup_question_at = now + std::min(age / 8, longest_pause);
+  }
+  // The kernel's word is worth waiting a moment for. After that, a prolog's file can come at any time.
+  const bool may_read_files = tenancy.next_cgroup_question_at && age < slowest_prolog;
   return job.ask_cgroup || may_read_files ? std::optional(std::move(job)) : std::nullopt;
 }
 

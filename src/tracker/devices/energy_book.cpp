@@ -111,6 +111,12 @@ void EnergyBook::charge(const Tenant& tenant) {
     record("energy_joules", span, owed.host_joules + owed.gpu_joules);
   if (owed.metered_seconds > 0 || owed.metered_joules > 0)
     record("metered_joules", {until - owed.metered_seconds, until}, owed.metered_joules);
+  if (!tenancy.was_running && owed.metered_seconds > 0) usage.idle_guess.node_cpus = cpus_;
+  // A confined job's first moments, before its CPUs were read, are too short to matter.
+  if (owed.idle_guess.node_joules > 0 && !usage.tally.value("cpus") && !tenancy.owns)
+    usage.idle_guess = {usage.idle_guess.charged_joules + owed.idle_guess.charged_joules,
+                        usage.idle_guess.node_joules + owed.idle_guess.node_joules,
+                        owed.idle_guess.node_cpus};
   tenancy.gpu_watts = ratio(owed.gpu_joules, owed.gpu_seconds).value_or(tenancy.gpu_watts);
   if (span.length() >= shortest_rate_interval)
     record("power_watts", span, owed.host_joules / span.length() + tenancy.gpu_watts);

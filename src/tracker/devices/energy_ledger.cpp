@@ -5,13 +5,14 @@
 namespace crossjack {
 namespace {
 
+Figure known_cpus(const Tenant& tenant) {
+  return tenant.tenancy.cpus ? tenant.tenancy.cpus : tenant.usage.tally.value("cpus");
+}
+
 // Where nothing confines a job to its CPUs, those that it keeps busy stand for them.
 double cpus_held(const Tenant& tenant) {
-  const Tally& tally = tenant.usage.tally;
-  if (tenant.tenancy.cpus) return *tenant.tenancy.cpus;
-  if (const Figure confined = tally.value("cpus")) return *confined;
-  const auto& cpu = tally.stats["cpu_seconds"];
-  return std::max(1.0, cpu ? cpu->rate.value_or(0) : 0);
+  const auto& cpu = tenant.usage.tally.stats["cpu_seconds"];
+  return known_cpus(tenant).value_or(std::max(1.0, cpu ? cpu->rate.value_or(0) : 0));
 }
 
 }  // namespace
@@ -30,6 +31,10 @@ void EnergyLedger::deposit(const Period& period, Tenants tenants) {
     if (!period.metered) continue;
     owed.metered_joules += joules;
     owed.metered_seconds += held_seconds(tenant);
+    if (known_cpus(tenant)) continue;
+    owed.idle_guess.charged_joules += joules;
+    owed.idle_guess.node_joules += idle * ratio(held_seconds(tenant), period.span.length()).value_or(0);
+    owed.idle_guess.node_cpus = period.cpus;
   }
   joules_ += period.joules;
   unallocated_joules_ += std::max(0.0, idle - price * all_held);

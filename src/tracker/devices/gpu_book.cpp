@@ -3,91 +3,13 @@
 #include <algorithm>
 #include <set>
 
-#include "model/text.h"
 #include "tracker/accumulate.h"
+#include "tracker/devices/gpu_holds.h"
 
 namespace crossjack {
 namespace {
 
 constexpr double least_busy = 0.01;
-
-// Lines are "NUMBER:CONTROLLERS:/PATH". Users can give any name to cgroups of their own, so the whole start
-// of the path must fit.
-bool is_in_cgroup(std::string_view lines, std::string_view cgroup) {
-  while (!lines.empty()) {
-    auto line = take_until(lines, '\n');
-    take_until(line, '/');
-    if (const auto rest = after_prefix(line, cgroup); rest && (rest->empty() || rest->starts_with('/')))
-      return true;
-  }
-  return false;
-}
-
-bool owns(const Tenant& tenant, const GpuProcess& process, const GpuReading& gpu) {
-  return tenant.tenancy.owns ? tenant.tenancy.owns(process, gpu)
-                             : is_in_cgroup(process.cgroups, tenant.tenancy.cgroup);
-}
-
-std::optional<std::uint32_t> place_of(const NodeUsage& usage, const std::string& uuid) {
-  const auto found = std::ranges::find(usage.gpus, uuid, [](const GpuUsage& each) { return each.gpu.uuid; });
-  return found == usage.gpus.end() ? std::nullopt
-                                   : std::optional(static_cast<std::uint32_t>(found - usage.gpus.begin()));
-}
-
-std::uint32_t hold(NodeUsage& usage, const GpuIdentity& gpu, std::string_view by) {
-  const auto place = place_of(usage, gpu.uuid).value_or(static_cast<std::uint32_t>(usage.gpus.size()));
-  if (place == usage.gpus.size()) usage.gpus.push_back({gpu, std::string(by)});
-  if (by != evidence::process) usage.gpus[place].evidence = by;
-  return place;
-}
-
-struct Hold {
-  const Tenant* tenant;
-  std::uint32_t place;
-  bool has_process = false;
-  bool has_strangers = false;
-  Figure process_bytes = 0;
-
-  [[nodiscard]] GpuUsage& card() const { return tenant->usage.gpus[place]; }
-  [[nodiscard]] bool is_present() const {
-    return has_process ||
-           (card().evidence != evidence::process && tenant->usage.tally.value("processes") > 0.0);
-  }
-};
-
-std::optional<Hold> hold_of(const Tenant& tenant, const GpuReading& gpu) {
-  Hold found{&tenant, 0};
-  if (gpu.processes)
-    for (const GpuProcess& process : *gpu.processes) {
-      const bool is_own = owns(tenant, process, gpu);
-      found.has_process |= is_own;
-      found.has_strangers |= !is_own && !process.only_draws && tenant.tenancy.owns;
-      if (is_own && found.process_bytes)
-        found.process_bytes =
-            process.memory_bytes ? Figure(*found.process_bytes + *process.memory_bytes) : std::nullopt;
-    }
-  if (!gpu.processes) found.process_bytes.reset();
-  if (!found.has_process && !place_of(tenant.usage, gpu.gpu.uuid)) return std::nullopt;
-  found.place = hold(tenant.usage, gpu.gpu, evidence::process);
-  found.card().opened |= found.has_process;
-  return found;
-}
-
-// A cgroup that was left behind, or a job that is done with a card, gives way to one that is at work.
-std::vector<Hold> holds_on(const GpuReading& gpu, Tenants tenants) {
-  std::vector<Hold> holds;
-  for (const Tenant& tenant : tenants)
-    if (const auto found = hold_of(tenant, gpu)) holds.push_back(*found);
-  const auto rank = [](const Hold& each) {
-    const NodeUsage& usage = each.tenant->usage;
-    return std::tuple(!usage.ended_at, each.is_present(), each.is_present() ? 0 : usage.started_at);
-  };
-  if (holds.size() > 1)
-    std::erase_if(holds, [&, best = rank(std::ranges::max(holds, {}, rank))](const Hold& each) {
-      return !each.tenant->usage.ended_at && rank(each) < best;
-    });
-  return holds;
-}
 
 // After some faults, the profiling counters stay at zero on a busy card. Returns whether that has lasted.
 // A slice has no plain utilization to tell that by.
@@ -166,7 +88,7 @@ void GpuBook::enter(GpuState& state, Turn& turn, Tenants tenants) {
   const auto running =
       std::ranges::count_if(holds, [](const Hold& each) { return !each.tenant->usage.ended_at; });
   turn.busy_for_no_job = holds.empty() && gpu.reading["gpu_utilization"] >= least_busy &&
-                         turn.span.from > state.held_at + afterglow;
+                         turn.span.from > state.held_at + afterglow + gpu.age;
   if (!holds.empty()) state.held_at = turn.span.to;
   Seconds held_seconds = 0;
   for (const Hold& held : holds)
@@ -203,15 +125,7 @@ void GpuBook::enter(GpuState& state, Turn& turn, Tenants tenants) {
 }
 
 void GpuBook::take(GpuSnapshot snapshot, Tenants tenants) {
-  for (const Tenant& tenant : tenants) {
-    const auto claim = snapshot.claims.find(tenant.usage.key);
-    if (claim == snapshot.claims.end()) continue;
-    tenant.tenancy.has_claim = tenant.usage.gpus_are_named = true;
-    for (const GpuReading& gpu : snapshot.gpus)
-      if (std::ranges::count(claim->second.uuids, gpu.gpu.uuid) > 0)
-        hold(tenant.usage, gpu.gpu, claim->second.evidence);
-  }
-
+  take_claims(snapshot, tenants);
   const std::vector<GpuState> earlier = std::exchange(gpus_, {});
   const Span span{earlier.empty() ? snapshot.time : taken_at_, snapshot.time};
   const double joules_before = joules_;

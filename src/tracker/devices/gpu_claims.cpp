@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "model/text.h"
 #include "probes/gpu/device_access.h"
@@ -11,83 +10,49 @@
 namespace crossjack {
 namespace {
 
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+struct DeviceCgroup {
+  Dir directory;           // One that a process can join, and that has the job's rules but no step's.
+  bool is_set_up = false;  // Slurm has applied those rules.
+};
 
-// As the scheduler knows it. AMD's cards are known by their render nodes.
-std::string file_of(const GpuReading& gpu, const GpuLayout& layout) {
-  const auto file = std::ranges::find(layout.files, base_name(gpu.device), base_name);
-  return file != layout.files.end() ? *file : "";
-}
-
-bool is_amd(const GpuReading& gpu) { return std::string_view(gpu.source) == "amdgpu"; }
-
-// Those that the scheduler hands out, by its numbers.
-std::vector<const GpuReading*> scheduled(const std::vector<GpuReading>& gpus, const GpuLayout& layout) {
-  std::vector<const GpuReading*> listed;
-  for (const GpuReading& gpu : gpus)
-    if (layout.files.empty() ? layout.amd.value_or(is_amd(gpu)) == is_amd(gpu)
-                             : !file_of(gpu, layout).empty())
-      listed.push_back(&gpu);
-  // One that the scheduler leaves alone is open to every job, and it is unknown which that is.
-  if (layout.count && *layout.count < static_cast<double>(listed.size())) listed.clear();
-  if (!layout.in_driver_order)
-    std::ranges::stable_sort(listed, [](const GpuReading* left, const GpuReading* right) {
-      return ::strverscmp(left->device.c_str(), right->device.c_str()) < 0;
-    });
-  return listed;
-}
-
-const GpuReading* gpu_named(std::string_view name, const std::vector<GpuReading>& gpus,
-                            const GpuLayout& layout) {
-  constexpr unsigned first_render_minor = 128;
-  const auto number = to_number<unsigned>(name);
-  if (const auto listed = scheduled(gpus, layout); number < first_render_minor && number) {
-    // With a card missing, each later one would be taken for its neighbour.
-    const bool has_gap = listed.size() < layout.files.size() ||
-                         (layout.files.empty() && std::ranges::any_of(gpus, [&](const GpuReading& gpu) {
-                            return gpu.gpu.index >= static_cast<double>(gpus.size());
-                          }));
-    const bool is_unclear =
-        !layout.is_known &&
-        !std::ranges::is_sorted(listed, {}, [](const GpuReading* gpu) { return gpu->gpu.minor; });
-    return *number < listed.size() && !has_gap && !is_unclear ? listed[*number] : nullptr;
+// slurmstepd makes the cgroups, runs the site's InitScript and SPANK plugins in them, and only then applies
+// the device rules. After that it joins the step's cgroup on v1, and starts tasks below `user` on v2.
+DeviceCgroup device_cgroup_of(const Claimant& job, const Dir& root) {
+  Dir top = root.subdirectory((job.unified ? "sys/fs/cgroup/" : "sys/fs/cgroup/devices/") + job.cgroup);
+  DeviceCgroup found;
+  for (const Dir::Entry& step : top.subdirectories()) {
+    if (!step.name.starts_with("step_")) continue;
+    found.is_set_up |=
+        job.unified ? top.read(step.name + "/user/cgroup.events").value_or("").starts_with("populated 1")
+                    : !top.read(step.name + "/cgroup.procs").value_or("").empty();
+    // On v2, processes live only in leaves.
+    if (job.unified && !found.directory) found.directory = top.subdirectory(step.name + "/slurm");
   }
-  const auto fits = [&](const GpuReading& gpu) {
-    if (number) return base_name(gpu.device) == fmt::format("renderD{}", *number);
-    // Before driver 470, a slice was "MIG-CARD/INSTANCE/COMPUTE-INSTANCE".
-    return gpu.gpu.uuid.starts_with(name) ||
-           (gpu.gpu.instance && name.starts_with(fmt::format("MIG-{}/{:.0f}/", gpu.card, *gpu.gpu.instance)));
-  };
-  return std::ranges::count_if(gpus, fits) == 1 ? &*std::ranges::find_if(gpus, fits) : nullptr;
-}
-
-// On v2, processes live only in leaves. That of a step's slurmstepd has the job's rules and not the step's.
-Dir cgroup_to_ask(const Claimant& job, const Dir& root) {
-  if (!job.unified) return root.subdirectory("sys/fs/cgroup/devices/" + job.cgroup);
-  const Dir directory = root.subdirectory("sys/fs/cgroup/" + job.cgroup);
-  for (const Dir::Entry& step : directory.subdirectories())
-    if (Dir leaf = directory.subdirectory(step.name + "/slurm"); leaf && step.name.starts_with("step_"))
-      return leaf;
-  return {};
+  // On v1 the rules are written one by one, so no answer counts before the last.
+  if (!job.unified && found.is_set_up) found.directory = std::move(top);
+  return found;
 }
 
 std::optional<GpuClaim> claim_by_cgroup(const Claimant& job, const std::vector<GpuReading>& gpus,
                                         const GpuLayout& layout, const Dir& root,
                                         const std::string& root_path) {
-  const auto listed = scheduled(gpus, layout);
+  const auto listed = scheduled_gpus(gpus, layout);
   std::vector<std::string> paths;
   for (const GpuReading* gpu : listed) {
     if (gpu->device.empty()) return std::nullopt;
     paths.push_back(layout.files.empty() ? fmt::format("{}/dev/{}", root_path, gpu->device)
-                                         : file_of(*gpu, layout));
+                                         : scheduled_file(*gpu, layout));
   }
-  const auto open = listed.empty() ? std::nullopt : devices_open_to(cgroup_to_ask(job, root), paths);
+  const DeviceCgroup cgroup = device_cgroup_of(job, root);
+  const auto open = listed.empty() ? std::nullopt : devices_open_to(cgroup.directory, paths);
   if (!open) return std::nullopt;
   GpuClaim claim{evidence::cgroup};
   for (std::size_t i = 0; i < listed.size(); ++i)
     if ((*open)[i]) claim.uuids.push_back(listed[i]->gpu.uuid);
-  if (!job.is_set_up && claim.uuids.size() == listed.size()) return std::nullopt;
-  return claim;
+  if (claim.uuids.size() < listed.size()) return claim;
+  // Jobs with shards of a node's only card all have it.
+  claim.is_all_cards = listed.size() > 1 || !layout.shares_cards;
+  return cgroup.is_set_up ? std::optional(claim) : std::nullopt;
 }
 
 // Only a plain file of root's, or of our own, is believed.
@@ -122,8 +87,8 @@ std::optional<GpuClaim> claim_by_jobstats(const Claimant& job, const std::vector
   for (const Dir::Entry& entry : directory.entries())
     if (word_at(trusted_text(directory, entry.name).value_or(""), 0) == job.raw_id)
       (all_digits(entry.name) ? numbers : uuids).push_back(entry.name);
-  // Its prolog asks nvidia-smi for each number's UUID, which is right only in the driver's order.
-  const bool by_uuid = numbers.empty() || (layout.in_driver_order && layout.files.empty() && !uuids.empty());
+  // Its prolog asks nvidia-smi for each number's UUID, so the UUIDs tell more only if gres.conf is unknown.
+  const bool by_uuid = numbers.empty() || (!layout.is_known && !uuids.empty());
   auto named = gpus_named(join(by_uuid ? uuids : numbers, ","), gpus, layout);
   if (!named || named->empty()) return std::nullopt;
   return GpuClaim{evidence::jobstats, std::move(*named)};
@@ -139,18 +104,6 @@ std::optional<GpuClaim> claim_by_slot(std::string_view assigned, const std::vect
 }
 
 }  // namespace
-
-std::optional<std::vector<std::string>> gpus_named(std::string_view list, const std::vector<GpuReading>& gpus,
-                                                   const GpuLayout& layout) {
-  std::vector<std::string> uuids;
-  for (const auto name : split(list, ',')) {
-    if (trim(name).empty()) continue;
-    const GpuReading* gpu = gpu_named(trim(name), gpus, layout);
-    if (gpu == nullptr) return std::nullopt;
-    uuids.push_back(gpu->gpu.uuid);
-  }
-  return uuids;
-}
 
 std::optional<GpuClaim> find_claim(const Claimant& job, const std::vector<GpuReading>& gpus,
                                    const GpuOptions& options, const GpuLayout& layout, const Dir& root,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "os/dir.h"
+#include "tracker/devices/gpu_names.h"
 #include "tracker/devices/options.h"
 
 // Which GPUs the scheduler gave a job, from evidence that the job cannot touch.
@@ -13,22 +14,17 @@ struct Claimant {
   std::string cgroup;
   bool unified = false;
   bool ask_cgroup = false;
-  bool is_set_up = false;  // Until then, its cgroup may still admit it to every device.
   std::optional<std::string> assigned_gpus;
 };
 
 struct GpuClaim {
   const char* evidence = "";
   std::vector<std::string> uuids;
+  bool is_all_cards = false;  // So it is right only if no other job holds any of them.
 };
 
 std::optional<GpuClaim> find_claim(const Claimant& job, const std::vector<GpuReading>& gpus,
                                    const GpuOptions& options, const GpuLayout& layout, const Dir& root,
                                    const std::string& root_path);
-
-// From a list of the scheduler's node-wide numbers, render minors, and UUIDs or their starts. Nothing unless
-// each names one GPU.
-std::optional<std::vector<std::string>> gpus_named(std::string_view list, const std::vector<GpuReading>& gpus,
-                                                   const GpuLayout& layout);
 
 }  // namespace crossjack

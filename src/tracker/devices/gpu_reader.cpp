@@ -80,7 +80,12 @@ void GpuReader::add_dcgm(GpuSnapshot& snapshot) const {
   if (clock_() - latest.time > 2 * options_.dcgm_interval + 1) return;
   for (GpuReading& gpu : latest.gpus) {
     gpu.age = gpu.profile_age = 1.5 * options_.dcgm_interval;
-    if (gpu.gpu.instance) gpu.device = slice_device(root_, gpu.gpu);
+    // With the driver's library at work, DCGM only fills in figures.
+    if (!snapshot.gpus.empty() || gpu.card.empty()) continue;
+    gpu.gpu.minor = minor_of_card(root_, gpu.card);
+    if (gpu.gpu.minor)
+      gpu.device =
+          gpu.gpu.instance ? slice_device(root_, gpu.gpu) : fmt::format("nvidia{:.0f}", *gpu.gpu.minor);
   }
   merge_dcgm(snapshot.gpus, latest.gpus);
 }

@@ -14,6 +14,7 @@ struct Owed {
   Seconds metered_seconds = 0;
   double gpu_joules = 0;
   Seconds gpu_seconds = 0;
+  IdleGuess idle_guess;
 };
 
 // What is kept about a job's hold on the node's devices, beside its usage.
@@ -29,8 +30,9 @@ struct Tenancy {
   bool runs_a_profiler = false;              // Of a command, which has no steps to show that.
 
   bool has_claim = false;
-  bool was_asked_early = false;
-  int cgroup_questions_left = 3;
+  bool claims_all_cards = false;  // Its cgroup is open to them all, as one without a device filter is too.
+  bool had_processes = false;
+  std::optional<Timestamp> next_cgroup_question_at;  // Unknown until the first.
   Owed owed;
   Figure charged_cpu_seconds;
   Figure charged_until;
