@@ -1,6 +1,7 @@
 """`crossjack doctor` on a sound site, and on that site with one thing broken."""
 
 import json
+import socket
 import sqlite3
 import struct
 
@@ -16,6 +17,7 @@ AccountingStorageType=accounting_storage/slurmdbd
 NodeName=n1
 NodeName=c[1-3] State=FUTURE
 """
+HOST = socket.gethostname().split(".")[0]
 
 
 class Patient(Site):
@@ -84,6 +86,19 @@ FAULTS = {
         lambda s: s.conf.write_text(SLURM_CONF + "GresTypes=gpu\nAccountingStorageTRES=license/x\n"),
         "set AccountingStorageTRES=license/x,gres/gpu in slurm.conf",
     ),
+    "no cgroups for jobs": (
+        lambda s: (s.place / "cgroup.conf").write_text("CgroupPlugin=disabled\n"),
+        "remove that line from cgroup.conf",
+    ),
+    "no MailProg": (
+        lambda s: s.conf.write_text(SLURM_CONF + f"SlurmctldHost={HOST}(127.0.0.1)\nMailProg=/gone/crossjack-mail\n"),
+        "MailProg is /gone/crossjack-mail, which this host cannot run",
+    ),
+    "no Prolog": (
+        lambda s: s.conf.write_text(SLURM_CONF + f"NodeName={HOST}\nProlog=/gone/crossjack/gpu-prolog\nProlog=/x\n"),
+        "Prolog is /gone/crossjack/gpu-prolog",
+        "install the package crossjack-agent",
+    ),
     "no memory controller": (lambda s: s.controllers.write_text("cpu\n"), "cgroup_enable=memory"),
     "public key": (lambda s: s.key.chmod(0o644), "anyone can read"),
     "this host's key": (
@@ -121,6 +136,20 @@ def test_the_cause_is_named(site, fault):
     breaks, *words = FAULTS[fault]
     breaks(site)
     site.assert_names(*words)
+
+
+def test_hooks_that_other_hosts_run_are_not_looked_for(site):
+    hooks = "SlurmctldHost=elsewhere\nMailProg=/gone/crossjack-mail\nProlog=/gone/crossjack/gpu-prolog\n"
+    site.conf.write_text(SLURM_CONF + hooks)
+    assert site.complaints() == ""
+
+
+def test_a_site_with_auth_slurm_is_told_what_it_needs(site):
+    site.conf.write_text(SLURM_CONF + "AuthType=auth/slurm\n")
+    assert site.complaints() == ""
+    (site.tools / "sacct").unlink()
+    site.assert_names("check that sackd runs here", "check sackd and slurmdbd")
+    assert "munged" not in site.complaints()
 
 
 def test_an_agents_clock_is_off(site):

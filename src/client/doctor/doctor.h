@@ -29,6 +29,8 @@ struct Visit {
   void broken(std::string link, std::string cause, std::string fix) {
     checks.push_back({std::move(link), Check::Status::broken, std::move(cause), std::move(fix)});
   }
+  // With AuthType=auth/slurm it does not, so the site may have no munged.
+  [[nodiscard]] bool slurm_uses_munge() const { return !conf.value("AuthType").ends_with("slurm"); }
   // For the message of an Error, which has the remedy after its first semicolon.
   void failed(std::string link, std::string_view message, std::string_view otherwise);
 };

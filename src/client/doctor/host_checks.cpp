@@ -8,37 +8,9 @@
 #include "model/spool_limits.h"
 #include "model/text.h"
 #include "net/site_key.h"
-#include "os/clock.h"
 #include "probes/cgroup_mounts.h"
-#include "records/slurm/sacct.h"
 
 namespace crossjack::doctor {
-
-void check_slurm(Visit& visit) {
-  const slurm::Conf& conf = visit.conf;
-  if (conf.cluster().empty())
-    return visit.skipped("Slurm", "this host has no slurm.conf with a ClusterName; SLURM_CONF can name one");
-  const std::size_t before = visit.checks.size();
-  const auto require = [&](std::string_view key, std::string_view value, std::string_view effect) {
-    const std::string set = conf.value(key);
-    if (to_lower(set).find(value.substr(value.find('/') + 1)) != std::string::npos) return;
-    visit.broken("Slurm", fmt::format("{} is {}, so {}", key, set.empty() ? "not set" : set, effect),
-                 fmt::format("set {}={} in slurm.conf, and restart slurmctld and every slurmd", key, value));
-  };
-  require("JobAcctGatherType", "jobacct_gather/cgroup",
-          "jobs' cgroups may count neither CPU time nor memory");
-  require("AccountingStorageType", "accounting_storage/slurmdbd", "sacct has no records");
-  if (!conf.value("ProctrackType").empty())
-    require("ProctrackType", "proctrack/cgroup", "processes can leave their job");
-  if (const std::string& named = visit.settings.text("agent.cluster");
-      !named.empty() && to_lower(named) != conf.cluster())
-    visit.broken("cluster names",
-                 fmt::format("agent.cluster is '{}', and Slurm's ClusterName is '{}'", named, conf.cluster()),
-                 "remove agent.cluster from the settings, and restart the agents");
-  if (visit.checks.size() == before)
-    visit.good("Slurm",
-               fmt::format("cluster {} accounts for jobs in cgroups and in slurmdbd", conf.cluster()));
-}
 
 void check_cgroups(Visit& visit) {
   const auto mounts = open_cgroup_mounts(Dir(visit.root));
@@ -109,24 +81,6 @@ void check_spool(Visit& visit) {
   if (damaged > 0)
     visit.broken("spool", fmt::format("damaged files that the agent has set aside: {}", damaged),
                  fmt::format("check this node's disk, and remove {}/*.bad", path));
-}
-
-void check_sacct(Visit& visit) {
-  // Without its settings, sacct would go looking for a controller in the DNS.
-  if (visit.conf.cluster().empty()) return visit.skipped("sacct", "this host has no slurm.conf");
-  try {
-    const Timestamp now = wall_time();
-    slurm::Sacct().each_run({.users = {std::to_string(::getuid())},
-                             .period = Span{now - minute, now},
-                             .without_steps = true,
-                             .timeout = 10},
-                            [](Run&& /*run*/) {});
-    visit.good("sacct", "it answers");
-  } catch (const Error& error) {
-    visit.broken(
-        "sacct", error.what(),
-        "put Slurm's sacct on PATH, and check that munged runs here and slurmdbd on AccountingStorageHost");
-  }
 }
 
 }  // namespace crossjack::doctor

@@ -33,11 +33,12 @@ void check_shared_key(Visit& visit, http::Client& client, Timestamp server_time)
 }
 
 void check_links(Visit& visit, const views::ServerHealth& health) {
-  static const std::map<std::string, std::string> fixes{
+  const std::map<std::string, std::string> fixes{
       {"store",
        "give server.data a local disk with room, which the server's user may write and no other program has "
        "locked"},
-      {"sacct", "on the server's host, put sacct on the server's PATH, and check munged and slurmdbd"},
+      {"sacct", fmt::format("on the server's host, put sacct on the server's PATH, and check {} and slurmdbd",
+                            visit.slurm_uses_munge() ? "munged" : "sackd")},
       {"audit", "the server tries again by itself; see the check of its sacct"},
       {"records", "until that is mended, no alert is mailed and no statement sent for that time"},
       {"htcondor",
@@ -151,6 +152,16 @@ void check_agents(Visit& visit, const std::vector<views::AgentState>& agents) {
         "notice, until its node boots again");
 }
 
+// True if that is why signing in has failed.
+bool explain_missing_munge(Visit& visit, std::string_view error) {
+  if (visit.slurm_uses_munge() || error.find("MUNGE") == std::string_view::npos) return false;
+  visit.broken(
+      "sign-in", fmt::format("Slurm uses auth/slurm, which Crossjack cannot, and {}", take_until(error, ';')),
+      "run munged, with one key, on the server's host and the login nodes; Slurm and compute nodes need no "
+      "change. Or give each user a token from `crossjack-server token`");
+  return true;
+}
+
 void check_inside(Visit& visit) {
   try {
     ServerLink server(visit.settings);
@@ -161,10 +172,12 @@ void check_inside(Visit& visit) {
     check_agents(visit, agents);
     if (!visit.on_condor) check_names(visit, agents);
   } catch (const ServerUnusable& error) {
-    visit.failed("sign-in", error.what(), "see the server's log");
+    if (!explain_missing_munge(visit, error.what()))
+      visit.failed("sign-in", error.what(), "see the server's log");
   } catch (const Error& error) {
     if (std::string_view(error.what()).starts_with("only admins"))
       return visit.skipped("agents", "only an admin can check them and the server's store");
+    if (explain_missing_munge(visit, error.what())) return;
     visit.broken("sign-in", error.what(),
                  "use the same MUNGE key as the server's host, or a token from `crossjack-server token`");
   }
