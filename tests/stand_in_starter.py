@@ -1,5 +1,6 @@
 """A sandbox, and a listener that speaks as much chirp as HTCondor's starter does for delayed updates."""
 
+import contextlib
 import os
 import re
 import socketserver
@@ -40,6 +41,10 @@ class Starter(socketserver.ThreadingTCPServer):
 
 class Conversation(socketserver.StreamRequestHandler):
     def handle(self):
+        with contextlib.suppress(ConnectionError):  # The wrapper has been killed.
+            self.converse()
+
+    def converse(self):
         for line in self.rfile:
             self.server.requests.append(line)
             words = [re.sub(r"\\(.)", r"\1", word) for word in re.findall(r"(?:\\.|\S)+", line.decode())]

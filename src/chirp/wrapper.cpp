@@ -1,6 +1,5 @@
 #include "chirp/wrapper.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/wait.h>
 
@@ -16,6 +15,7 @@
 #include "tracker/allowance.h"
 #include "tracker/command/child.h"
 #include "tracker/command/command_meter.h"
+#include "tracker/command/descriptors.h"
 
 namespace crossjack::chirp {
 namespace {
@@ -62,6 +62,8 @@ class Monitor {
  public:
   Monitor(const WrapOptions& options, Sandbox sandbox, std::optional<pid_t> watched = std::nullopt)
       : options_(options), sandbox_(std::move(sandbox)), meter_(start_, watched) {}
+
+  void leave_out(std::vector<pid_t> helpers) { meter_.leave_out(std::move(helpers)); }
 
   // `has_ended` waits for that at most so long. The job is never the worse for what goes wrong in here.
   void follow(const std::function<bool(Seconds)>& has_ended) {
@@ -122,22 +124,29 @@ class Monitor {
   CommandMeter meter_;
 };
 
+// HTCondor sends a core file back only if its name has no pid, or the one that it knows.
+void rename_core_file(pid_t job) {
+  ::rename(fmt::format("core.{}", job).c_str(), fmt::format("core.{}", ::getpid()).c_str());
+}
+
 [[noreturn]] void stay_as_parent(const WrapOptions& options, Sandbox sandbox) {
   Monitor monitor(options, std::move(sandbox));
-  // HTCondor makes a job the leader of its processes, which `kill -- -$$` counts on. And in our group, what
-  // it sends to them all would reach it again through us.
-  ChildCommand job(options.command, /*new_session=*/::getsid(0) == ::getpid());
-  job.outlast_faults();
+  std::optional<ChildCommand> job(std::in_place, options.command,
+                                  ChildCommand::Needs{.standard_error = options.verbose});
+  job->outlast_faults();
   std::optional<int> status;
   // An exception that got out of here would have the job run twice.
   [&]() noexcept {
-    monitor.follow([&](Seconds patience) { return (status = job.attend(patience)).has_value(); });
+    monitor.leave_out(job->helpers());
+    monitor.follow([&](Seconds patience) { return (status = job->attend(patience)).has_value(); });
+    if (WIFSIGNALED(*status) && WCOREDUMP(*status)) rename_core_file(job->pid());
     monitor.finish(false);
+    job.reset();
   }();
-  end_like(status.value_or(0));
+  end_like(*status);
 }
 
-// It is no child of the job's, and keeps none of its files open.
+// The monitor is no child of the job's, hears none of its signals, and keeps none of its files open.
 void leave_monitor_behind(const WrapOptions& options, Sandbox sandbox) {
   const pid_t job = ::getpid();
   const Fd end = open_process(job);
@@ -146,13 +155,13 @@ void leave_monitor_behind(const WrapOptions& options, Sandbox sandbox) {
     if (middle > 0) ::waitpid(middle, nullptr, 0);
     return;
   }
-  if (::fork() != 0) ::_exit(0);
   sigset_t all;
   sigfillset(&all);
   ::sigprocmask(SIG_BLOCK, &all, nullptr);
-  const Fd nothing(::open("/dev/null", O_RDWR));
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    if (stream != STDERR_FILENO || !options.verbose) ::dup2(nothing.get(), stream);
+  ::setsid();
+  close_descriptors_if(
+      [&](int open) { return open != end.get() && (open != STDERR_FILENO || !options.verbose); });
+  if (::fork() != 0) ::_exit(0);
   [&]() noexcept {
     Monitor monitor(options, std::move(sandbox), job);
     pollfd waiting{end.get(), POLLIN, 0};
@@ -163,6 +172,15 @@ void leave_monitor_behind(const WrapOptions& options, Sandbox sandbox) {
   ::_exit(0);
 }
 
+// If our caller has blocked SIGCHLD, the job would find one pending for a child of ours.
+void discard_child_signal() {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, SIGCHLD);
+  const timespec at_once{};
+  ::sigtimedwait(&only, nullptr, &at_once);
+}
+
 }  // namespace
 
 void wrap(WrapOptions options) {
@@ -171,12 +189,15 @@ void wrap(WrapOptions options) {
                                                       program.find('/') == std::string::npos &&
                                                       ::access(program.c_str(), X_OK) == 0 && !Dir(program))
     program.insert(0, "./");
+  reserve_standard_streams();
   try {
     Sandbox sandbox = greet_starter();
     if (!options.exec)
       stay_as_parent(options, std::move(sandbox));
     else
       leave_monitor_behind(options, std::move(sandbox));
+  } catch (const CannotStart&) {
+    throw;
   } catch (const std::exception& error) {
     if (!environment("_CONDOR_JOB_AD")) {
       log("this is no HTCondor job, so it runs unmeasured; try `crossjack run -- COMMAND`");
@@ -184,6 +205,7 @@ void wrap(WrapOptions options) {
       log("the job runs unmeasured: {}", error.what());
     }
   }
+  discard_child_signal();
   become(options.command);
 }
 

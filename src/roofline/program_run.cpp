@@ -37,11 +37,13 @@ ProgramRun run_marked(const std::vector<std::string>& command, const std::string
   MarkListener listener(socket_path);
   const Seconds cpu_before = childrens_cpu_seconds();
   const Seconds began = uptime();
-  ChildCommand child(command);
+  // The command may run a second time, and must find the same descriptors then.
+  std::optional<ChildCommand> child(std::in_place, command, ChildCommand::Needs{.all = true});
   listener.start(std::move(counts_so_far));
   std::optional<int> status;
-  while (!(status = child.attend(0.1))) meanwhile(uptime() - began);
+  while (!(status = child->attend(0.1))) meanwhile(uptime() - began);
   ProgramRun run{*status, uptime() - began, 0, listener.finish()};
+  child.reset();
   ::sigprocmask(SIG_SETMASK, &mask, nullptr);
   if (run.wait_status == 0) await_orphans(patience);
   run.cpu_seconds = childrens_cpu_seconds() - cpu_before;

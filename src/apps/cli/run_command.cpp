@@ -20,7 +20,8 @@ namespace {
 CommandRequest request_from(const RunArguments& arguments) {
   if (arguments.command.empty())
     throw UsageError("name the command to measure, as in: crossjack run -- python train.py");
-  CommandRequest request{arguments.command};
+  CommandRequest request{.arguments = arguments.command,
+                         .report_paths = {arguments.json_path, arguments.html_path}};
   if (!arguments.cpus.empty()) {
     request.cpus = to_number<std::uint16_t>(arguments.cpus);
     if (request.cpus < 1.0)
@@ -66,21 +67,7 @@ Report report_on(const Job& job) {
   }
 }
 
-}  // namespace
-
-int run_command(const RunArguments& arguments) {
-  CommandRequest request = request_from(arguments);
-  request.devices = devices_to_watch();
-  for (const std::string& path : {arguments.json_path, arguments.html_path})
-    if (!path.empty()) check_writable(path);
-  MeasuredCommand measured;
-  try {
-    measured = measure_command(request);
-  } catch (const CannotStart& error) {
-    log_line(error.what());
-    return error.exit_status();
-  }
-
+void write_reports(const MeasuredCommand& measured, const RunArguments& arguments) {
   Report report = report_on(measured.job);
   if (measured.left_running > 0)
     report.notes.push_back(fmt::format("It left processes running ({}); they are counted up to its end.",
@@ -89,6 +76,36 @@ int run_command(const RunArguments& arguments) {
   if (!arguments.html_path.empty())
     write_report(views::report_page(report, assets::job_page()), arguments.html_path);
   std::fputs(("\n" + views::report_text(report, {.colour = wants_colour(STDERR_FILENO)})).c_str(), stderr);
+}
+
+MeasuredCommand measure_or_become(const CommandRequest& request) {
+  try {
+    return measure_command(request);
+  } catch (const CannotWatch& error) {
+    log("the command runs unmeasured: {}", error.what());
+  }
+  become(request.arguments);
+}
+
+}  // namespace
+
+int run_command(const RunArguments& arguments) {
+  CommandRequest request = request_from(arguments);
+  request.devices = devices_to_watch();
+  for (const std::string& path : request.report_paths)
+    if (!path.empty()) check_writable(path);
+  MeasuredCommand measured;
+  try {
+    measured = measure_or_become(request);
+  } catch (const CannotStart& error) {
+    log_line(error.what());
+    return error.exit_status();
+  }
+  try {
+    write_reports(measured, arguments);
+  } catch (const std::exception& error) {
+    log("there is no report: {}", error.what());
+  }
   end_like(measured.wait_status);
 }
 

@@ -2,54 +2,57 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "model/error.h"
 #include "model/units.h"
-#include "os/fd.h"
+#include "tracker/command/launch.h"
+#include "tracker/command/signal_relay.h"
 
 namespace crossjack {
 
-class CannotStart : public Error {
- public:
-  CannotStart(const std::string& program, int error);
-
-  // As a shell would: 127 if it was not found, and 126 otherwise.
-  [[nodiscard]] int exit_status() const { return exit_status_; }
-
- private:
-  int exit_status_;
-};
-
-// A command that behaves as if we were not there: it has our input, output, terminal and process group,
-// and gets the signals that are sent to us. Its orphans become our children.
+// A command that runs as our child, so that we can count what it uses and report before our caller goes on.
+// To that caller, our pid behaves as the command's would; docs/run.md lists the exceptions. Its orphans
+// become our children. From its start on, signals are blocked in this process.
 class ChildCommand {
  public:
-  // Or it leads a session of its own.
-  explicit ChildCommand(const std::vector<std::string>& arguments, bool new_session = false);
+  // What this process still needs of the descriptors that it has inherited.
+  struct Needs {
+    bool all = false;
+    bool standard_error = true;
+    std::vector<std::string> paths;  // Files that it will write, which may be such as /dev/stdout.
+  };
+
+  // No other thread may be running, and reserve_standard_streams() must have come before any file was
+  // opened. Throws CannotStart or CannotWatch.
+  ChildCommand(const std::vector<std::string>& arguments, const Needs& needs);
+  ChildCommand(const ChildCommand&) = delete;
+  ChildCommand& operator=(const ChildCommand&) = delete;
+  ~ChildCommand();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  // Our other children, which are no part of the command.
+  [[nodiscard]] std::vector<pid_t> helpers() const { return relay_->witnesses(); }
 
   // Passes signals on and waits for children. Returns early, with its wait status, if the command ends.
   std::optional<int> attend(Seconds duration);
 
   // From now on, a crash of this process costs only its own work: it still attends to the command, and ends
-  // as that does. This object must last until then.
+  // as that does.
   void outlast_faults();
 
  private:
-  void pass_on_signal() const;
+  void handle_faults();
+  static void on_fault(int signal, siginfo_t* info, void* context);
   void reap();
 
-  Fd signals_;
+  std::optional<JobControl> job_control_;
+  std::optional<SignalRelay> relay_;
   pid_t pid_ = 0;
   std::optional<int> status_;
+  bool outlasts_faults_ = false;
 };
-
-// Replaces this process with the command. Throws CannotStart.
-[[noreturn]] void become(const std::vector<std::string>& arguments);
-
-// Ends this process as a wait status says: with the same code, or by the same signal.
-[[noreturn]] void end_like(int wait_status);
 
 }  // namespace crossjack

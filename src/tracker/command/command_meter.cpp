@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+
+#include "os/clock.h"
 #include "os/host.h"
 #include "os/newer_calls.h"
 #include "tracker/accumulate.h"
@@ -12,6 +15,12 @@ namespace {
 
 Seconds seconds_of(timeval time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) * 1e-6;
+}
+
+// At its hard limit the kernel would kill this process, and the command with it.
+bool is_near_cpu_limit() {
+  rlimit limit{};
+  return ::getrlimit(RLIMIT_CPU, &limit) == 0 && process_cpu_time() > static_cast<double>(limit.rlim_max) / 2;
 }
 
 }  // namespace
@@ -58,8 +67,14 @@ void CommandMeter::watch_devices(DeviceOptions options, Tenancy tenancy, Clock c
 }
 
 void CommandMeter::sample(Timestamp now) {
+  if (!is_near_cpu_limit()) take_sample(now);
+}
+
+void CommandMeter::take_sample(Timestamp now) {
   const Reaped reaped(proc_);
-  Sample sample = processes_.scan(proc_, descendants_.list(proc_), reaped.since(reaped_before_));
+  std::vector<pid_t> pids = descendants_.list(proc_);
+  std::erase_if(pids, [&](pid_t pid) { return std::ranges::count(helpers_, pid) > 0; });
+  Sample sample = processes_.scan(proc_, std::move(pids), reaped.since(reaped_before_));
   if (reaped.high_water > reaped_before_.high_water) memory_.note_high_water(reaped.high_water);
   memory_.measure(proc_, processes_, now, sample.reading);
   accumulate(usage_.tally, &usage_.timelines, sample, {now, 0, usage_.started_at});
@@ -68,7 +83,7 @@ void CommandMeter::sample(Timestamp now) {
 }
 
 NodeUsage CommandMeter::finish(Timestamp now) {
-  sample(now);
+  take_sample(now);
   usage_.ended_at = now;
   usage_.complete = true;
   if (devices_) devices_->finish();

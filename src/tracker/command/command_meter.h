@@ -16,6 +16,9 @@ class CommandMeter {
   // Not before the command has started, since it may start threads.
   void watch_devices(DeviceOptions options, Tenancy tenancy, Clock clock);
 
+  // Children of this process that are no part of the command.
+  void leave_out(std::vector<pid_t> helpers) { helpers_ = std::move(helpers); }
+
   void sample(Timestamp now);
   NodeUsage finish(Timestamp now);
 
@@ -33,9 +36,12 @@ class CommandMeter {
     [[nodiscard]] Inherited since(const Reaped& earlier) const;
   };
 
+  void take_sample(Timestamp now);
+
   Dir proc_{"/proc"};
   Reaped reaped_before_{proc_};
   Descendants descendants_;
+  std::vector<pid_t> helpers_;
   ProcessSet processes_{{.own_descendants = true}};
   MemoryMeter memory_;
   NodeUsage usage_;

@@ -6,9 +6,11 @@
 #include "model/text.h"
 #include "os/clock.h"
 #include "os/host.h"
+#include "os/log.h"
 #include "tracker/allowance.h"
 #include "tracker/command/child.h"
 #include "tracker/command/command_meter.h"
+#include "tracker/command/descriptors.h"
 
 namespace crossjack {
 namespace {
@@ -43,16 +45,15 @@ Run record_of(const CommandRequest& request, const NodeUsage& usage, int status)
   return run;
 }
 
-}  // namespace
-
-MeasuredCommand measure_command(const CommandRequest& request) {
-  const Timestamp clock_origin = wall_time() - uptime();
-  const auto now = [clock_origin] { return clock_origin + uptime(); };
-  const Timestamp start = now();
-  CommandMeter meter(start);
-  ChildCommand command(request.arguments);
-  raise_file_limit();  // Only now, so that the command keeps the limit that it was given.
-  meter.watch_devices(request.devices, {.cpus = request.cpus}, now);
+MeasuredCommand follow_command(const CommandRequest& request, ChildCommand& command, CommandMeter& meter,
+                               const Clock& now) {
+  const Timestamp start = meter.usage().started_at;
+  meter.leave_out(command.helpers());
+  try {
+    meter.watch_devices(request.devices, {.cpus = request.cpus}, now);
+  } catch (const std::system_error& error) {
+    log("GPUs and power meters are not read: {}", error.what());
+  }
 
   std::optional<int> status;
   Allowance allowance(0.02, 0.1);  // For samples beyond one in each interval.
@@ -70,6 +71,26 @@ MeasuredCommand measure_command(const CommandRequest& request) {
   run.watches[usage.key.node].spans.add(usage.lifetime());
   run.usages.push_back(std::move(usage));
   return {Job{"", {{std::move(run)}}, now()}, *status, meter.running()};
+}
+
+}  // namespace
+
+MeasuredCommand measure_command(const CommandRequest& request) {
+  reserve_standard_streams();
+  const Clock now = [origin = wall_time() - uptime()] { return origin + uptime(); };
+  CommandMeter meter(now());
+  std::optional<int> status;
+  {
+    ChildCommand command(request.arguments, {.paths = request.report_paths});
+    command.outlast_faults();
+    try {
+      return follow_command(request, command, meter, now);
+    } catch (const std::exception& error) {
+      while (!status) status = command.attend(hour);
+      log("measuring failed, so there is no report: {}", error.what());
+    }
+  }
+  end_like(*status);
 }
 
 }  // namespace crossjack

@@ -14,6 +14,7 @@ struct CommandRequest {
   Figure memory_bytes;
   Seconds interval = 1;
   DeviceOptions devices;
+  std::vector<std::string> report_paths;  // Inherited descriptors that these name stay open.
 };
 
 struct MeasuredCommand {
@@ -23,7 +24,7 @@ struct MeasuredCommand {
 };
 
 // Runs a command to its end and measures it and all that it starts, with no privilege and no cgroup.
-// Throws CannotStart.
+// Throws CannotStart or CannotWatch. If measuring fails later, this process ends as the command does.
 MeasuredCommand measure_command(const CommandRequest& request);
 
 }  // namespace crossjack
