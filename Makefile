@@ -50,7 +50,8 @@ CONDOR_TREE ?= /opt/condor-tree
 export CONDOR_TREE
 condor-tree:
 	@scripts/install-packages lab
-	@[ -x $(CONDOR_TREE)/usr/sbin/condor_master ] || tests/lab/condor-lab.sh install $(CONDOR_TREE) >/dev/null
+	@[ -x $(CONDOR_TREE)/usr/sbin/condor_master ] && [ -x $(CONDOR_TREE)/usr/sbin/sshd ] || \
+	  tests/lab/condor-lab.sh install $(CONDOR_TREE) >/dev/null
 
 # The back-dated site also runs on Debian 13's Slurm.
 SLURM_TREE ?= /opt/slurm-tree

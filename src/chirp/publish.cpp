@@ -29,14 +29,21 @@ Job job_in(const SlotJob& slot, NodeUsage usage, Seconds suspended) {
 
 }  // namespace
 
-void publish(const ChirpAddress& address, const SlotJob& slot, NodeUsage usage, const Tariff& tariff,
-             Seconds suspended) {
-  // A starter that waits for a slow access point could not end the job meanwhile either.
-  const Seconds patience = usage.ended_at ? 30 : 5;
-  const bool is_final = usage.ended_at && usage.complete;
-  const auto attributes = views::chirp_attributes(
-      report_job(job_in(slot, std::move(usage), suspended), {}, tariff), is_final, slot.checkpoints);
-  Connection(address, patience).set(attributes);
+Report report_slot(const SlotJob& slot, NodeUsage usage, const Tariff& tariff, Seconds suspended) {
+  return report_job(job_in(slot, std::move(usage), suspended), {}, tariff);
+}
+
+// A starter that waits for a slow access point could not end the job meanwhile either.
+void send_update(const ChirpAddress& address, const std::vector<views::AdAttribute>& attributes,
+                 bool is_last) {
+  Connection(address, is_last ? 30 : 5).set(attributes);
+}
+
+void publish(const ChirpAddress& address, const SlotJob& slot, NodeUsage usage, const Tariff& tariff) {
+  const bool has_ended = usage.ended_at.has_value();
+  const bool is_final = has_ended && usage.complete;
+  const Report report = report_slot(slot, std::move(usage), tariff);
+  send_update(address, views::chirp_attributes(report, is_final, slot.checkpoints), has_ended);
 }
 
 }  // namespace crossjack::chirp

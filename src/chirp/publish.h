@@ -3,11 +3,18 @@
 #include "analysis/energy.h"
 #include "probes/slot_ad.h"
 #include "probes/starter.h"
+#include "views/class_ad.h"
 
 namespace crossjack::chirp {
 
-// Puts what a job has used so far, or in all if the usage has ended, into its ad. Throws an Error.
-void publish(const ChirpAddress& address, const SlotJob& slot, NodeUsage usage, const Tariff& tariff,
-             Seconds suspended = 0);
+// On what a job has used so far, or in all if the usage has ended.
+Report report_slot(const SlotJob& slot, NodeUsage usage, const Tariff& tariff, Seconds suspended = 0);
+
+// Throws an Error.
+void send_update(const ChirpAddress& address, const std::vector<views::AdAttribute>& attributes,
+                 bool is_last);
+
+// Both of those.
+void publish(const ChirpAddress& address, const SlotJob& slot, NodeUsage usage, const Tariff& tariff);
 
 }  // namespace crossjack::chirp

@@ -42,7 +42,10 @@ SlotJob parse_slot_ad(std::string_view ad) {
               .memory_bytes = product(amount_in(ad, "memory"), mebibyte),
               .gpus = amount_in(ad, "gpus").value_or(0),
               .assigned_gpus = std::string(literal_in(ad, "assignedgpus")),
-              .checkpoints = to_lower(literal_in(ad, "wantftoncheckpoint")) == "true"};
+              .checkpoints = to_lower(literal_in(ad, "wantftoncheckpoint")) == "true",
+              .checkpoint_exit_code = amount_in(ad, "successcheckpointexitcode"),
+              .checkpoint_signal = amount_in(ad, "successcheckpointexitsignal"),
+              .interactive = to_lower(literal_in(ad, "interactivejob")) == "true"};
   auto global = literal_in(ad, "globaljobid");  // "SCHEDD#CLUSTER.PROC#SUBMITTED"
   auto schedd = take_until(global, '#');
   auto id = take_until(global, '#');

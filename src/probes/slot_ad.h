@@ -16,8 +16,11 @@ struct SlotJob {
   Figure cpus;
   Figure memory_bytes;
   Figure gpus;
-  std::string assigned_gpus;  // Their names, with commas between.
-  bool checkpoints = false;   // The starter may run its program again and again. Only the job's ad tells.
+  std::string assigned_gpus;    // Their names, with commas between.
+  bool checkpoints = false;     // The starter may run its program again and again. Only the job's ad tells.
+  Figure checkpoint_exit_code;  // It does so when the program ends with this code, or by this signal.
+  Figure checkpoint_signal;
+  bool interactive = false;
 };
 
 inline constexpr std::string_view slot_attributes =

@@ -12,20 +12,6 @@ namespace {
 
 constexpr const char* undefined = "undefined";
 
-// The old and the new syntax of ClassAds escape differently, so nothing is left that would need it.
-std::string ad_string(std::string_view text) {
-  constexpr std::size_t longest = 990;
-  std::string safe = printable(text);
-  std::ranges::replace(safe, '"', '\'');
-  std::ranges::replace(safe, '\\', '/');
-  // The schedd would expand "$$(NAME)" when the job is matched again.
-  for (std::size_t at = 0; (at = safe.find("$$", at)) != std::string::npos;) safe[++at] = ' ';
-  std::size_t end = std::min(safe.size(), longest);
-  while (end < safe.size() && (safe[end] & 0xc0) == 0x80) --end;  // Not within a UTF-8 character.
-  safe.resize(end);
-  return safe.empty() ? undefined : fmt::format("\"{}\"", safe);
-}
-
 std::string ad_number(Figure figure, int decimals) {
   return figure && std::isfinite(*figure) ? fmt::format("{:.{}f}", *figure, decimals) : undefined;
 }
@@ -60,6 +46,20 @@ std::string main_finding(const Report& job) {
 }
 
 }  // namespace
+
+// The old and the new syntax of ClassAds escape differently, so nothing is left that would need it.
+std::string ad_string(std::string_view text) {
+  constexpr std::size_t longest = 990;
+  std::string safe = printable(text);
+  std::ranges::replace(safe, '"', '\'');
+  std::ranges::replace(safe, '\\', '/');
+  // The schedd would expand "$$(NAME)" when the job is matched again.
+  for (std::size_t at = 0; (at = safe.find("$$", at)) != std::string::npos;) safe[++at] = ' ';
+  std::size_t end = std::min(safe.size(), longest);
+  while (end < safe.size() && (safe[end] & 0xc0) == 0x80) --end;  // Not within a UTF-8 character.
+  safe.resize(end);
+  return safe.empty() ? undefined : fmt::format("\"{}\"", safe);
+}
 
 std::vector<AdAttribute> chirp_attributes(const Report& job, bool is_final, bool is_since_checkpoint) {
   std::vector<AdAttribute> attributes{{"StartTime", ad_number(job.start_time, 0)},

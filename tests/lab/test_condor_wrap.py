@@ -1,8 +1,10 @@
 """The wrapper as USER_JOB_WRAPPER, and as a user's own executable, on a real pool."""
 
+import re
+
 import pytest
-from condor_lab import Pool, what_is_missing
-from support import MIB, cpu_like, memory_like, need, truths, wait_for
+from condor_lab import TREE, Pool, what_is_missing
+from support import MIB, REPOSITORY, cpu_like, memory_like, need, output_of, truths, wait_for
 
 WRAPPER = "USER_JOB_WRAPPER = /lab/bin/crossjack-wrap\n"
 NAMESPACES = "USE_PID_NAMESPACES = true\n"
@@ -77,3 +79,62 @@ def test_a_user_sends_it_along_and_reads_the_ad_while_the_job_runs(pool):
     (ad,) = pool.history([id])
     assert ad["ChirpCrossjackMemoryPeakBytes"] == memory_like(61 * MIB)
     assert ad["ChirpCrossjackSummary"].startswith("Your job used") and "of 2 CPUs" in ad["ChirpCrossjackSummary"]
+
+
+def test_checkpointed_stretches_add_up_and_leave_no_file(pool):
+    pool.configure(WRAPPER)
+    script = pool.script(
+        "stretch", "/lab/bin/load cpu 0.3 >>truths; [ $(/usr/bin/wc -l <truths) = 3 ] && exit; exit 85"
+    )
+    place = pool.work / "checkpoints"
+    pool.run("mkdir", place.name)
+    (ad,) = pool.history(
+        pool.submit(
+            f"executable = {script}\ninitialdir = {place.name}\nshould_transfer_files = yes\ncheckpoint_exit_code = 85"
+        )
+    )
+    stretches = truths((place / "truths").read_text())
+    assert (len(stretches), ad["ExitCode"], ad["ChirpCrossjackFinal"]) == (3, 0, True)
+    assert ad["ChirpCrossjackCpuSeconds"] == cpu_like(sum(seconds for seconds, _ in stretches))
+    assert ad["ChirpCrossjackSummary"].startswith("Your job used")
+    assert [path.name for path in place.iterdir()] == ["truths"]
+
+
+def test_a_job_that_cannot_start_ends_once_and_can_be_held_as_without_the_wrapper(pool):
+    pool.configure(WRAPPER + "JOB_EXECDIR_PERMISSIONS = world\n")  # So that the starter would see an error file.
+    reason = "cannot run '/lab/bin/late': no such program; check its name and PATH"
+    (ad,) = pool.history(pool.submit("executable = /lab/bin/late"))
+    assert (ad["ExitCode"], ad["NumJobStarts"], ad["ChirpCrossjackStartError"]) == (127, 1, reason)
+
+    manual = (REPOSITORY / "docs/htcondor-measuring.md").read_text()
+    (id,) = pool.submit("executable = /lab/bin/late\n" + "".join(re.findall(r" +on_exit_hold.*\n", manual)))
+    assert pool.queued_when(id, lambda ad: ad["JobStatus"] == 5, "the hold")["HoldReason"] == reason
+    pool.script("late", "true")
+    pool.run("condor_release", id)
+    assert pool.history([id])[0]["ExitCode"] == 0
+
+
+def need_sshd():
+    need((TREE / "usr/sbin/sshd").exists(), "`make condor-tree`, for sshd")
+
+
+def test_an_ssh_session_that_outlasts_the_job_leaves_its_figures_alone(pool):
+    need_sshd()
+    pool.configure(WRAPPER)
+    script = pool.script("wait", "/lab/bin/load cpu 0.5; exec /bin/sleep 600")
+    (id,) = submit(pool, script)
+    wait_for(lambda: (pool.work / f"{id}.out").exists() and truths(output(pool, id)), "its work")
+    pool.queued_when(id, lambda ad: ad["JobStatus"] == 2, "it to be running")
+    pool.run("condor_ssh_to_job", id, "kill $_CONDOR_JOB_PIDS; tail --pid $_CONDOR_JOB_PIDS -s 0.1 -f /dev/null")
+    (ad,) = pool.history([id])
+    assert ad["ChirpCrossjackCpuSeconds"] == cpu_like(truths(output(pool, id))[0][0])
+
+
+def test_an_interactive_jobs_figures_are_its_sessions(pool):
+    need_sshd()
+    pool.configure(WRAPPER)
+    (pool.work / "shell.sub").write_text("request_memory = 128\nqueue\n")
+    said = output_of(*pool.command("condor_submit", "-interactive", "shell.sub"), input="/lab/bin/load cpu 1\n")
+    (ad,) = pool.history([re.search(r"cluster (\d+)", said)[1] + ".0"])
+    ((seconds, _),) = truths(said)
+    assert ad["ChirpCrossjackFinal"] and seconds - 0.01 <= ad["ChirpCrossjackCpuSeconds"] < seconds + 1

@@ -6,12 +6,13 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from fake_node import FakeNode
 from stand_in_gpus import Card, Gpus
 from stand_in_starter import MACHINE_AD, Starter
-from support import AGENT, LOAD, MIB, WRAP, cpu_like, memory_like, output_of, run, truths, wait_for
+from support import AGENT, LOAD, MIB, WRAP, cpu_like, memory_like, need, output_of, run, truths, wait_for
 
 
 @pytest.fixture
@@ -86,13 +87,101 @@ def test_time_in_suspension_is_not_idleness(starter):
     assert (starter.values["Final"], starter.number("ElapsedSeconds") < 2) == ("true", True)
 
 
+def put_a_pipe(path):
+    path.unlink()
+    os.mkfifo(path)
+
+
+def add_to_ad(starter, lines):
+    with (starter.sandbox / ".job.ad").open("a") as ad:
+        ad.write(lines)
+
+
 def test_a_summary_of_part_of_a_job_says_so(starter):
     with subprocess.Popen([WRAP, "cat"], env=starter.env, stdin=subprocess.PIPE):
         assert wait_for(lambda: starter.values.get("Summary"), "an update").startswith('"In its first ')
-    with (starter.sandbox / ".job.ad").open("a") as ad:
-        ad.write("WantFTOnCheckpoint = true\n")
+    add_to_ad(starter, "WantFTOnCheckpoint = true\n")
     wrap(starter, "true")
     assert "from its latest start or checkpoint, your job used" in starter.values["Summary"]
+
+
+CHECKPOINTS = "WantFTOnCheckpoint = true\nSuccessCheckpointExitCode = 85\n"
+
+
+@pytest.mark.exact
+@pytest.mark.parametrize("wrappers", [[], [WRAP]], ids=["one wrapper", "the site's and the job's"])
+def test_checkpointed_stretches_add_up(starter, wrappers):
+    add_to_ad(starter, CHECKPOINTS)
+    files = set(starter.sandbox.iterdir())
+    updates, cpu_seconds = [], 0
+    for work, status in (("cpu 0.3", 85), ("mem 80 0.05", 85), ("cpu 0.2", 0)):
+        result = wrap(starter, *wrappers, "sh", "-c", f"{LOAD} {work}; head -c 50M /dev/zero >/dev/null; exit {status}")
+        cpu_seconds += truths(result.stdout)[0][0]
+        updates.append(dict(starter.values))
+    assert [update["Final"] for update in updates] == ["false", "false", "true"]
+    assert len({update["StartTime"] for update in updates}) == 1
+    for name in ("ElapsedSeconds", "EnergyWattHours", "Co2Grams"):
+        first, second, third = (float(update[name]) for update in updates)
+        assert 0 < first < second < third
+    assert cpu_seconds - 0.01 < starter.number("CpuSeconds") < cpu_seconds + (0.3 if wrappers else 0.1)
+    assert starter.number("WrittenBytes") == pytest.approx(150 * MIB, rel=0.01)
+    assert starter.number("MemoryPeakBytes") == memory_like(80 * MIB)
+    assert starter.number("CpuEfficiency") == pytest.approx(
+        starter.number("CpuSeconds") / 2 / starter.number("ElapsedSeconds"), rel=0.01
+    )
+    assert (starter.values["Summary"][:14], starter.values["Finding"]) == ('"Your job used', "undefined")
+    assert not [path for path in set(starter.sandbox.iterdir()) - files if not path.is_dir()]
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:-30])
+
+
+def lose_an_end(path):
+    path.write_text("began\n" + path.read_text())
+
+
+def start_a_new_run(path):
+    config = path.parent.parent / ".chirp.config"
+    config.write_text(config.read_text().replace("c00kie", "another"))
+
+
+@pytest.mark.parametrize("fault", [cut_short, lose_an_end, start_a_new_run, put_a_pipe])
+def test_a_sum_that_would_lack_a_stretch_is_not_given(starter, fault):
+    add_to_ad(starter, CHECKPOINTS)
+    wrap(starter, "sh", "-c", "head -c 50M /dev/zero >/dev/null; exit 85")
+    fault(*starter.sandbox.glob(".crossjack/*"))
+    assert wrap(starter, "sh", "-c", "true").returncode == 0
+    assert "from its latest start or checkpoint" in starter.values["Summary"]
+    assert starter.number("WrittenBytes") < MIB
+
+
+@pytest.mark.parametrize(
+    "ad, session, container, is_measured",
+    [
+        ("", 1, False, False),
+        ("", 12, False, False),
+        ("InteractiveJob = true\n", None, False, False),
+        ("InteractiveJob = true\n", 1, False, True),
+        ("InteractiveJob = true\n", 12, False, False),
+        ("InteractiveJob = true\n", 1, True, False),
+    ],
+)
+def test_an_ssh_session_counts_only_where_it_is_the_work(starter, ad, session, container, is_measured):
+    add_to_ad(starter, ad)
+    if container:
+        (starter.sandbox / ".docker_sock").touch()
+    options = ["-i", "-f", starter.sandbox / f".condor_ssh_to_job_{session}/sshd_config"] if session else []
+    result = wrap(starter, "sh", "-c", "exit 4", *options)
+    assert (result.returncode, result.stderr, bool(starter.values)) == (4, "", is_measured)
+
+
+def test_a_core_file_gets_the_pid_that_htcondor_knows(starter):
+    if Path("/proc/sys/kernel/core_pattern").read_text() != "core\n":
+        pytest.skip("core files would not stay in this test's directory")
+    script = "ulimit -c $(ulimit -Hc); echo $PPID; touch core.$$; kill -SEGV $$"
+    parent = wrap(starter, "sh", "-c", script).stdout.strip()
+    assert [path.name for path in starter.sandbox.glob("core.*")] == [f"core.{parent}"]
 
 
 @pytest.mark.exact
@@ -115,11 +204,6 @@ def test_the_job_starts_only_when_the_starter_has_answered(starter):
 
     starter.answer = answer
     assert (wrap(starter, "touch", "started").returncode, started_early) == (0, [False])
-
-
-def put_a_pipe(path):
-    path.unlink()
-    os.mkfifo(path)
 
 
 FAULTS = {
@@ -157,6 +241,15 @@ def test_a_program_is_found_in_the_sandbox_and_a_missing_one_is_named(starter):
     assert (result.returncode, "cannot run 'fti'" in result.stderr) == (127, True)
     (starter.sandbox / "fit").write_bytes(b"#!/bin/sh\r\n")
     assert "Windows line end" in wrap(starter, "fit").stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--exec"]])
+def test_why_a_job_cannot_start_is_in_its_ad_until_it_does(starter, options):
+    assert wrap(starter, *options, "/dev/null").returncode == 126
+    assert starter.values["StartError"] == "\"cannot run '/dev/null': Permission denied\""
+    add_to_ad(starter, f"ChirpCrossjackStartError = {starter.values['StartError']}\n")
+    wrap(starter, "true")
+    assert starter.values["StartError"] == "undefined"
 
 
 @pytest.mark.parametrize(
@@ -200,6 +293,22 @@ def test_the_agent_passes_its_meter_on(starter, tmp_path):
     power.write_text("good_until 1\nwatts 7200\n")
     wrap(starter, "--power-file", power, "true")
     assert starter.values["EnergyMethod"] == '"model"'
+
+
+@pytest.mark.parametrize("good_for, is_polled", [(-60, True), (60, False)])
+def test_the_nodes_meter_is_left_alone_while_the_agent_passes_it_on(starter, good_for, is_polled):
+    need(os.geteuid() == 0, "root, to mount a made-up /sys/class")
+    Path("power").write_text(f"good_until {time.time() + good_for:.0f}\nwatts 300\n")
+    script = f"""
+        mount -t tmpfs -o strictatime none /sys/class; meter=/sys/class/hwmon/hwmon0; mkdir -p $meter/device
+        echo power_meter | tee $meter/name >$meter/device/name
+        echo 300000000 >$meter/device/power1_average; touch -d @0 $meter/device/power1_average
+        {WRAP} --power-file power cat; stat -c %X $meter/device/power1_average
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["unshare", "--mount", "sh", "-ec", script], env=starter.env, **pipes) as job:
+        wait_for(lambda: starter.values.get("Final"), "an update")
+        assert (int(job.communicate()[0]) > 0) == is_polled
 
 
 def test_an_assigned_card_counts_though_it_is_never_opened(starter, tmp_path):
