@@ -147,7 +147,7 @@ def test_without_confinement_a_job_has_the_card_that_its_number_gives_it_in_cuda
     shutil.copy(REPOSITORY / "deploy/slurm/gpu-prolog", lab.bin)
     (lab.place / "hooks/Prolog").write_text(HOOK.format(place=lab.place))
     (lab.place / "hooks/Prolog").chmod(0o755)
-    conf = next(lab.place.glob("*/cgroup.conf"))
+    conf = lab.place / "etc/slurm/cgroup.conf"
     conf.write_text(conf.read_text().replace("ConstrainDevices=yes", "ConstrainDevices=no"))
     lab.run("scontrol", "reconfigure")
     start_agent(lab, gpus, "n1")
