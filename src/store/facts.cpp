@@ -39,6 +39,15 @@ void note_change(Connection& database, const NodeUsage& usage) {
                  {usage.key.job, usage.raw_id});
 }
 
+void note_change_of_rules(Connection& database) {
+  database.query(
+      "INSERT INTO changes (raw_id, cluster, submitted_at, ended_at) "
+      "SELECT raw_id, cluster, submitted_at, ended_at FROM runs "
+      "WHERE ended_at >= (SELECT max(ended_at) FROM runs) - ? "
+      "AND raw_id IN (SELECT coalesce(raw_id, job) FROM usages)",
+      {62 * day});
+}
+
 std::optional<std::string_view> read_facts(Connection& database, const Row& row) {
   const auto facts = verified(row.bytes(4), {row.number(0), row.bytes(1), row.bytes(2), row.number(3)});
   if (facts && (facts->has_checksum || are_readable(facts->message))) return facts->message;

@@ -10,6 +10,9 @@ namespace crossjack::sql {
 void note_change(Connection& database, const Run& run);
 void note_change(Connection& database, const NodeUsage& usage);
 
+// For when the rules have changed: the measured runs that alerts and last month's statements can still reach.
+void note_change_of_rules(Connection& database);
+
 // Of a row that begins with `facts.*`. Nothing if it is damaged, which is noted.
 std::optional<std::string_view> read_facts(Connection& database, const Row& row);
 

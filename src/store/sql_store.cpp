@@ -81,7 +81,10 @@ class SqlStore final : public Store {
     database_.write([&](Connection& to) { sql::put_listings(to, jobs); },
                     is_shared() ? Transaction::durable_write : Transaction::write);
   }
-  void unlist_all() override { database_.write_at_length(sql::unlist_all); }
+  void unlist_all() override {
+    database_.write_at_length(sql::unlist_all);
+    database_.write_at_length(sql::note_change_of_rules);
+  }
   ListingPage listings(const ListingQuery& query) override {
     const auto from = reader();
     const std::scoped_lock lock(index_mutex_);

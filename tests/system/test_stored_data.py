@@ -79,6 +79,25 @@ def test_each_releases_database_opens_whole(tmp_path, monkeypatch, request, rele
     assert receiver.ids("bulk") == ["12"]
 
 
+@pytest.mark.parametrize("engine", ["sqlite", pytest.param("postgres", marks=pytest.mark.long)])
+def test_an_upgrade_works_out_the_facts_of_measured_jobs_again(stored, tmp_path, monkeypatch, request, engine):
+    with closing(sqlite3.connect(stored)) as database, database:
+        database.execute("DELETE FROM facts")
+        database.execute("DELETE FROM changes")
+    if engine == "postgres":
+        monkeypatch.setenv("CROSSJACK_DATABASE", request.getfixturevalue("postgres").new_database())
+        output_of(SERVER, "migrate", "--data", stored.parent)
+
+    def has_facts():
+        (copy := tmp_path / "copy").unlink(missing_ok=True)
+        output_of(SERVER, "backup", copy, "--data", stored.parent)
+        with closing(sqlite3.connect(copy)) as database:
+            return {"11", "12"} <= {id for id, in database.execute("SELECT raw_id FROM facts")}
+
+    with serving(tmp_path):
+        wait_for(has_facts, "the facts of the measured jobs")
+
+
 def test_every_row_comes_back_from_postgresql_as_it_went_in(stored, postgres, tmp_path):
     url = postgres.new_database()
     output_of(SERVER, "backup", tmp_path / "first", "--data", stored.parent)
