@@ -5,6 +5,7 @@
 
 #include "analysis/condor_use.h"
 #include "analysis/join.h"
+#include "analysis/node_shares.h"
 #include "model/error.h"
 #include "model/hostlist.h"
 #include "model/job_id.h"
@@ -146,6 +147,37 @@ LiveNode node_in_ad(const Run& record) {
   return node;
 }
 
+// After an agent's node name is put right, its last sample under the old name is kept for a while.
+void drop_former_names(std::map<std::string, LiveNode, std::less<>>& reported,
+                       const std::vector<std::string>& names) {
+  if (reported.size() <= names.size()) return;
+  std::set<std::string_view> proper;
+  std::set<Figure> starts;
+  for (const std::string& name : names) {
+    proper.insert(short_host_name(name));
+    starts.insert(reported.find(short_host_name(name))->second.start_time);
+  }
+  std::erase_if(reported, [&](const auto& entry) {
+    return !proper.contains(entry.first) && entry.second.start_time &&
+           starts.contains(entry.second.start_time);
+  });
+}
+
+// A cpuset can have more CPUs than Slurm gave the job, so the record decides. An HTCondor ad does not, since
+// its owner can edit it.
+void allot_cpus(std::map<std::string, LiveNode, std::less<>>& reported, const Run& record,
+                const std::vector<std::string>& names) {
+  if (record.on_condor() || !record.cpus) return;
+  std::vector<Figure> cpus;
+  cpus.reserve(names.size());
+  const auto node = [&](const std::string& name) -> LiveNode& {
+    return reported.find(short_host_name(name))->second;
+  };
+  for (const std::string& name : names) cpus.push_back(node(name).cpus);
+  cpus = node_shares(record.cpus, std::move(cpus));
+  for (std::size_t i = 0; i < names.size(); ++i) node(names[i]).cpus = cpus[i];
+}
+
 void keep_busiest_processes(LiveJob& job) {
   std::map<const LiveNode*, std::size_t> kept;
   for (const auto& [node, process] : busiest_first(job, most_busy_processes)) ++kept[node];
@@ -241,9 +273,12 @@ LiveJob live_job_of(const Run* record, std::vector<LiveNode> nodes,
   if (record != nullptr && reported.empty() && is_runaway(*record, now)) return as_runaway(std::move(job));
   job.is_from_ad = record != nullptr && record->on_condor() && reported.empty() && !record->node_list.empty();
   if (job.is_from_ad) reported.emplace(short_host_name(record->node_list), node_in_ad(*record));
-  for (const std::string& name : record != nullptr ? nodes_of(*record) : std::vector<std::string>())
+  const auto names = record != nullptr ? nodes_of(*record) : std::vector<std::string>();
+  for (const std::string& name : names)
     if (!reported.contains(short_host_name(name)))
       reported.emplace(short_host_name(name), absent_node(name, heard(name)));
+  drop_former_names(reported, names);
+  if (record != nullptr) allot_cpus(reported, *record, names);
 
   std::vector<std::string> silent;
   for (auto& [name, node] : reported) job.nodes.push_back(std::move(node));

@@ -10,6 +10,7 @@
 #include "analysis/coverage.h"
 #include "analysis/gpu_use.h"
 #include "analysis/lost_end.h"
+#include "analysis/node_shares.h"
 #include "analysis/resize.h"
 #include "analysis/scheduler_use.h"
 #include "analysis/shared_nodes.h"
@@ -76,24 +77,11 @@ Seconds running_time(const Report& report, Span span) {
   return elapsed < short_run && span.length() < elapsed + 2 ? span.length() : elapsed;
 }
 
-// The scheduler gives only the total. The cgroups' limits tell each node's share if all have one.
-std::vector<Figure> shares_of(Figure total, const std::vector<NodeReport>& nodes, const char* limit) {
+std::vector<Figure> limits_of(const std::vector<NodeReport>& nodes, const char* limit) {
   std::vector<Figure> limits;
-  Figure sum;
   for (const NodeReport& node : nodes) {
     const auto metric = node.metrics.find(limit);
     limits.push_back(metric == node.metrics.end() ? std::nullopt : metric->second.peak);
-    add_to(sum, limits.back());
-  }
-  const auto without = static_cast<double>(std::ranges::count(limits, Figure()));
-  const bool limits_fit =
-      total && sum && (without == 0 ? std::abs(*sum - *total) <= 0.01 * *total : *sum < *total);
-  for (Figure& share : limits) {
-    if (!limits_fit) {
-      share = ratio(total, static_cast<double>(nodes.size()));
-    } else if (!share) {
-      share = (*total - *sum) / without;
-    }
   }
   return limits;
 }
@@ -131,8 +119,8 @@ NodeReport report_node(const NodeCoverage& coverage) {
 std::vector<NodeReport> report_nodes(const Run& run, const RunCoverage& coverage, Seconds running) {
   std::vector<NodeReport> nodes;
   std::ranges::transform(coverage.nodes, std::back_inserter(nodes), report_node);
-  const auto cpus = shares_of(run.cpus, nodes, "cpus");
-  const auto memory = shares_of(run.memory_bytes, nodes, "memory_limit_bytes");
+  const auto cpus = node_shares(run.cpus, limits_of(nodes, "cpus"));
+  const auto memory = node_shares(run.memory_bytes, limits_of(nodes, "memory_limit_bytes"));
   const double running_share = ratio(running, coverage.span.length()).value_or(0);
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const NodeCoverage& known = coverage.nodes[i];

@@ -50,6 +50,32 @@ TEST(Live, WarnsOnlyIfTheMemoryLimitComesBeforeTheTimeLimit) {
   EXPECT_TRUE(live_job_of(&run, {node}, {}, start).warnings.empty());
 }
 
+TEST(Live, SlurmsRecordSaysHowManyCpusAJobHas) {
+  const auto cpus_with = [](Figure on_n1, Figure on_n2) {
+    crossjack::Run run = test::finished_run("1", 100, 8);
+    run.node_list = "n[1-2]";
+    std::vector<LiveNode> nodes{{{.cpus = on_n1, .cpus_busy = 1}}, {{.cpus = on_n2, .cpus_busy = 1}}};
+    std::tie(nodes[0].name, nodes[1].name) = std::pair("n1", "n2");
+    nodes[0].sample_time = nodes[1].sample_time = start;
+    const LiveJob job = live_job_of(&run, nodes, {}, start);
+    EXPECT_EQ(job.cpus, 8);
+    return std::pair(test::known(job.nodes.at(0).cpus), test::known(job.nodes.at(1).cpus));
+  };
+  EXPECT_EQ(cpus_with(6, 2), std::pair(6.0, 2.0));
+  EXPECT_EQ(cpus_with(12, 4), std::pair(6.0, 2.0));  // Two threads for each of Slurm's CPUs.
+  EXPECT_EQ(cpus_with(128, 128), std::pair(4.0, 4.0));
+  EXPECT_EQ(cpus_with(6, std::nullopt), std::pair(6.0, 2.0));
+  EXPECT_EQ(cpus_with(std::nullopt, std::nullopt), std::pair(4.0, 4.0));
+}
+
+TEST(Live, ANodeThatWasRenamedCountsOnce) {
+  const crossjack::Run run = test::finished_run("1", 100);
+  std::vector<LiveNode> nodes(2, {{.cpus_busy = 1}});
+  std::tie(nodes[0].name, nodes[1].name) = std::pair("localhost", "n1");
+  for (LiveNode& node : nodes) node.start_time = node.sample_time = start;
+  EXPECT_EQ(live_job_of(&run, nodes, {}, start).cpus_busy, 1);
+}
+
 TEST(Live, AnAllocationOfUnknownUseIsNotCountedAsIdle) {
   LiveUse total;
   total += {.cpus = 2, .cpus_busy = 2, .memory_limit_bytes = 5};
