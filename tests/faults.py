@@ -162,6 +162,20 @@ def kill_agent(site, node, dice):
         yield from pause(dice.uniform(0, 1.5))
 
 
+def rename_agent(site, node, dice):
+    """As on a configless cluster, where an agent learns the cluster's name only at a later start."""
+    proper = list(node.command)
+    option, name = dice.choice([("--cluster", ""), ("--node", f"{node.name}.example.org")])
+    other = list(proper)
+    other[other.index(option) + 1] = name
+    for command in (other, proper):
+        # The server must have running jobs under the name that is about to change.
+        samples = node.samples
+        yield from until(lambda: node.samples > samples + SAMPLES_TO_SETTLE, "the agent to report")
+        with killed(node, dice):
+            node.command = command
+
+
 def kill_server(site, node, dice):
     with killed(site.server, dice):
         yield from pause(dice.uniform(0, 1))
@@ -224,7 +238,7 @@ def step_nodes_clock(site, node, dice):
 
 
 def step_servers_clock(site, node, dice):
-    site.clock.set(dice.choice([-1, 1]) * dice.choice([5, 60]))
+    site.clock.set(dice.choice([-1, 1]) * dice.choice([5, 60, 600]))
     yield from pause(dice.uniform(0.5, 1.5))
     site.clock.set(0)
 
@@ -250,6 +264,7 @@ def hang_sacct(site, node, dice):
 # What each takes hold of, so that no other fault mends it early. Each node has its own of those after "node's".
 FAULTS = {
     kill_agent: ["node's agent"],
+    rename_agent: ["node's agent"],
     kill_server: ["server"],
     refuse_connections: ["node's network"],
     hang_connections: ["node's network"],

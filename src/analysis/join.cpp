@@ -7,6 +7,7 @@
 #include <span>
 
 #include "analysis/condor_use.h"
+#include "analysis/distinct_usages.h"
 #include "analysis/resize.h"
 #include "model/hostlist.h"
 #include "model/job_id.h"
@@ -212,6 +213,30 @@ Seconds closeness(const Run& run, const NodeUsage& usage, Timestamp now) {
   return both.to - both.from;
 }
 
+// The server takes any difference between its clock and a node's for the node's fault. If it was the
+// server's clock that was off, the node's own times fit the scheduler's and the corrected ones do not.
+void undo_false_offset(NodeUsage& usage, const JobPart& part, Timestamp now) {
+  constexpr Seconds rounding = 2;
+  const Seconds offset = usage.clock_offset;
+  if (offset == 0) return;
+  // The seconds by which it begins before the best run, or ends after it.
+  const auto misfit = [&](Seconds tried) {
+    Seconds least = std::numeric_limits<Seconds>::infinity();
+    const Span life{usage.started_at + tried, usage.lifetime().to - offset + tried};
+    for (const MeasuredRun& run : part) {
+      if (!run.record.started_at) continue;
+      Span allocation = allocation_span(run.record, now);
+      if (is_resized(run))  // A cgroup lives through a resize.
+        allocation = {allocation_span(part.front().record, now).from,
+                      allocation_span(part.back().record, now).to};
+      least = std::min(least,
+                       std::max(0.0, allocation.from - life.from) + std::max(0.0, life.to - allocation.to));
+    }
+    return least;
+  };
+  if (misfit(0) < clock_allowance && misfit(0) + rounding < misfit(offset) / 2) usage.clock_offset = 0;
+}
+
 void hint(MeasuredRun& run, std::string text) {
   constexpr std::size_t most_hints = 2;
   if (run.hints.size() < most_hints && std::ranges::count(run.hints, text) == 0)
@@ -249,20 +274,21 @@ void attach_to_condor_run(JobPart& part, NodeUsage usage, Timestamp now) {
 }  // namespace
 
 void attach_usages(JobPart& part, std::vector<NodeUsage> usages, Timestamp now) {
-  // A usage may come twice: under both its names, or stored as well as live.
-  std::ranges::sort(usages, [](const NodeUsage& a, const NodeUsage& b) {
-    return a.key != b.key ? a.key < b.key : a.supersedes(b);
-  });
-  const auto same_key = [](const NodeUsage& a, const NodeUsage& b) { return a.key == b.key; };
-  usages.erase(std::unique(usages.begin(), usages.end(), same_key), usages.end());
-
   // For each run, Slurm's name of a node by its first label.
   std::vector<std::multimap<std::string, std::string, std::less<>>> node_names(part.size());
   for (std::size_t i = 0; i < part.size(); ++i)
     for (const std::string& node : nodes_of(part[i].record))
       node_names[i].emplace(short_host_name(node), node);
 
+  // A usage may come twice: under both its job's names, or stored as well as live.
+  keep_distinct(usages, [&](const UsageKey& key) {
+    return (key.cluster.empty() || key.cluster == part.front().record.cluster) &&
+           std::ranges::any_of(node_names,
+                               [&](const auto& names) { return names.contains(short_host_name(key.node)); });
+  });
+
   for (NodeUsage& usage : usages) {
+    undo_false_offset(usage, part, now);
     if (part.front().record.on_condor()) {
       attach_to_condor_run(part, std::move(usage), now);
       continue;
