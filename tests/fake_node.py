@@ -38,12 +38,13 @@ class FakeNode:
         return json_of(AGENT, "--once", "--root", self.root, env=os.environ | self.env)
 
     @contextmanager
-    def agent(self):
+    def agent(self, *launcher):
         self.address = f"127.0.0.1:{free_port()}"
         places = ["--root", self.root, "--state", self.root / "state", "--socket", self.root / "socket"]
         with subprocess.Popen(
-            [AGENT, *places, "--interval", "0.1", "--listen", self.address], env=os.environ | self.env
+            [*launcher, AGENT, *places, "--interval", "0.1", "--listen", self.address], env=os.environ | self.env
         ) as process:
+            self.pid = process.pid
             try:
                 wait_for(self.page, "/metrics")
                 yield

@@ -57,8 +57,13 @@ void MetricsOutlet::post(const Tracker& tracker, Links links) {
 std::string MetricsOutlet::user_of(std::optional<std::uint32_t> uid) {
   if (!uid) return "";
   const auto [known, is_new] = users_.try_emplace(*uid);
-  if (is_new) known->second = user_name_or_number(*uid);
-  return known->second;
+  User& user = known->second;
+  constexpr Seconds retry_after = 10;  // A lookup fails also while the service is down.
+  if (is_new || (!user.name && uptime() - user.asked_at > retry_after)) {
+    user.name = user_name(*uid);
+    user.asked_at = uptime();
+  }
+  return user.name.value_or(std::to_string(*uid));
 }
 
 void MetricsOutlet::add_jobs(views::Exposition& page, const Snapshot& snapshot) {

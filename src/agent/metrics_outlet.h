@@ -54,6 +54,11 @@ class MetricsOutlet {
     std::string meter;
   };
 
+  struct User {
+    std::optional<std::string> name;
+    Seconds asked_at = 0;  // After boot.
+  };
+
   http::Response answer(const http::Request& request);
   std::string user_of(std::optional<std::uint32_t> uid);
   void add_jobs(views::Exposition& page, const Snapshot& snapshot);
@@ -63,7 +68,7 @@ class MetricsOutlet {
   Options options_;
   std::mutex mutex_;
   std::shared_ptr<const Snapshot> snapshot_;
-  std::map<std::uint32_t, std::string> users_;  // For the scrapes' one thread.
+  std::map<std::uint32_t, User> users_;  // For the scrapes' one thread.
   http::Server server_;
 };
 
