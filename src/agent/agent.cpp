@@ -20,8 +20,8 @@ namespace crossjack {
 namespace {
 
 // An ended job's counters last for as little as 0.1 ms, on a node whose CPUs may all be busy. A higher
-// weight and, from Linux 6.12, a short time slice get this thread woken in time. It does without both if
-// it is not allowed them.
+// weight and, from Linux 6.12, a short time slice get this thread, and those that it starts, woken in time.
+// It does without both if it is not allowed them.
 void ask_to_be_woken_promptly() {
   struct {  // sched_attr, which the C library does not declare.
     std::uint32_t size, policy;
@@ -148,6 +148,7 @@ void run_agent(AgentOptions options) {
 
   release_code_pages();
   ask_to_be_woken_promptly();
+  tracker.catch_ends();
   measure_until(stop, tracker, publisher, hook, options.tracker.interval);
   publisher.note_watching();
   tracker.sample_all();

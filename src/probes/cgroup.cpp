@@ -40,7 +40,7 @@ bool parse_per_core(std::string_view text, Sample& sample) {
   return true;
 }
 
-// "0-3,8". An empty list inherits from the parent, and says nothing.
+// "0-3,8". The list is empty where Slurm does not confine jobs, and then says nothing of the job's CPUs.
 bool parse_cpu_list(std::string_view text, Sample& sample) {
   Figure cpus;
   for (text = trim(text); !text.empty();) {
@@ -95,14 +95,23 @@ Figure value_after(std::string_view line, std::string_view key) {
   return at == std::string_view::npos ? std::nullopt : parse_count(word_at(line.substr(at + key.size()), 0));
 }
 
-// "8:0 rbytes=1 wbytes=2 ...", a line for each device that was used.
-bool parse_io_stat(std::string_view text, Sample& sample) {
-  while (!text.empty()) {
+// "8:0 rbytes=1 wbytes=2 ...", a line for each device that was used. It takes a copy of the text, since
+// looking up a device reads another file.
+void parse_io_stat(const std::string& copy, Disks* disks, Sample& sample) {
+  sample.reading["storage_read_bytes"] = sample.reading["storage_write_bytes"] = std::nullopt;
+  for (std::string_view text = copy; !text.empty();) {
     const auto line = take_until(text, '\n');
+    if (disks != nullptr && !disks->has(word_at(line, 0))) continue;
     add_to(sample.reading["storage_read_bytes"], value_after(line, " rbytes="));
     add_to(sample.reading["storage_write_bytes"], value_after(line, " wbytes="));
   }
-  return true;
+}
+
+// With clone_children, v1 gives each new cgroup its parent's CPUs. Slurm turns that off if it confines jobs.
+bool has_inherited_cpus(const Dir& directory) {
+  if (count_in(directory, "cgroup.clone_children") != 1.0) return false;
+  const std::string own(directory.read("cpuset.cpus").value_or(""));
+  return directory.read("../cpuset.cpus") == own;
 }
 
 template <std::size_t metric>
@@ -121,7 +130,7 @@ consteval std::size_t into(Metric metric) { return metric.index(); }
 struct CounterFile {
   Hierarchy hierarchy;
   const char* name;
-  Parser parse;
+  Parser parse;  // Null for io.stat.
   bool in_brief = true;
 };
 
@@ -134,8 +143,8 @@ constexpr auto counter_files = std::to_array<CounterFile>({
     {Hierarchy::unified, "memory.events", parse_memory_events},
     {Hierarchy::unified, "memory.max", parse_limit, false},
     {Hierarchy::unified, "memory.swap.current", parse_plain<into("memory_swap_bytes")>},
-    {Hierarchy::unified, "cpuset.cpus.effective", parse_cpu_list, false},
-    {Hierarchy::unified, "io.stat", parse_io_stat},
+    {Hierarchy::unified, "cpuset.cpus", parse_cpu_list, false},
+    {Hierarchy::unified, "io.stat", nullptr},
     {Hierarchy::unified, "cpu.pressure", parse_pressure<into("cpu_stall_seconds")>},
     {Hierarchy::unified, "memory.pressure", parse_pressure<into("memory_stall_seconds")>},
     {Hierarchy::unified, "io.pressure", parse_pressure<into("io_stall_seconds")>},
@@ -155,6 +164,7 @@ void CgroupProbe::open(Hierarchy hierarchy, const Dir& directory) {
   files_.resize(counter_files.size());
   for (std::size_t i = 0; i < files_.size(); ++i) {
     if (counter_files[i].hierarchy != hierarchy || files_[i]) continue;
+    if (hierarchy == Hierarchy::cpuset && has_inherited_cpus(directory)) continue;
     files_[i] = directory.file(counter_files[i].name);
     // Where the kernel has pressure accounting turned off, its files open but cannot be read.
     if (std::string_view(counter_files[i].name).ends_with(".pressure") && !files_[i].read()) files_[i] = {};
@@ -173,11 +183,22 @@ CgroupProbe::Outcome CgroupProbe::read(Sample& sample, bool brief) const {
     const auto text = files_[i].read();
     if (!text) {
       outcome.vanished = true;
+    } else if (counter_files[i].parse == nullptr) {
+      parse_io_stat(std::string(*text), disks_, sample);
     } else if (!counter_files[i].parse(*text, sample)) {
       outcome.malformed = counter_files[i].name;
     }
   }
   return outcome;
+}
+
+void read_local_memory(const Dir& directory, Sample& sample) {
+  if (!directory) return;
+  set(sample, "memory_high_water_bytes", count_in(directory, "memory.max_usage_in_bytes"));
+  const auto [anonymous, file, shared, swap] =
+      parse_keyed(directory.read("memory.stat").value_or(""), {"rss", "cache", "shmem", "swap"});
+  set(sample, "memory_swap_bytes", swap);
+  set_memory(sample, anonymous, file, shared);
 }
 
 void parse_pids(std::string_view text, std::vector<pid_t>& pids) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "probes/cgroup_mounts.h"
+#include "probes/disks.h"
 #include "probes/sample.h"
 
 namespace crossjack {
@@ -13,6 +14,9 @@ namespace crossjack {
 // Reads the counters of one cgroup, through files that stay open.
 class CgroupProbe {
  public:
+  // Without `disks`, I/O counts on every device.
+  explicit CgroupProbe(Disks* disks = nullptr) : disks_(disks) {}
+
   // Opens those of the directory's files that are not open yet.
   void open(Hierarchy hierarchy, const Dir& directory);
   void close(Hierarchy hierarchy);
@@ -27,8 +31,13 @@ class CgroupProbe {
   Outcome read(Sample& sample, bool brief = false) const;
 
  private:
+  Disks* disks_;
   std::vector<KernelFile> files_;
 };
+
+// On v1: the memory of a cgroup's own processes, without the groups below it. The kernel keeps only one
+// high-water mark, for both together.
+void read_local_memory(const Dir& directory, Sample& sample);
 
 // Appends the lines of cgroup.procs.
 void parse_pids(std::string_view text, std::vector<pid_t>& pids);

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "probes/disks.h"
 #include "probes/kernel_text.h"
 
 namespace crossjack {
@@ -22,21 +23,9 @@ void read_memory(const Dir& root, Reading& reading) {
   reading["node_memory_available_bytes"] = scaled(available, kibibyte);
 }
 
-// Partitions, RAID sets, bonds and bridges repeat the counts of the hardware beneath them.
+// Bonds and bridges repeat the counts of the hardware beneath them.
 bool is_hardware(const Dir& devices, std::string_view name) {
   return devices.status(std::string(name) + "/device").has_value();
-}
-
-void read_disks(const Dir& root, Reading& reading) {
-  constexpr Bytes sector = 512;  // In this file, whatever the disk's own sector is.
-  const Dir devices = root.subdirectory("sys/block");
-  for (auto text = root.read("proc/diskstats").value_or(""); !text.empty();) {
-    const auto line = take_until(text, '\n');
-    const auto name = word_at(line, 2);
-    if (name.starts_with("loop") || !is_hardware(devices, name)) continue;
-    add_to(reading["node_disk_read_bytes"], scaled(parse_count(word_at(line, 5)), sector));
-    add_to(reading["node_disk_write_bytes"], scaled(parse_count(word_at(line, 9)), sector));
-  }
 }
 
 void read_network(const Dir& root, Reading& reading) {

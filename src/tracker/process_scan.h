@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "os/side_thread.h"
+#include "tracker/allowance.h"
 #include "tracker/process_set.h"
 
 namespace crossjack {
@@ -16,7 +17,9 @@ struct ProcessScan {
 
   std::atomic<bool> busy = false;
   ProcessSet processes;
+  std::optional<std::uint32_t> owner;  // Of the job.
   std::vector<pid_t> pids;
+  std::vector<pid_t> beside_stepd;  // Those of them that are in slurmstepd's own cgroup.
   std::optional<Sample> result;
   Seconds cost = 0;
 };
@@ -25,15 +28,21 @@ struct ProcessScan {
 // that its owner controls, blocks whoever reads its stat or io; that must cost only its own step's figures.
 class ProcessScanner {
  public:
-  ProcessScanner(const Dir& root, Seconds timeout)
-      : proc_(std::make_shared<Dir>(root.subdirectory("proc"))), timeout_(timeout) {}
+  static constexpr std::size_t most_threads = 64;  // Stuck ones included.
 
-  // Afterwards each scan has its result, unless it is still busy.
-  void run(std::vector<std::shared_ptr<ProcessScan>> scans);
+  ProcessScanner(const Dir& root, Seconds timeout);
+
+  // Returns within the timeout, however many scans get stuck, and sooner if it has lately waited for some.
+  // True if each scan has its result. Any other is still busy, or was left out for lack of a thread.
+  bool run(const std::vector<std::shared_ptr<ProcessScan>>& scans);
 
  private:
+  struct Queue;
+
   std::shared_ptr<const Dir> proc_;
+  std::shared_ptr<Queue> queue_;
   Seconds timeout_;
+  Allowance waiting_;
   SideThread thread_;
 };
 

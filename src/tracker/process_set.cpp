@@ -74,7 +74,8 @@ void ProcessSet::continue_from(const Tally& earlier) {
   for (const Metric metric : io_metrics) totals_[metric] = earlier.value(metric);
 }
 
-Sample ProcessSet::scan(const Dir& proc, std::vector<pid_t> pids, const Inherited& reaped) {
+Sample ProcessSet::scan(const Dir& proc, std::vector<pid_t> pids, const Inherited& reaped,
+                        const std::vector<pid_t>& beside_stepd) {
   // slurmstepd leaves the cgroup before it removes it, and takes the tasks' final counts along.
   for (auto& [pid, process] : processes_) {
     process.seen = false;
@@ -89,7 +90,8 @@ Sample ProcessSet::scan(const Dir& proc, std::vector<pid_t> pids, const Inherite
   std::map<std::string, Program> programs;
   for (const pid_t pid : pids) {
     const auto [entry, is_new] = processes_.try_emplace(pid);
-    entry->second.seen = update(proc, pid, entry->second, programs);
+    entry->second.seen =
+        update(proc, pid, entry->second, std::ranges::count(beside_stepd, pid) > 0, programs);
     if (is_new && !entry->second.seen) processes_.erase(entry);
   }
   retire_unseen();
@@ -104,7 +106,29 @@ Sample ProcessSet::scan(const Dir& proc, std::vector<pid_t> pids, const Inherite
   return sample;
 }
 
-bool ProcessSet::update(const Dir& proc, pid_t pid, Process& process,
+bool ProcessSet::has_site_work() const {
+  return std::ranges::any_of(processes_, [&](const auto& entry) {
+    const Process& process = entry.second;
+    const bool has_reaped = process.stat.reaped_user_seconds + process.stat.reaped_system_seconds > 0;
+    return process.sites || (options_.is_extern && process.schedulers && has_reaped);
+  });
+}
+
+// slurmstepd's children are root's until they start the user's program, so a new name calls for a new look.
+// A user's TaskEpilog runs beside slurmstepd too, but not as root.
+void ProcessSet::classify(const Dir& proc, pid_t pid, const ProcessStat& stat, Process& process,
+                          bool is_beside_stepd) const {
+  if (!is_beside_stepd) process.sites = false;
+  if (options_.own_descendants || (process.stat.state != '?' && stat.name == process.stat.name)) return;
+  const bool has_slurms_name = stat.name == "slurmstepd" || stat.name == "sleep";
+  const bool is_roots = (has_slurms_name || is_beside_stepd) && read_real_uid(proc, pid) == 0U;
+  const auto parent = processes_.find(stat.parent);
+  const bool has_sites_parent = parent != processes_.end() && parent->second.sites;
+  process.schedulers = has_slurms_name && is_roots && !has_sites_parent;
+  process.sites = is_beside_stepd && !process.schedulers && (is_roots || has_sites_parent);
+}
+
+bool ProcessSet::update(const Dir& proc, pid_t pid, Process& process, bool is_beside_stepd,
                         std::map<std::string, Program>& programs) const {
   auto stat = parse_process_stat(read_kept(proc, pid, "stat", process.stat_file).value_or(""));
   const bool is_new = process.stat.state == '?';
@@ -119,11 +143,8 @@ bool ProcessSet::update(const Dir& proc, pid_t pid, Process& process,
           parse_process_io(io_is_due ? read_kept(proc, pid, "io", process.io_file).value_or("") : ""))
     process.io = io;
 
-  // slurmstepd's children are root's until they start the user's program.
-  if (!options_.own_descendants && (is_new || stat->name != process.stat.name))
-    process.schedulers =
-        (stat->name == "slurmstepd" || stat->name == "sleep") && read_real_uid(proc, pid) == 0U;
-  if (!process.schedulers) {
+  classify(proc, pid, *stat, process, is_beside_stepd);
+  if (process.is_users()) {
     const ProcessStat& before =
         is_new && stat->started_after_boot < options_.counted_until ? *stat : process.stat;
     Program& program = programs[stat->name];
@@ -133,6 +154,11 @@ bool ProcessSet::update(const Dir& proc, pid_t pid, Process& process,
   }
   process.stat = std::move(*stat);
   return true;
+}
+
+// Whether its counts are part of the totals. Those of slurmstepd are, since it inherits the tasks'.
+bool ProcessSet::counts(const Process& process) const {
+  return process.is_users() || (process.schedulers && !options_.is_extern);
 }
 
 // Whether the counts of an ended process have passed to one that is still followed.
@@ -150,8 +176,15 @@ bool ProcessSet::is_inherited(const Process& process) const {
 }
 
 void ProcessSet::retire_unseen() {
-  for (const auto& [pid, process] : processes_)
-    if (!process.seen && !is_inherited(process)) departed_ += inherited_from(process);
+  for (const auto& [pid, process] : processes_) {
+    if (process.seen) continue;
+    if (counts(process)) {
+      if (!is_inherited(process)) departed_ += inherited_from(process);
+    } else if (const auto parent = processes_.find(process.stat.parent);
+               parent != processes_.end() && counts(parent->second)) {
+      sites_ += inherited_from(process);
+    }
+  }
   std::erase_if(processes_, [](const auto& entry) { return !entry.second.seen; });
 }
 
@@ -159,7 +192,7 @@ void ProcessSet::count_states(const Dir& proc, Reading& reading) const {
   for (const Metric metric : process_count_metrics) reading[metric] = 0;
   for (const auto& [pid, process] : processes_) {
     // A task that waits for slurmstepd to collect it has ended.
-    if (process.schedulers || (process.stat.state == 'Z' && process.stat.threads <= 1)) continue;
+    if (!process.is_users() || (process.stat.state == 'Z' && process.stat.threads <= 1)) continue;
     add_to(reading["processes"], 1);
     add_to(reading["threads"], static_cast<double>(process.stat.threads));
     if (process.stat.state == 'R') add_to(reading["processes_running"], 1);
@@ -168,7 +201,7 @@ void ProcessSet::count_states(const Dir& proc, Reading& reading) const {
   if (!options_.thread_states || reading["threads"] > most_threads_with_states) return;
   for (const Metric metric : thread_state_metrics) reading[metric] = 0;
   for (const auto& [pid, process] : processes_) {
-    if (process.schedulers) continue;
+    if (!process.is_users()) continue;
     if (process.stat.threads > 1) {
       count_threads(proc, pid, reading);
     } else {
@@ -182,7 +215,7 @@ std::vector<ProcessUsage> ProcessSet::list_processes() {
   std::vector<ProcessUsage> listed;
   for (auto& [pid, process] : processes_) {
     const ProcessStat& stat = process.stat;
-    if (process.schedulers || (stat.state == 'Z' && stat.threads <= 1)) continue;
+    if (!process.is_users() || (stat.state == 'Z' && stat.threads <= 1)) continue;
     const Seconds cpu = stat.user_seconds + stat.system_seconds;
     const Seconds since = now - std::max(process.rated_at, stat.started_after_boot);
     if (since >= (process.rated_at > 0 ? 1 : shortest_rate_interval))
@@ -207,7 +240,7 @@ void ProcessSet::add_totals(const Inherited& reaped, Reading& reading) {
   sum += reaped;
   bool has_io = options_.own_descendants || carried_.has_value();
   for (const auto& [pid, process] : processes_) {
-    sum += inherited_from(process);
+    if (counts(process)) sum += inherited_from(process);
     has_io = has_io || process.io;
   }
   if (options_.own_descendants) {
@@ -218,7 +251,9 @@ void ProcessSet::add_totals(const Inherited& reaped, Reading& reading) {
   if (has_io) {
     const bool first = !carried_;
     Reading& carried = first ? carried_.emplace() : *carried_;
-    const std::array bytes{sum.io.read, sum.io.written, sum.io.storage_read, sum.io.storage_written};
+    const std::array bytes{sum.io.read - sites_.io.read, sum.io.written - sites_.io.written,
+                           sum.io.storage_read - sites_.io.storage_read,
+                           sum.io.storage_written - sites_.io.storage_written};
     for (std::size_t i = 0; i < io_metrics.size(); ++i) {
       Figure& total = totals_[io_metrics[i]];
       if (first) carried[io_metrics[i]] = std::max(0.0, total.value_or(0) - bytes[i]);

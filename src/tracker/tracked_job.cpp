@@ -18,6 +18,12 @@ auto running_step_named(std::string_view name) {
   return [name](const StepUsage& step) { return !step.ended_at && step.name == name; };
 }
 
+// Slurm has ended the allocation: nothing is left but the extern step, or it has gone too.
+bool is_closed(const std::list<TrackedStep>& steps, const NodeUsage& usage, Hierarchy anchor) {
+  if (!steps.empty()) return steps.size() == 1 && steps.front().is_closed();
+  return anchor == Hierarchy::unified && std::ranges::count(usage.steps, "extern", &StepUsage::name) > 0;
+}
+
 }  // namespace
 
 TrackedJob::TrackedJob(const Surroundings& surroundings, const JobPlace& place, UsageKey key, Timestamp now,
@@ -26,7 +32,8 @@ TrackedJob::TrackedJob(const Surroundings& surroundings, const JobPlace& place, 
       cgroup_(surroundings, place.anchor, place.path),
       tenancy_{place.path, place.anchor == Hierarchy::unified, !seen_made},
       tenure_(std::move(tenure)),
-      start_is_known_(seen_made) {
+      start_is_known_(seen_made),
+      is_partial_(place.partial) {
   usage_.key = std::move(key);
   usage_.key.inode = cgroup_.inode();
   if (!tenure_ && all_digits(place.job)) usage_.raw_id = place.job;
@@ -43,6 +50,7 @@ void TrackedJob::resume(NodeUsage earlier) {
   usage_ = std::move(earlier);
   start_is_known_ = tenancy_.was_running = true;
   origin_.reset();
+  is_partial_ = false;
 }
 
 void TrackedJob::name(SlotJob job, std::optional<Starter> starter) {
@@ -84,7 +92,7 @@ TrackedStep* TrackedJob::step_named(std::string_view name) {
   return step == steps_.end() ? nullptr : &*step;
 }
 
-bool TrackedJob::notice(const KernelEvents::Event& event) {
+bool TrackedJob::notice(const KernelEvents::Event& event, const EndReading* end) {
   using Change = KernelEvents::Change;
   if (tenure_ && event.pid != 0 && tenure_->starter && event.pid == tenure_->starter->pid)
     wanted_ = urgent_ = true;
@@ -97,11 +105,12 @@ bool TrackedJob::notice(const KernelEvents::Event& event) {
     // Only Slurm makes and removes steps, so these need no limit.
     urgent_ = urgent_ || step == nullptr || event.change == Change::removed;
     if (event.change == Change::created) all_read_ = false;
+    has_unlisted_step_ = has_unlisted_step_ || (event.change == Change::created && step == nullptr);
     return true;
   }
   for (TrackedStep& step : steps_) {
     if (!step.owns(event.watch)) continue;
-    if (step.notice(event)) urgent_ = true;
+    if (step.notice(event, end)) urgent_ = true;
     wanted_ = wanted_ || step.wants_sample();
     return true;
   }
@@ -129,17 +138,51 @@ void TrackedJob::want_regular_sample(bool refresh) {
   whole_wanted_ = true;
 }
 
+// Until then, a task is a copy of slurmstepd that may already be the user's.
+bool TrackedJob::has_started_a_program() const {
+  return std::ranges::any_of(usage_.tally.programs,
+                             [](const Program& program) { return program.name != "slurmstepd"; });
+}
+
+bool TrackedJob::lacks(Metric metric, Hierarchy hierarchy) const {
+  if (usage_.tally.stats[metric] || usage_.sampled_at <= origin_.value_or(0) + 1) return false;
+  const Dir& top = surroundings_.mounts[hierarchy];
+  const std::string& path = cgroup_.path();
+  if (cgroup_.anchor() == Hierarchy::unified || cgroup_.directory(hierarchy) ||
+      !top.status(path.substr(0, path.find('/'))))
+    return true;
+  // Slurm uses that hierarchy. On a busy node it can take seconds over a job's directories, but it has made
+  // them all before the job's program starts.
+  return has_started_a_program() && usage_.tally.value("processes") > 0.0 && !top.status(path);
+}
+
 Timestamp TrackedJob::due_at() const {
   return urgent_ ? 0 : std::max(wanted_ ? 0 : next_sample_at_, allowance_.available_at());
+}
+
+// The cgroup has gone. What was read as its last step ended has all of its work, if no other step's end was
+// missed.
+void TrackedJob::fall_back_on_end_reading() {
+  const Sample* last = nullptr;
+  for (const TrackedStep& step : steps_) {
+    const EndReading* end = step.end_reading();
+    if (end == nullptr && !step.is_over()) return;
+    if (end != nullptr && (last == nullptr || end->job.reading["cpu_seconds"] > last->reading["cpu_seconds"]))
+      last = &end->job;
+  }
+  if (last != nullptr && !has_unlisted_step_) sample_ = *last;
 }
 
 void TrackedJob::read_counters() {
   if (!wanted_ && !whole_wanted_) want_full_sample(false);  // It is this job's turn by age.
   sample_ = {};
   if (!cgroup_.read(sample_, std::exchange(brief_, false) && !wanted_)) stale_ = true;
+  if (!sample_.reading["cpu_seconds"]) fall_back_on_end_reading();
   const bool one_step = !wanted_ && !stale_ && steps_.size() == 1 && usage_.steps.size() == 1;
-  for (TrackedStep& step : steps_)
+  for (TrackedStep& step : steps_) {
     if (step.wants_sample()) step.read_counters(one_step ? &sample_ : nullptr);
+    step.read_site_use();
+  }
 }
 
 void TrackedJob::add_step(const std::string& name) {
@@ -160,15 +203,32 @@ void TrackedJob::find_steps() {
     if (const auto name = after_prefix(entry.name, "step_")) add_step(std::string(*name));
 }
 
+// This sample's counters were read before the step's tasks were seen to have gone, so they may lack the last
+// of their work.
+bool TrackedJob::read_end_of(TrackedStep& step) {
+  Sample last;
+  cgroup_.read(last);
+  if (!last.reading["cpu_seconds"]) return false;
+  sample_ = std::move(last);
+  step.notice_end();
+  step.read_counters();
+  return true;
+}
+
 void TrackedJob::prepare_scans(std::vector<std::shared_ptr<ProcessScan>>& scans) {
   if (std::exchange(stale_, false)) {
     if (cgroup_.refresh()) cgroup_.read(sample_);
     find_steps();
+    has_unlisted_step_ = false;
   }
   for (TrackedStep& step : steps_) {
     if (!cgroup_.exists()) step.want_sample(true);
     if (!step.wants_sample()) continue;
-    if (auto scan = step.prepare_scan()) scans.push_back(std::move(scan));
+    auto scan = step.prepare_scan();
+    if (step.has_ended_unnoticed() && read_end_of(step)) scan = step.prepare_scan();
+    if (!scan) continue;
+    scan->owner = usage_.uid;
+    scans.push_back(std::move(scan));
   }
 }
 
@@ -178,7 +238,21 @@ StepUsage& TrackedJob::usage_of(const TrackedStep& step, Timestamp now) {
   return usage_.steps.emplace_back(StepUsage{.name = step.name(), .started_at = now});
 }
 
+void TrackedJob::leave_out_site() {
+  Reading& reading = sample_.reading;
+  Figure& mark = reading["memory_high_water_bytes"];
+  const Figure whole_mark = mark;
+  remove_site_use(reading, past_site_use_);
+  for (const TrackedStep& step : steps_)
+    if (const Reading* site = step.site_use()) remove_site_use(reading, *site);
+  if (mark == whole_mark) return;
+  // The site's peak need not have come with the job's, so a step's own mark can be nearer to the truth.
+  raise_to(mark, usage_.tally.value("memory_high_water_bytes"));
+  for (const StepUsage& step : usage_.steps) raise_to(mark, step.tally.value("memory_high_water_bytes"));
+}
+
 Seconds TrackedJob::finish_steps(const Dir& proc, const Moment& moment) {
+  const bool was_closed = all_read_ && is_closed(steps_, usage_, cgroup_.anchor());
   Seconds cost = 0;
   Reading increase;
   for (TrackedStep& step : steps_) {
@@ -198,15 +272,30 @@ Seconds TrackedJob::finish_steps(const Dir& proc, const Moment& moment) {
     usage_.started_at = std::min(usage_.started_at, usage.started_at);
   }
   start_is_known_ = true;
+  leave_out_site();
+  if (was_closed && is_closed(steps_, usage_, cgroup_.anchor())) hold_at_end(sample_.reading, usage_.tally);
   for (const Metric metric : step_counters) {
-    if (sample_.reading[metric] || !increase[metric]) continue;
-    sample_.reading[metric] = usage_.tally.value(metric).value_or(0) + *increase[metric];
+    if (sample_.reading[metric]) {
+      // The steps know of I/O to network file systems too.
+      Figure in_steps;
+      for (const StepUsage& step : usage_.steps) add_to(in_steps, step.tally.value(metric));
+      raise_to(sample_.reading[metric], in_steps);
+    } else if (increase[metric]) {
+      sample_.reading[metric] = usage_.tally.value(metric).value_or(0) + *increase[metric];
+    }
   }
   return cost;
 }
 
 void TrackedJob::close_vanished_steps(Timestamp now) {
-  steps_.remove_if([&](const TrackedStep& step) { return !step.exists() || has_ended(); });
+  steps_.remove_if([&](const TrackedStep& step) {
+    if (step.exists() && !has_ended()) return false;
+    if (const Reading* site = step.site_use())
+      for (const Metric metric : all_metrics)
+        if (metric->kind == Kind::counter || metric == Metric("memory_high_water_bytes"))
+          add_to(past_site_use_[metric], (*site)[metric]);
+    return true;
+  });
   std::size_t finished = 0;
   for (StepUsage& step : usage_.steps) {
     if (!step.ended_at && step_named(step.name) == nullptr) step.ended_at = now;
@@ -260,8 +349,9 @@ void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment mome
     const Seconds wait = sampling_interval(moment.now - usage_.started_at, shortest_interval, interval);
     next_sample_at_ = wait < interval ? moment.now + wait : std::numeric_limits<Timestamp>::infinity();
   }
-  wanted_ = whole_wanted_ = urgent_ = false;
-  changed_ = is_named();
+  whole_wanted_ = urgent_ = false;
+  wanted_ = std::ranges::any_of(steps_, &TrackedStep::wants_sample);
+  changed_ = is_published();
   // HTCondor makes a cgroup's directories one by one, and only then moves the job in.
   if (tenure_ && moment.now - usage_.started_at < 1) {
     stale_ = true;

@@ -27,7 +27,7 @@ class TrackedJob {
   void end_tenure();
 
   // False if the event is about some other job.
-  bool notice(const KernelEvents::Event& event);
+  bool notice(const KernelEvents::Event& event, const EndReading* end);
   void notice_removal();
   // A task of the step has ended and waits for a sample.
   void notice_task_end(std::string_view step_name);
@@ -47,24 +47,29 @@ class TrackedJob {
   [[nodiscard]] bool has_changed() const { return changed_; }
   bool take_changed() { return std::exchange(changed_, false); }
 
-  // Whether the metric has never been read, though the job's directories have had time to appear.
-  [[nodiscard]] bool lacks(Metric metric) const {
-    return !usage_.tally.stats[metric] && usage_.sampled_at > origin_.value_or(0) + 1;
-  }
+  // Whether the metric has never been read, and will not be. On v1, `hierarchy` is the one that has it.
+  [[nodiscard]] bool lacks(Metric metric, Hierarchy hierarchy) const;
 
   [[nodiscard]] bool has_ended() const { return !cgroup_.exists() || (tenure_ && tenure_->starter_has_gone); }
   // Its cgroup may still be there, but no work is left.
   [[nodiscard]] bool is_done() const { return all_read_; }
   [[nodiscard]] bool is_named() const { return !tenure_ || !usage_.raw_id.empty(); }
+  // A memory directory alone is a job only once something runs in it. Until then it may be a part of one that
+  // is being made or removed.
+  [[nodiscard]] bool is_published() const { return is_named() && (!is_partial_ || has_started_a_program()); }
   [[nodiscard]] const std::optional<SlotTenure>& tenure() const { return tenure_; }
   [[nodiscard]] const WatchedCgroup& cgroup() const { return cgroup_; }
   [[nodiscard]] const NodeUsage& usage() const { return usage_; }
   Tenant tenant() { return {usage_, tenancy_}; }
 
  private:
+  [[nodiscard]] bool has_started_a_program() const;
   void find_steps();
   StepUsage& usage_of(const TrackedStep& step, Timestamp now);
   Seconds finish_steps(const Dir& proc, const Moment& moment);
+  void fall_back_on_end_reading();
+  bool read_end_of(TrackedStep& step);
+  void leave_out_site();
   void add_step(const std::string& name);
   void follow_starter(const Dir& proc);
   void add_process_counts();
@@ -78,16 +83,19 @@ class TrackedJob {
   std::optional<SlotTenure> tenure_;
   std::list<TrackedStep> steps_;
   Sample sample_;
+  Reading past_site_use_;             // Of the site's programs in steps that have gone.
   Allowance allowance_{0.005, 0.25};  // For samples beyond the regular ones, which a job can provoke.
   std::optional<Timestamp> origin_;
   Timestamp next_sample_at_ = 0;
   std::uint64_t regular_samples_ = 0;
   bool start_is_known_;
+  bool is_partial_;
   bool wanted_ = true;
   bool whole_wanted_ = true;
   bool brief_ = false;
   bool urgent_ = true;
   bool stale_ = true;
+  bool has_unlisted_step_ = false;
   bool all_read_ = false;  // The last reading came after all work that is known of.
   bool changed_ = false;
 };

@@ -11,6 +11,9 @@ namespace {
 
 // A regular sample breaks off after this many jobs to see whether any is about to end.
 constexpr std::size_t jobs_between_events = 32;
+// Listing a cgroup can wait long for the kernel's locks. Jobs whose counters are older than this by their
+// turn may have ended since, and are read again.
+constexpr Seconds counters_last = 0.05;
 // Directories are listed anew this often, for those that users make below the watched ones.
 constexpr Seconds refresh_period = 10 * minute;
 
@@ -34,7 +37,9 @@ Tracker::Tracker(Options options, std::vector<NodeUsage> earlier)
       proc_(root_->subdirectory("proc")),
       boot_id_(read_boot_id(*root_)),
       finder_(*root_, events_, options_.htcondor.base_cgroup, options_.htcondor.container_name != nullptr),
-      surroundings_{finder_.mounts(), events_, options_.thread_states, options_.clock_origin},
+      disks_(*root_),
+      ends_(events_),
+      surroundings_{finder_.mounts(), events_, options_.thread_states, options_.clock_origin, disks_, ends_},
       scanner_(*root_, options_.read_timeout),
       devices_(options_.devices, options_.root,
                [origin = options_.clock_origin, since_boot = options_.since_boot] {
@@ -47,9 +52,9 @@ Tracker::Tracker(Options options, std::vector<NodeUsage> earlier)
 
 void Tracker::take_events() {
   using News = CgroupFinder::News;
-  const bool whole = events_.drain([&](const KernelEvents::Event& event) {
+  const bool whole = ends_.drain([&](const KernelEvents::Event& event, const EndReading* end) {
     for (auto& [path, job] : jobs_)
-      if (job.notice(event)) return;
+      if (job.notice(event, end)) return;
     const News news = finder_.interpret(event);
     new_roots_ = new_roots_ || news == News::root_made;
     new_jobs_ = new_jobs_ || news == News::root_made || news == News::job_made;
@@ -62,59 +67,6 @@ void Tracker::take_events() {
   for (auto& [path, job] : jobs_) {
     job.want_full_sample(true);
     job.notice_removal();
-  }
-}
-
-void Tracker::adopt_new_jobs(bool seen_made) {
-  if (std::exchange(new_roots_, false)) finder_.find_roots();
-  new_jobs_ = false;
-  const std::vector<JobPlace> places = finder_.find_jobs();
-  forget_left_overs(places);
-  for (const JobPlace& place : places) {
-    if (const auto known = jobs_.find(place.path); known != jobs_.end()) {
-      // On a node's first job, the memory hierarchy can be there before that of CPU time.
-      if (known->second.cgroup().anchor() != Hierarchy::memory || place.anchor != Hierarchy::cpuacct)
-        continue;
-      jobs_.erase(known);
-    }
-    if (place.partial && seen_made) continue;
-    const auto left = left_over_.find(place.path);
-    if (left != left_over_.end() && !left->second.counters) continue;
-    std::optional<SlotTenure> tenure;
-    if (place.kind != JobKind::slurm) {
-      tenure = {place.kind, place.job, ++slots_seen_,
-                left == left_over_.end() ? std::nullopt : left->second.counters};
-      roster_.hurry();
-    }
-    UsageKey key{options_.cluster, place.node.empty() ? options_.node : place.node, place.job, boot_id_, 0};
-    TrackedJob& job = jobs_
-                          .try_emplace(place.path, surroundings_, place, std::move(key), now(), seen_made,
-                                       std::move(tenure))
-                          .first->second;
-    if (!job.cgroup().exists()) {
-      jobs_.erase(place.path);
-      continue;
-    }
-    if (const auto before = ended_.extract({job.usage().key.node, place.job}))
-      job.carry_over(before.mapped().totals);
-    // The cluster's and the node's name are settings, which may have been put right since.
-    const auto earlier = std::ranges::find_if(earlier_, [&](const NodeUsage& usage) {
-      return usage.key.inode == job.cgroup().inode() && (job.tenure() || usage.key.job == place.job) &&
-             usage.key.boot_id == boot_id_;
-    });
-    if (earlier == earlier_.end()) continue;
-    if (!job.tenure()) earlier->key = job.usage().key;
-    job.resume(std::move(*earlier));
-    earlier_.erase(earlier);
-  }
-}
-
-// Their cgroups went while no agent was there, so what they had used by then is all there is.
-void Tracker::close_unclaimed() {
-  for (NodeUsage& usage : std::exchange(earlier_, {})) {
-    usage.ended_at = usage.key.boot_id == boot_id_ ? now() : usage.sampled_at;
-    for (StepUsage& step : usage.steps) step.processes.clear();
-    finished_.push_back(std::move(usage));
   }
 }
 
@@ -133,7 +85,7 @@ void Tracker::read_node_unless_fresh() {
 
 void Tracker::remember(const NodeUsage& ended) {
   constexpr std::size_t most_remembered = 256;
-  if (ended_.size() == most_remembered)
+  if (ended_.size() >= most_remembered)
     ended_.erase(std::ranges::min_element(ended_, {}, [](const auto& entry) { return entry.second.time; }));
   Ended& kept = ended_[{ended.key.node, ended.key.job}] = {{}, now()};
   for (const Metric metric : all_metrics)
@@ -142,20 +94,31 @@ void Tracker::remember(const NodeUsage& ended) {
       kept.totals[metric] = ended.over_lifetimes(metric);
 }
 
-void Tracker::sample(const std::vector<TrackedJob*>& jobs) {
+void Tracker::sample(std::vector<TrackedJob*> jobs) {
+  do jobs = sample_some(std::move(jobs));
+  while (!jobs.empty());
+}
+
+// Returns those that it had to put off.
+std::vector<TrackedJob*> Tracker::sample_some(std::vector<TrackedJob*> jobs) {
   const Timestamp began = now();
   if (began - std::exchange(sampled_at_, began) > longest_pause(options_.interval)) unbroken_since_ = began;
-  if (jobs.empty()) return;
+  if (jobs.empty()) return {};
+  take_events();  // One may have the last reading of a job that has gone meanwhile.
   const Seconds cpu_before = cpu_time();
   for (TrackedJob* job : jobs) job->read_counters();
   std::vector<std::shared_ptr<ProcessScan>> scans;
-  for (TrackedJob* job : jobs) job->prepare_scans(scans);
+  const Timestamp read_at = now();
+  auto next = jobs.begin();
+  do (*next++)->prepare_scans(scans);
+  while (next != jobs.end() && now() - read_at < counters_last);
+  std::vector<TrackedJob*> put_off(next, jobs.end());
+  jobs.erase(next, jobs.end());
   const Seconds cost_of_each = (cpu_time() - cpu_before) / static_cast<double>(jobs.size());
   const Timestamp scan_began = now();
-  scanner_.run(scans);
+  if (!scanner_.run(scans)) scan_stuck_at_ = began;
   cgroup_seconds_ += scan_began - began;
   process_seconds_ += now() - scan_began;
-  if (std::ranges::any_of(scans, [](const auto& scan) { return scan->busy.load(); })) scan_stuck_at_ = began;
   read_node_unless_fresh();
 
   const Moment moment{began, unbroken_since_, std::nullopt};
@@ -169,12 +132,13 @@ void Tracker::sample(const std::vector<TrackedJob*>& jobs) {
     const std::string path = job->cgroup().path();
     const auto& tenure = job->tenure();
     if (tenure && job->cgroup().exists()) left_over_[path] = {job->cgroup().inode(), tenure->counters};
-    if (!tenure) remember(tenant.usage);
-    if (job->is_named()) leaving_.push_back({std::move(tenant.usage), std::move(tenant.tenancy)});
+    if (!tenure && job->is_published()) remember(tenant.usage);
+    if (job->is_published()) leaving_.push_back({std::move(tenant.usage), std::move(tenant.tenancy)});
     jobs_.erase(path);
     new_jobs_ = true;  // The path may already belong to the next cgroup.
   }
   see_off(false);
+  return put_off;
 }
 
 std::vector<Tenant> Tracker::tenants() {
@@ -277,7 +241,7 @@ std::vector<const NodeUsage*> Tracker::running(bool with_unnamed) const {
   std::vector<const NodeUsage*> usages;
   usages.reserve(jobs_.size());
   for (const auto& [path, job] : jobs_)
-    if (with_unnamed || job.is_named()) usages.push_back(&job.usage());
+    if (with_unnamed || job.is_published()) usages.push_back(&job.usage());
   return usages;
 }
 

@@ -31,6 +31,9 @@ class Tracker {
   // `earlier` are the usages that were running when the last agent stopped.
   explicit Tracker(Options options, std::vector<NodeUsage> earlier = {});
 
+  // From now on, another thread reads the counters of steps as they end.
+  void catch_ends() { ends_.start(); }
+
   // The regular sample: looks for jobs everywhere, and reads all of them and the node.
   void sample_all();
   // Samples the jobs that are young, or that the kernel has news of. Never waits for news.
@@ -45,7 +48,7 @@ class Tracker {
 
   // Call sample_due() by this time, or when the descriptor is readable.
   [[nodiscard]] Timestamp next_due() const;
-  [[nodiscard]] int descriptor() const { return events_.descriptor(); }
+  [[nodiscard]] int descriptor() const { return ends_.descriptor(); }
 
   [[nodiscard]] std::vector<const NodeUsage*> running(bool with_unnamed = false) const;
   [[nodiscard]] const std::map<std::string, TrackedJob>& jobs() const { return jobs_; }
@@ -88,15 +91,18 @@ class Tracker {
 
   std::vector<Tenant> tenants();
   void see_off(bool at_once);
-  [[nodiscard]] bool any_lacks(Metric metric) const;
+  [[nodiscard]] bool any_lacks(Metric metric, Hierarchy hierarchy) const;
   void remember(const NodeUsage& ended);
   void take_events();
   void adopt_new_jobs(bool seen_made);
+  void adopt(const JobPlace& place, bool seen_made);
+  void give_up_memory_anchor(const std::string& path);
   void forget_left_overs(const std::vector<JobPlace>& places);
   [[nodiscard]] std::vector<SlotRoster::Seeker> seekers() const;
   void name_slots(std::vector<SlotRoster::Seeker> answers);
   void close_unclaimed();
-  void sample(const std::vector<TrackedJob*>& jobs);
+  void sample(std::vector<TrackedJob*> jobs);
+  std::vector<TrackedJob*> sample_some(std::vector<TrackedJob*> jobs);
   void read_node_unless_fresh();
 
   Options options_;
@@ -105,6 +111,8 @@ class Tracker {
   std::string boot_id_;
   KernelEvents events_;
   CgroupFinder finder_;
+  Disks disks_;
+  EndCatcher ends_;
   Surroundings surroundings_;
   ProcessScanner scanner_;
   Devices devices_;

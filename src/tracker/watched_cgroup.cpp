@@ -7,7 +7,10 @@
 namespace crossjack {
 
 WatchedCgroup::WatchedCgroup(const Surroundings& surroundings, Hierarchy anchor, std::string path)
-    : surroundings_(surroundings), anchor_(anchor), path_(std::move(path)) {
+    : surroundings_(surroundings),
+      anchor_(anchor),
+      path_(std::move(path)),
+      probe_(std::make_shared<SharedProbe>(surroundings.disks)) {
   if (attach(anchor_)) refresh();
 }
 
@@ -18,14 +21,20 @@ bool WatchedCgroup::attach(Hierarchy hierarchy) {
   if (!status) return false;
   part.inode = status->st_ino;
   if (hierarchy != Hierarchy::cpuset) part.watch = surroundings_.events.watch(part.directory);
-  probe_.open(hierarchy, part.directory);
+  open_files(hierarchy);
   return true;
+}
+
+void WatchedCgroup::open_files(Hierarchy hierarchy) {
+  const std::scoped_lock lock(probe_->mutex);
+  probe_->probe.open(hierarchy, parts_[hierarchy].directory);
 }
 
 void WatchedCgroup::detach(Hierarchy hierarchy) {
   parts_[hierarchy].directory = {};
   parts_[hierarchy].watch = {};
-  probe_.close(hierarchy);
+  const std::scoped_lock lock(probe_->mutex);
+  probe_->probe.close(hierarchy);
 }
 
 bool WatchedCgroup::refresh() {
@@ -37,7 +46,7 @@ bool WatchedCgroup::refresh() {
     if (hierarchy != anchor_ && !accompanies) continue;
     const auto status = surroundings_.mounts[hierarchy].status(path_);
     if (parts_[hierarchy].directory && status && status->st_ino == parts_[hierarchy].inode) {
-      probe_.open(hierarchy, parts_[hierarchy].directory);  // A v2 controller may be turned on late.
+      open_files(hierarchy);  // A v2 controller may be turned on late.
       continue;
     }
     detach(hierarchy);
@@ -47,7 +56,7 @@ bool WatchedCgroup::refresh() {
 }
 
 bool WatchedCgroup::read(Sample& sample, bool brief) const {
-  const auto outcome = probe_.read(sample, brief);
+  const auto outcome = probe_->probe.read(sample, brief);
   if (!outcome.malformed.empty())
     log_sparingly("cannot make sense of {} in the cgroup {}; its figures are left out", outcome.malformed,
                   path_);

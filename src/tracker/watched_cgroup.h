@@ -3,7 +3,7 @@
 #include <string>
 
 #include "os/kernel_events.h"
-#include "probes/cgroup.h"
+#include "tracker/end_catcher.h"
 
 namespace crossjack {
 
@@ -13,6 +13,8 @@ struct Surroundings {
   const KernelEvents& events;
   bool thread_states;
   Timestamp clock_origin;  // The agent's time at boot.
+  Disks& disks;
+  EndCatcher& ends;
 };
 
 // One job or step cgroup, in each hierarchy that has it. It lives as long as its directory in the anchor
@@ -27,11 +29,14 @@ class WatchedCgroup {
   bool read(Sample& sample, bool brief = false) const;
 
   [[nodiscard]] bool exists() const { return static_cast<bool>(parts_[anchor_].directory); }
-  [[nodiscard]] int watch() const { return parts_[anchor_].watch.id(); }
+  [[nodiscard]] int watch(Hierarchy hierarchy) const { return parts_[hierarchy].watch.id(); }
+  [[nodiscard]] int watch() const { return watch(anchor_); }
+  [[nodiscard]] const std::shared_ptr<SharedProbe>& probe() const { return probe_; }
   [[nodiscard]] bool is_watched() const { return watch() >= 0; }
   [[nodiscard]] bool owns(int watch) const;
   [[nodiscard]] Hierarchy anchor() const { return anchor_; }
   [[nodiscard]] std::uint64_t inode() const { return parts_[anchor_].inode; }
+  [[nodiscard]] Disks& disks() const { return surroundings_.disks; }
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Dir& directory(Hierarchy hierarchy) const { return parts_[hierarchy].directory; }
 
@@ -43,13 +48,14 @@ class WatchedCgroup {
   };
 
   bool attach(Hierarchy hierarchy);
+  void open_files(Hierarchy hierarchy);
   void detach(Hierarchy hierarchy);
 
   const Surroundings& surroundings_;
   Hierarchy anchor_;
   std::string path_;
   PerHierarchy<Part> parts_;
-  CgroupProbe probe_;
+  std::shared_ptr<SharedProbe> probe_;
 };
 
 }  // namespace crossjack

@@ -57,10 +57,28 @@ TEST(CgroupProbe, ReadsPressureIoAndCpuLists) {
       read_cgroup(Hierarchy::unified,
                   {{"io.pressure", "some avg10=0.00 avg60=0.00 avg300=0.00 total=2500000\nfull total=1\n"},
                    {"io.stat", "8:0 rbytes=10 wbytes=20 rios=1\n8:16 rbytes=1 wbytes=2 rios=1\n"},
-                   {"cpuset.cpus.effective", "0-3,8\n"}});
+                   {"cpuset.cpus", "0-3,8\n"}});
   EXPECT_EQ(reading["io_stall_seconds"], 2.5);
   EXPECT_EQ(reading["storage_write_bytes"], 22);
   EXPECT_EQ(reading["cpus"], 5);
+}
+
+TEST(CgroupProbe, AJobThatIsNotConfinedDoesNotHaveTheNodesCpus) {
+  EXPECT_EQ(
+      read_cgroup(Hierarchy::unified, {{"cpuset.cpus", "\n"}, {"cpuset.cpus.effective", "0-127\n"}})["cpus"],
+      std::nullopt);
+  const auto on_v1 = [](const char* is_cloned, const char* cpus) {
+    const FakeTree tree{
+        {"cpuset.cpus", "0-127\n"}, {"job/cgroup.clone_children", is_cloned}, {"job/cpuset.cpus", cpus}};
+    CgroupProbe probe;
+    probe.open(Hierarchy::cpuset, Dir(tree.path() + "/job"));
+    Sample sample;
+    probe.read(sample);
+    return sample.reading["cpus"];
+  };
+  EXPECT_EQ(on_v1("1\n", "0-127\n"), std::nullopt);
+  EXPECT_EQ(on_v1("1\n", "0-3\n"), 4);
+  EXPECT_EQ(on_v1("0\n", "0-127\n"), 128);
 }
 
 TEST(ProcessProbe, ANameCannotPassForOtherFields) {
@@ -109,6 +127,18 @@ TEST(NodeProbe, CountsEachByteOnce) {
   EXPECT_EQ(reading["node_nfs_write_bytes"], 600);
   EXPECT_EQ(reading["node_lustre_read_bytes"], 77);
   EXPECT_EQ(reading["node_lustre_write_bytes"], 0);
+}
+
+TEST(NodeProbe, CountsAMultipathDiskOnceOnOldKernelsAndNew) {
+  for (const int sectors_of_disk : {0, 30}) {
+    const FakeTree node{
+        {"proc/diskstats", fmt::format("0 0 nvme0c0n1 1 0 0 0 1 0 10 0\n0 0 nvme0c12n1 1 0 0 0 1 0 20 0\n"
+                                       "259 1 nvme0n1 1 0 0 0 1 0 {} 0\n259 2 nvme1n1 1 0 0 0 1 0 5 0\n",
+                                       sectors_of_disk)}};
+    for (const char* name : {"nvme0c0n1", "nvme0c12n1", "nvme0n1", "nvme1n1"})
+      node.write({{fmt::format("sys/block/{}/device/model", name), ""}});
+    EXPECT_EQ(read_node(Dir(node.path()))["node_disk_write_bytes"], 35 * 512);
+  }
 }
 
 TEST(NodeProbe, WhatANodeLacksIsUnknown) { EXPECT_TRUE(read_node(Dir(FakeTree().path())) == Reading()); }

@@ -1,50 +1,15 @@
+#include <poll.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "support.h"
-#include "tracker/tracker.h"
+#include <csignal>
+
+#include "model/text.h"
+#include "tracked_node.h"
 
 namespace crossjack::test {
 namespace {
-
-const std::string scope = "sys/fs/cgroup/system.slice/slurmstepd.scope/";
-
-std::string cpu_stat(double seconds) { return fmt::format("usage_usec {:.0f}\n", seconds * 1e6); }
-
-// A node made of plain files, with a clock that the test moves.
-class Node : public testing::Test {
- protected:
-  Tracker& start(std::vector<NodeUsage> earlier = {}) {
-    Tracker& started = tracker.emplace(Tracker::Options{.root = tree.path(),
-                                                        .cluster = "lab",
-                                                        .node = "host",
-                                                        .clock_origin = t0,
-                                                        .since_boot = [this] { return since_boot; },
-                                                        .read_timeout = 0.2},
-                                       std::move(earlier));
-    started.sample_all();
-    return started;
-  }
-
-  void add_process(int pid, const std::string& name, int uid, int parent, int written,
-                   char state = 'S') const {
-    const std::string at = fmt::format("proc/{}/", pid);
-    tree.write({{at + "stat",
-                 fmt::format("{} ({}) {} {} 0 0 0 0 0 0 0 0 0 100 0 0 0 0 0 1 0 500 0 10 0 0 0 0 0 0 0 0 0\n",
-                             pid, name, state, parent)},
-                {at + "status", fmt::format("Name:\tx\nUid:\t{0}\t{0}\t{0}\t{0}\n", uid)},
-                {at + "io", fmt::format("rchar: 0\nwchar: {}\nread_bytes: 0\nwrite_bytes: 0\n", written)}});
-  }
-
-  static NodeUsage only(const Tracker& from) {
-    EXPECT_EQ(from.running().size(), 1);
-    return from.running().empty() ? NodeUsage{} : *from.running().front();
-  }
-
-  FakeTree tree{{"proc/sys/kernel/random/boot_id", "b1\n"}};
-  Seconds since_boot = 1000;
-  std::optional<Tracker> tracker;
-};
 
 TEST_F(Node, FindsAJobNamedBySluid) {
   const std::string job = scope + "s5K1KKYAYG5D00/";
@@ -128,6 +93,42 @@ TEST_F(Node, AJobBetweenTwoSamplesIsMeasuredToItsEnd) {
   ASSERT_EQ(finished.size(), 1);
   EXPECT_EQ(finished[0].tally.value("cpu_seconds"), 0.05);
   EXPECT_TRUE(finished[0].complete);
+}
+
+TEST_F(Node, AnEndIsReadWhileTheSamplingThreadIsHeldUp) {
+  for (const bool misses_another_step : {false, true}) {
+    tree.write(
+        {{scope + "job_42/cpu.stat", cpu_stat(1)}, {scope + "job_42/step_0/user/task_0/cgroup.procs", ""}});
+    if (misses_another_step) tree.write({{scope + "job_42/step_1/cgroup.procs", ""}});
+    Tracker& watching = start();
+    watching.catch_ends();
+    tree.write({{scope + "job_42/cpu.stat", cpu_stat(2)}});
+    tree.remove(scope + "job_42/step_0/user/task_0");
+    pollfd news{watching.descriptor(), POLLIN, 0};
+    ASSERT_EQ(::poll(&news, 1, 60'000), 1);
+    tree.write({{scope + "job_42/cpu.stat", ""}});
+    tree.remove(scope + "job_42");
+    watching.sample_due();
+
+    const NodeUsage usage = watching.take_finished().at(0);
+    EXPECT_EQ(usage.complete, !misses_another_step);
+    EXPECT_EQ(usage.tally.value("cpu_seconds"), misses_another_step ? 1 : 2);
+  }
+}
+
+TEST_F(Node, AJobThatIsFirstSeenAfterItsTasksHaveEndedIsComplete) {
+  tree.write({{scope + "job_42/cpu.stat", cpu_stat(0.05)},
+              {scope + "job_42/step_0/cpu.stat", cpu_stat(0.05)},
+              {scope + "job_42/step_0/slurm/cgroup.procs", "10\n12\n"},
+              {scope + "job_42/step_0/user/task_0/cgroup.procs", ""}});
+  add_process(10, "slurmstepd", 0, 1, 0);
+  add_process(12, "task-epilog", 1000, 10, 0);
+  Tracker& watching = start();
+  next_sample(watching);
+  tree.write({{scope + "job_42/cpu.stat", ""}});
+  tree.remove(scope + "job_42");
+  watching.sample_due();
+  EXPECT_TRUE(watching.take_finished().at(0).complete);
 }
 
 TEST_F(Node, AMissedLastReadingIsAdmitted) {
@@ -229,6 +230,30 @@ TEST_F(Node, IoOfEndedProcessesIsCountedOnce) {
   EXPECT_EQ(only(watching).tally.value("write_bytes"), 326);
 }
 
+TEST_F(Node, IoToStorageCountsOnceThroughAVolumeAndAlsoOverTheNetwork) {
+  const std::string job = scope + "job_42/";
+  const std::string lines =
+      "253:0 rbytes=0 wbytes=70\n259:0 rbytes=0 wbytes=70\n(unknown) rbytes=0 wbytes=70\n";
+  tree.write({{"proc/diskstats", "259 0 nvme0n1 1\n253 0 dm-0 1\n"},
+              {"sys/block/nvme0n1/device/model", ""},
+              {job + "io.stat", lines},
+              {job + "step_0/io.stat", lines},
+              {job + "step_0/user/task_0/cgroup.procs", "11\n"}});
+  add_process(11, "fit", 1000, 1, 0);
+  tree.write({{"proc/11/io", "rchar: 0\nwchar: 0\nread_bytes: 900\nwrite_bytes: 0\n"}});
+  Tracker& watching = start();
+  for (const NodeUsage& usage : {only(watching), next_sample(watching)}) {
+    EXPECT_EQ(usage.tally.value("storage_write_bytes"), 70);
+    EXPECT_EQ(usage.tally.value("storage_read_bytes"), 900);
+  }
+}
+
+TEST_F(Node, AProcessWhoseOwnerCannotBeReadDoesNotNameTheJob) {
+  tree.write({{scope + "s5K1KKYAYG5D00/step_0/slurm/cgroup.procs", "9\n"},
+              {"proc/9/cmdline", "slurmstepd: [666.0]"}});
+  EXPECT_EQ(only(start()).raw_id, "");
+}
+
 TEST_F(Node, KillsInTasksAddUpOnV1AndOutlastThem) {
   const std::string job = "sys/fs/cgroup/memory/slurm/uid_1000/job_42/";
   tree.write({{job + "memory.stat", "total_rss 1\n"},
@@ -257,6 +282,38 @@ TEST_F(Node, ThousandsOfStepsTakeBoundedRoomAndKeepTheirTotals) {
   EXPECT_EQ(usage.steps_left_out, 100 - TrackedJob::most_finished_steps);
   EXPECT_EQ(usage.steps.at(0).name, "3");
   EXPECT_EQ(usage.tally.value("write_bytes"), 1000);
+}
+
+// On the kernel's own cgroup v2, below our cgroup. The tree has no /proc, so the agent cannot watch the task.
+TEST_F(Node, TheKernelTellsWhenAStepsLastTaskHasGone) {
+  namespace fs = std::filesystem;
+  const std::string groups(Dir("/proc/self").read("cgroup").value_or(""));
+  const std::string own(
+      trim(std::string_view(groups).substr(std::min(groups.rfind("0::"), groups.size() - 3) + 3)));
+  const std::string mount =
+      fs::exists("/sys/fs/cgroup/unified") ? "/sys/fs/cgroup/unified" : "/sys/fs/cgroup";
+  const fs::path top = fmt::format("{}{}/crossjack-test-{}", mount, own, ::getpid());
+  const fs::path tasks = top / "slurmstepd.scope/job_42/step_0/user";
+  std::error_code error;
+  if (!fs::exists(mount + "/cgroup.controllers") || !fs::create_directories(tasks, error)) {
+    ASSERT_EQ(std::getenv("CI"), nullptr) << "CI needs root and cgroup v2";
+    GTEST_SKIP() << "needs root and cgroup v2";
+  }
+  fs::create_directories(tree.path() + "/sys/fs");
+  fs::create_directory_symlink(top, tree.path() + "/sys/fs/cgroup");
+  const pid_t task = ::fork();
+  if (task == 0) ::_exit(::pause());
+  std::ofstream(tasks / "cgroup.procs") << task;
+
+  Tracker& watching = start();
+  EXPECT_FALSE(only(watching).steps.at(0).complete);
+  ::kill(task, SIGKILL);
+  ::waitpid(task, nullptr, 0);
+  pollfd news{watching.descriptor(), POLLIN, 0};
+  while (!only(watching).steps.at(0).complete && ::poll(&news, 1, 20'000) > 0) watching.sample_due();
+  EXPECT_TRUE(only(watching).steps.at(0).complete);
+  for (fs::path group = tasks; group != top.parent_path(); group = group.parent_path())
+    fs::remove(group, error);
 }
 
 TEST(SideThread, AStuckCallHoldsUpNeitherTheCallerNorTheNextCall) {
