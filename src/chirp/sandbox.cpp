@@ -1,5 +1,7 @@
 #include "chirp/sandbox.h"
 
+#include <algorithm>
+
 #include "chirp/connection.h"
 #include "model/error.h"
 #include "os/host.h"

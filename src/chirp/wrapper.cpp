@@ -30,11 +30,11 @@ void rename_core_file(pid_t job) {
   [&]() noexcept {
     monitor.leave_out(job->helpers());
     monitor.follow([&](Seconds patience) { return (status = job->attend(patience)).has_value(); });
-    if (WIFSIGNALED(*status) && WCOREDUMP(*status)) rename_core_file(job->pid());
+    if (WCOREDUMP(status.value_or(0))) rename_core_file(job->pid());
     monitor.finish(status);
     job.reset();
   }();
-  end_like(*status);
+  end_like(status.value_or(0));
 }
 
 // The monitor is no child of the job's, hears none of its signals, and keeps none of its files open.

@@ -130,6 +130,7 @@ def test_an_ssh_session_that_outlasts_the_job_leaves_its_figures_alone(pool):
     assert ad["ChirpCrossjackCpuSeconds"] == cpu_like(truths(output(pool, id))[0][0])
 
 
+@pytest.mark.long
 def test_an_interactive_jobs_figures_are_its_sessions(pool):
     need_sshd()
     pool.configure(WRAPPER)

@@ -413,7 +413,10 @@ def dumps_core(trial):
 
 
 def holds_stderr(trial):
-    trial.start("exec 2>&-; echo closed; read line").output.line()
+    code = "os.close(2); signal.pthread_sigmask(0, [10]); print(); signal.sigwait([10]); print(); sys.stdin.read()"
+    trial.start(python(code)).output.line()
+    os.kill(trial.pid, signal.SIGUSR1)  # Once that has been passed on, the start is over.
+    trial.output.line()
     return os.path.realpath(f"/proc/{trial.pid}/fd/2").endswith("stderr")
 
 

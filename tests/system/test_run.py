@@ -90,6 +90,17 @@ def test_input_output_flags_and_status_are_the_commands():
     assert (result.stdout, result.returncode) == ("in\n--json --\n0\n1\n2\n", 7)
 
 
+@pytest.mark.parametrize("path", ["/dev/stdout", ">(cat)"])
+def test_a_descriptor_that_the_report_is_for_stays_open(path):
+    result = run("bash", "-c", f"{CLI} run --json {path} -- sh -c 'exec >&-; exit 3'; wait")
+    assert json.loads(result.stdout)["exit_code"] == 3
+
+
+def test_with_too_few_descriptors_it_says_that_it_does_not_measure():
+    result = run("sh", "-c", f"ulimit -n 6; exec {CLI} run echo ran")
+    assert (result.stdout, "runs unmeasured: there is no descriptor" in result.stderr) == ("ran\n", True)
+
+
 def test_the_command_inherits_signal_settings_and_limits():
     probe = "grep -E 'Sig(Blk|Ign)' /proc/self/status; ulimit -n"
     setup = ["bash", "-c", "trap '' HUP CHLD; ulimit -Sn 100; exec \"$@\"", "-"]

@@ -2,6 +2,7 @@
 
 #include <sys/signalfd.h>
 
+#include <csignal>
 #include <deque>
 #include <optional>
 #include <string>
