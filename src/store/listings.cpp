@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "os/clock.h"
 #include "store/checksum.h"
 #include "store/runs.h"
 #include "store/totals.h"
@@ -221,17 +222,23 @@ std::vector<Unlisted> unlisted(Connection& database, Timestamp now, std::size_t 
   return jobs;
 }
 
-void put_listings(Connection& database, std::span<const Unlisted> jobs) {
+std::span<const Unlisted> put_listings(Connection& database, std::span<const Unlisted> jobs,
+                                       Seconds timeout) {
+  const Seconds deadline = uptime() + timeout;
   ListingWriter writer(database);
-  for (const Unlisted& job : jobs) {
+  while (!jobs.empty()) {
+    const Unlisted& job = jobs.front();
+    jobs = jobs.subspan(1);
     writer.put(job);
     for (const std::int64_t change : job.changes)
       database.query("DELETE FROM unlisted WHERE number = ?", {change});
     if (job.again_at)
       database.query("INSERT INTO unlisted (raw_id, cluster, due_at) VALUES (?, ?, ?)",
                      {job.raw_id, job.cluster, *job.again_at});
+    if (uptime() > deadline) break;
   }
   writer.finish();
+  return jobs;
 }
 
 void check_listings(Connection& database) {

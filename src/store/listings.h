@@ -12,7 +12,8 @@ void unlist(Connection& database, const NodeUsage& usage);
 void unlist_all(Connection& database);
 std::vector<Unlisted> unlisted(Connection& database, Timestamp now, std::size_t limit);
 
-void put_listings(Connection& database, std::span<const Unlisted> jobs);
+// Writes the first job, and more until the timeout. Returns those that are left.
+std::span<const Unlisted> put_listings(Connection& database, std::span<const Unlisted> jobs, Seconds timeout);
 
 // Within a transaction. It notes damaged listings, and totals that are not the sums of the others.
 void check_listings(Connection& database);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <thread>
 
 #include "store/check.h"
 #include "store/database.h"
@@ -78,8 +79,16 @@ class SqlStore final : public Store {
   }
   // Servers outlive a crash of PostgreSQL, and their indexes must not keep what it has lost.
   void put_listings(std::span<const Unlisted> jobs) override {
-    database_.write([&](Connection& to) { sql::put_listings(to, jobs); },
-                    is_shared() ? Transaction::durable_write : Transaction::write);
+    // A job takes several round trips to the database, and agents' reports wait for the write.
+    constexpr Seconds longest_write = 1;
+    while (true) {
+      std::span<const Unlisted> rest;
+      database_.write([&](Connection& to) { rest = sql::put_listings(to, jobs, longest_write); },
+                      is_shared() ? Transaction::durable_write : Transaction::write);
+      if (rest.empty()) return;
+      jobs = rest;
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));  // The others' turn.
+    }
   }
   void unlist_all() override {
     database_.write_at_length(sql::unlist_all);

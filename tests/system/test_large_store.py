@@ -73,6 +73,21 @@ def test_the_portal_lists_them_from_postgresql(imported, postgres, tmp_path):
     assert_lists_all(tmp_path, count, "--database", url)
 
 
+def test_listing_on_a_slow_database_takes_turns_with_other_writes(postgres, tmp_path):
+    url = postgres.new_database()
+    server("import", save(tmp_path / "jobs", *map(rows, range(2, 102))), "--database", url)
+    slowly = "CREATE FUNCTION slowly() RETURNS trigger AS 'BEGIN PERFORM pg_sleep(0.025); RETURN NEW; END'"
+    trigger = "CREATE TRIGGER slow BEFORE INSERT ON listings FOR EACH ROW EXECUTE FUNCTION slowly()"
+    postgres.ask(f"{slowly} LANGUAGE plpgsql; {trigger}", url)
+    site = Site(tmp_path, [])
+    try:
+        site.start_server("--database", url)
+        wait_for(lambda: postgres.ask("SELECT count(*) FROM listings", url) == "100", "the listings")
+        assert int(postgres.ask("SELECT count(DISTINCT xmin::text) FROM listings", url)) > 1
+    finally:
+        site.stop()
+
+
 def test_a_coordinator_of_thousands_of_accounts_sees_their_jobs_and_no_others(tmp_path, each_store):
     jobs = [rows(id, Account=account) for id, account in ((2, "group0"), (3, "group4999"), (4, "other"))]
     server("import", save(tmp_path / "jobs", *jobs), "--data", tmp_path / "data")
