@@ -112,6 +112,9 @@ def check_every_way_in(lab, history, rounds):
     assert audit["checked_runs"] > 0 and audit["missing_runs"] == audit["corrected_runs"] == 0
     served = WaysIn(lab, history)
     served.check_export(lab.home / "data", ended_since=first_start - 29 * DAY)
+    # What lies before the server's 30 days is read when it is asked for: in the background, if that is slow.
+    everything = ("crossjack", "jobs", "-a", "-S", history.since, "-E", history.until, "--csv")
+    wait_for(lambda: "in the background" not in lab.ask(*everything).stderr, "the earlier jobs", 1200)
     served.check_all(dice, rounds)
     served.check_portal()
     WaysIn(lab, history, server="").check_all(dice, rounds)

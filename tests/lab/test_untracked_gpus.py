@@ -26,7 +26,7 @@ def lab():
         shutil.copy(BUILD / "bin/crossjack-alerts", started.bin)
         gpus = Gpus(started.place / "gpus", Card("GPU-0", 0), Card("GPU-1", 1), devices=started.place / "dev")
         (settings := started.place / "n1.yaml").write_text("gpu: {interval: 1}\n")
-        started.start_agent("n1", "--interval", "1", env=[*gpus.settings(), f"CROSSJACK_CONFIG={settings}"])
+        started.start_agent("n1", "--interval", "5", env=[*gpus.settings(), f"CROSSJACK_CONFIG={settings}"])
         yield started
 
 

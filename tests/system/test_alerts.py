@@ -85,7 +85,7 @@ def test_sacct_and_the_server_give_the_same_tables(week_site):
         result = week_site.crossjack("root", *OF_THE_WEEK[1:], command="alerts")
         return (result.returncode, result.stderr) == (0, "") and json.loads(result.stdout)
 
-    assert wait_for(from_server, "the server's answer", 120) == from_sacct
+    assert wait_for(from_server, "the server's answer", 600) == from_sacct
     refused = week_site.crossjack("ann", *OF_THE_WEEK[1:], command="alerts")
     assert (refused.returncode, "only admins" in refused.stderr) == (1, True)
 

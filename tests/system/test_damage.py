@@ -92,6 +92,7 @@ def test_the_server_mends_a_damaged_listing_by_itself(site):
         total = site.get("/api/v1/usage", "root")[1]["total"]["core_hours"]
         return {job["id"]: job["core_hours"] for job in jobs}, total
 
+    (site.place / "jobs.json").write_text("[]")  # The audit would change job 21 at some moment.
     log = site.start_server()
     wait_for(lambda: len(core_hours()[0]) == 6, "the listings")
     before = core_hours()

@@ -67,6 +67,7 @@ def test_nobody_learns_of_anothers_job(site):
     others = site.get("/api/v1/jobs/lab/2", "ann")
     missing = site.get("/api/v1/jobs/lab/3", "ann")
     assert (others[0], others[1]["error"].replace("2", "3")) == (404, missing[1]["error"])
+    wait_for(lambda: len(site.get("/api/v1/jobs", "carol")[1]["jobs"]) == 2, "the first poll")
     assert [job["id"] for job in site.get("/api/v1/jobs", "ann")[1]["jobs"]] == ["1"]
     assert site.get("/api/v1/jobs?user=ben", "ann")[1]["jobs"] == []
     assert site.get("/api/v1/nodes", "ann")[0] == 403
