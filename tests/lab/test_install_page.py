@@ -2,16 +2,14 @@
 
 import json
 import re
-import textwrap
 
 import pytest
+from install_page import STEPS, quoted
 from packages import Host, build_packages
 from slurm_lab import NODES, SCRIPT, Lab, what_is_missing
-from support import REPOSITORY, need, wait_for
+from support import need, wait_for
 
 pytestmark = pytest.mark.long
-PAGE = (REPOSITORY / "docs/install.md").read_text()
-STEPS = dict(re.findall(r"^### \d\. (.*)\n\n((?:    .*\n)+)", PAGE, re.MULTILINE))
 LOGIN = "n2"
 
 
@@ -29,7 +27,7 @@ def site():
 
 def test_a_new_admin_installs_checks_and_upgrades(site):
     lab, hosts = site
-    steps = {title: textwrap.dedent(lines).replace("monitor", "ctl") for title, lines in STEPS.items()}
+    steps = {title: lines.replace("monitor", "ctl") for title, lines in STEPS.items()}
 
     def follow(title, names, packages):
         script = steps.pop(title)
@@ -58,9 +56,9 @@ def test_a_new_admin_installs_checks_and_upgrades(site):
     assert first["metrics"]["read_bytes"]["value"] > 1e6  # From another user's /proc/PID/io.
 
     # These come from the table below the steps.
-    hosts["ctl"].shell(re.search("`(sacctmgr add user .*?)`", PAGE)[1], input="y\n")
-    hosts["ctl"].shell(re.search("`(runuser -u crossjack .*?) -S", PAGE)[1] + " -S now-1hours")
-    hook = re.search("`TaskEpilog=(.*?)`", PAGE)[1]
+    hosts["ctl"].shell(quoted("sacctmgr add user"), input="y\n")
+    hosts["ctl"].shell(quoted("runuser -u crossjack").split(" -S")[0] + " -S now-1hours")
+    hook = quoted("TaskEpilog=").split("=")[1]
     hosts["n1"].shell(f"test -x {hook} && test -S /run/crossjack/n1.sock")
 
     running = lab.submit("until [ -e go ]; do sleep 1; done", "--nodelist=n1")

@@ -38,6 +38,20 @@ def test_v2(v2_tree):
     assert jobs["5"]["memory"]["oom_kills"] == 1
 
 
+@pytest.mark.parametrize("slurm", ["24.11"])
+def test_v2_under_systemd_with_slurms_defaults(tmp_path, slurm):
+    """One job of one CPU, on a node of two, that holds 100 MiB. Nothing confines it."""
+    tree = unpack(REPOSITORY / f"tests/data/cgroup-v2-slurm-{slurm}.tar.gz", tmp_path)
+    [job] = jobs_in(tree).values()
+    [batch] = tree.rglob("step_batch")
+    assert (job["id"], job["uid"]) == ("1", 2001)
+    assert job["cpu"]["seconds"] == int((batch.parent / "cpu.stat").read_text().split()[1]) / 1e6
+    assert job["memory"]["used_bytes"] == memory_like(100 * MIB) and job["memory"]["limit_bytes"] is None
+    assert job["cpu"]["allocated"] is None  # Its cpuset is the whole node.
+    assert [step["name"] for step in job["steps"]] == ["batch"]
+    assert job["programs"][0]["name"] == "load"
+
+
 def test_v1(tmp_path):
     tree = unpack(REPOSITORY / "tests/data/cgroup-v1-snapshots.tar.gz", tmp_path) / "t1"
     n1, n2 = jobs_in(tree / "n1"), jobs_in(tree / "n2")

@@ -1,0 +1,14 @@
+"""The commands of docs/install.md, for the tests that follow it word for word."""
+
+import re
+import textwrap
+
+from support import REPOSITORY
+
+PAGE = (REPOSITORY / "docs/install.md").read_text()
+STEPS = {title: textwrap.dedent(lines) for title, lines in re.findall(r"(?m)^### \d\. (.*)\n\n((?:    .*\n)+)", PAGE)}
+
+
+def quoted(start, page=PAGE):
+    """The words between backquotes that begin with `start`."""
+    return re.search(f"`({re.escape(start)}.*?)`", page)[1]
