@@ -4,6 +4,7 @@
 
 #include "model/error.h"
 #include "model/text.h"
+#include "net/authorities.h"
 
 namespace crossjack::alerts {
 namespace {
@@ -22,6 +23,24 @@ std::string first_value(LDAP* connection, LDAPMessage* entry, const std::string&
   const std::unique_ptr<berval*, void (*)(berval**)> values(
       ldap_get_values_len(connection, entry, attribute.c_str()), ldap_value_free_len);
   return values && *values != nullptr ? std::string((*values)->bv_val, (*values)->bv_len) : "";
+}
+
+bool has_ldap_option(int option) {
+  char* value = nullptr;
+  ldap_get_option(nullptr, option, &value);
+  const std::unique_ptr<char, void (*)(void*)> owned(value, ldap_memfree);
+  return value != nullptr;
+}
+
+// Those in `file`, or else those that ldap.conf names, or else the host's.
+void trust_authorities(const std::string& file) {
+  if (file.empty() &&
+      (has_ldap_option(LDAP_OPT_X_TLS_CACERTFILE) || has_ldap_option(LDAP_OPT_X_TLS_CACERTDIR)))
+    return;
+  const Authorities trusted = file.empty() ? host_authorities() : Authorities{.file = file};
+  if (!trusted.file.empty()) ldap_set_option(nullptr, LDAP_OPT_X_TLS_CACERTFILE, trusted.file.c_str());
+  if (!trusted.directory.empty())
+    ldap_set_option(nullptr, LDAP_OPT_X_TLS_CACERTDIR, trusted.directory.c_str());
 }
 
 }  // namespace
@@ -54,8 +73,7 @@ void LdapDirectory::connect() {
   ldap_set_option(made, LDAP_OPT_REFERRALS, LDAP_OPT_OFF);
   ldap_set_option(made, LDAP_OPT_NETWORK_TIMEOUT, &ldap_patience);
   ldap_set_option(made, LDAP_OPT_TIMEOUT, &ldap_patience);
-  if (const std::string authorities = config_.text("ldap-ca-file"); !authorities.empty())
-    ldap_set_option(nullptr, LDAP_OPT_X_TLS_CACERTFILE, authorities.c_str());
+  trust_authorities(config_.text("ldap-ca-file"));
   if (const auto place = after_prefix(url_, "ldap://");
       place && !is_loopback(place->substr(0, place->find_first_of(":/"))))
     check(ldap_start_tls_s(made, nullptr, nullptr));

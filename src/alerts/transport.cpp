@@ -6,6 +6,7 @@
 
 #include "alerts/ldap_directory.h"
 #include "model/text.h"
+#include "net/authorities.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/log.h"
@@ -172,7 +173,9 @@ class Smtp final : public Transport {
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 30L);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, 120L);
     if (security_ == "starttls") curl_easy_setopt(curl, CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
-    if (!authorities_.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, authorities_.c_str());
+    const Authorities trusted = authorities_.empty() ? host_authorities() : Authorities{.file = authorities_};
+    curl_easy_setopt(curl, CURLOPT_CAINFO, trusted.file.empty() ? nullptr : trusted.file.c_str());
+    if (!trusted.directory.empty()) curl_easy_setopt(curl, CURLOPT_CAPATH, trusted.directory.c_str());
     if (user_.empty()) return;
     curl_easy_setopt(curl, CURLOPT_USERNAME, user_.c_str());
     curl_easy_setopt(curl, CURLOPT_PASSWORD, password_.c_str());

@@ -10,6 +10,7 @@
 
 #include "model/error.h"
 #include "model/text.h"
+#include "net/authorities.h"
 
 namespace crossjack::http {
 namespace {
@@ -32,10 +33,13 @@ class Client::Connection {
     tls_context_->set_verify_mode(asio::ssl::verify_peer);
     beast::error_code error;
     if (options_.ca_file.empty()) {
-      tls_context_->set_default_verify_paths(error);
-    } else {
-      tls_context_->load_verify_file(options_.ca_file, error);
+      // As in OpenSSL's defaults, a place that cannot be read only adds no authority.
+      const Authorities host = host_authorities();
+      if (!host.file.empty()) tls_context_->load_verify_file(host.file, error);
+      if (!host.directory.empty()) tls_context_->add_verify_path(host.directory, error);
+      return;
     }
+    tls_context_->load_verify_file(options_.ca_file, error);
     if (error) throw Error("cannot read certificates from '{}': {}", options_.ca_file, error.message());
   }
 
