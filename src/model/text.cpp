@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <clocale>
 #include <cwchar>
+#include <locale>
 #include <numeric>
 #include <utility>
 
@@ -74,10 +75,29 @@ struct Character {
   int columns;
 };
 
+// Before glibc 2.35, a host may have no UTF-8 locale. Combining marks then count as a column each.
+std::optional<Character> first_character_without_locale(std::string_view text) {
+  const auto& decoder =
+      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  const auto* const start = reinterpret_cast<const char8_t*>(text.data());
+  const char8_t* end = start;
+  char32_t code = 0;
+  char32_t* written = &code;
+  std::mbstate_t state{};
+  decoder.in(state, start, start + text.size(), end, &code, &code + 1, written);
+  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+  const bool is_control = code < 0xa0 || code == 0x2028 || code == 0x2029;
+  if (written == &code || is_surrogate || is_control) return std::nullopt;
+  const auto bytes = static_cast<std::size_t>(end - start);
+  const bool is_wide = fmt::formatted_size("{:2}", text.substr(0, bytes)) == bytes;  // It needs no padding.
+  return Character{static_cast<wchar_t>(code), bytes, is_wide ? 2 : 1};
+}
+
 // Decodes as UTF-8 whatever the process's locale is.
 std::optional<Character> first_character(std::string_view text) {
   if (static_cast<unsigned char>(text.front()) < 0x80) return Character{text.front(), 1, 1};
   static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (utf8 == nullptr) return first_character_without_locale(text);
   auto* const previous = uselocale(utf8);
   wchar_t code = 0;
   std::mbstate_t state{};
