@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTHON ?= /usr/bin/python3
 PYTEST = CROSSJACK_BUILD=$(BUILD) $(PYTHON) -B -m pytest -q
-CPP_FILES = $(shell find src include tests bench examples demo -name '*.c' -o -name '*.cpp' -o -name '*.h')
+CPP_FILES = $(shell find src include tests bench examples demo deploy -name '*.c' -o -name '*.cpp' -o -name '*.h')
 # Slurm is installed only where the lab can run, and never on a machine that has a Slurm set up.
 LAB = $(shell [ "$$(id -u)" = 0 ] && [ -e /sys/fs/cgroup/cpuacct/cpuacct.usage ] && [ ! -e /etc/slurm/slurm.conf ] && echo lab)
 
@@ -97,20 +97,22 @@ test-qemu: test-programs
 	@scripts/install-packages lab qemu
 	$(PYTEST) tests/qemu
 
-test-full: apptainer opensearch test test-sanitize test-qemu
+test-full: apptainer opensearch test test-sanitize test-qemu test-portable
 	$(PYTEST) tests/system tests/browser tests/lab -m long
 
-.PHONY: fuzz check-el8
+.PHONY: fuzz test-portable check-el8
 FUZZ_SECONDS ?= 30
 fuzz:
 	@scripts/install-packages build test fuzz
 	tests/fuzz/build.sh $(BUILD)/fuzz
 	PYTHONPATH=tests $(PYTHON) -B -m fuzz.run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-check-el8:
-	@scripts/install-packages build test
-	scripts/build-el8 $(BUILD)/el8 $(CMAKE_FLAGS)
-	CROSSJACK_BUILD=$(BUILD)/el8 $(PYTHON) -B -m pytest -q tests/el8
+test-portable: portable
+	@scripts/install-packages test
+	CROSSJACK_BUILD=$(BUILD)/portable $(PYTHON) -B -m pytest -q tests/portable
+
+check-el8: test-portable
+	@rm -rf $(BUILD)/el8 && ln -s portable $(BUILD)/el8
 
 check-gpu: all
 	CROSSJACK_BUILD=$(BUILD) $(PYTHON) -B bench/check_gpu.py
@@ -129,7 +131,7 @@ lint: web-tools
 	@cmake -S . -B $(BUILD)/lint -G Ninja --log-level=WARNING -DCROSSJACK_UNITY=ON $(CMAKE_FLAGS)
 	@clang-format-14 --dry-run --Werror $(CPP_FILES)
 	$(PYTHON) -m flake8 tests bench demo deploy examples python
-	MYPYPATH=tests $(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy bench demo deploy/manual python/crossjack
+	MYPYPATH=tests $(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy bench demo deploy/manual deploy/portable python/crossjack
 	npm run --silent --prefix web lint
 	shellcheck .ci/run scripts/* deploy/slurm/* deploy/packages/p* tests/*/*.sh
 	shellcheck deploy/containers/prepare deploy/containers/crossjack-* deploy/containers/examples/*.sh
@@ -142,7 +144,7 @@ format:
 docs: test-programs
 	$(BUILD)/tools/print-reference >docs/reference.md
 
-.PHONY: install install-compat packages
+.PHONY: install install-compat packages portable
 install: all
 	cmake --install $(BUILD) --prefix $(abspath $(PREFIX))
 
@@ -150,12 +152,23 @@ install: all
 install-compat: install
 	cmake --install $(BUILD) --prefix $(abspath $(PREFIX)) --component compat
 
+# $(call pack,DIR) replaces the debs and rpms in $(BUILD)/packages with those of the build in DIR.
 FORMATS ?= $(if $(wildcard /etc/debian_version),DEB) RPM
+define pack
+rm -f $(BUILD)/packages/*.deb $(BUILD)/packages/*.rpm
+for format in $(FORMATS); do cpack --config $(1)/CPackConfig.cmake -G $$format -B $(BUILD)/packages || exit; done
+@rm -rf $(BUILD)/packages/_CPack_Packages
+endef
+
 packages: all
 	@scripts/install-packages packages
-	rm -rf $(BUILD)/packages
-	for format in $(FORMATS); do cpack --config $(BUILD)/CPackConfig.cmake -G $$format -B $(BUILD)/packages || exit; done
-	@rm -rf $(BUILD)/packages/_CPack_Packages
+	$(call pack,$(BUILD))
+
+portable:
+	@scripts/install-packages portable
+	@scripts/build-portable $(BUILD)/portable $(CMAKE_FLAGS)
+	@scripts/pack-portable $(BUILD)/portable $(BUILD)/packages
+	$(call pack,$(BUILD)/portable)
 
 clean:
 	rm -rf $(BUILD)

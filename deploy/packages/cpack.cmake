@@ -29,6 +29,19 @@ set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION
     /usr/libexec /usr/lib/systemd /usr/lib/systemd/system /usr/lib/sysusers.d
     /usr/share/man /usr/share/man/man1 /usr/share/man/man5 /usr/share/man/man8)
 
+if(CROSSJACK_PORTABLE)
+  # Another release number keeps a host from mixing these packages with the ordinary ones.
+  set(CPACK_DEBIAN_PACKAGE_RELEASE 1.portable)
+  set(CPACK_RPM_PACKAGE_RELEASE 1.portable)
+  set(CPACK_STRIP_FILES OFF)
+  # crossjack-common, which all the others need, has the libraries. They are offered to no other package.
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS OFF)
+  set(CPACK_RPM_PACKAGE_AUTOREQPROV no)
+  set(CPACK_DEBIAN_COMMON_PACKAGE_DEPENDS "libc6 (>= 2.28)")
+  set(CPACK_RPM_COMMON_PACKAGE_REQUIRES "glibc >= 2.28")
+  list(APPEND CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/share/licenses)
+endif()
+
 # package(COMPONENT NAME SUMMARY [NEEDS OURS] [DEB THEIRS] [RPM THEIRS] [UNIT FILE])
 function(package component name summary)
   cmake_parse_arguments(PARSE_ARGV 3 the "" "NEEDS;DEB;RPM;UNIT" "")
@@ -74,7 +87,7 @@ package(agent crossjack-agent "Measures the jobs on a compute node" NEEDS crossj
 suggest(AGENT ipmitool ipmitool)
 
 package(commands crossjack "Reports on jobs, for users and admins" NEEDS crossjack-common)
-suggest(COMMANDS valgrind valgrind)
+suggest(COMMANDS "valgrind, libpapi7.0 | libpapi7.1t64" "valgrind, papi-libs")
 
 # libpq is loaded only if PostgreSQL is set. Sites build Slurm and HTCondor themselves, so neither is named.
 package(server crossjack-server "Stores what Crossjack's agents measure, and serves reports" NEEDS crossjack-common

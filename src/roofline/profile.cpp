@@ -219,10 +219,10 @@ void count_with_valgrind(Roofline& roofline, const ProfileRequest& request, cons
 void require_valgrind(const ProfileRequest& request, const std::string& papi_problem) {
   std::vector<std::string> causes;
   if (request.may_use_papi)
-    causes.push_back(
-        fmt::format("PAPI cannot count ({}). It needs kernel.perf_event_paranoid at 2 or less, a libpfm4 "
-                    "that knows this processor and, in a virtual machine, the host's counters passed through",
-                    papi_problem));
+    causes.push_back(fmt::format(
+        "PAPI cannot count ({}). It needs its library, kernel.perf_event_paranoid at 2 or less, a libpfm4 "
+        "that knows this processor and, in a virtual machine, the host's counters passed through",
+        papi_problem));
   try {
     if (request.may_use_valgrind)
       return static_cast<void>(output_of({.arguments = {"valgrind", "--tool=callgrind", "--version"}}));
