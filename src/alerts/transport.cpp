@@ -110,6 +110,16 @@ struct SmtpReplies {
   }
 };
 
+// Given no file, libcurl insists on that of its own build, which another distribution lacks. So if there is
+// only a directory, one of its certificates is named.
+std::string authorities_file(const Authorities& trusted) {
+  if (!trusted.file.empty()) return trusted.file;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(trusted.directory, ignored))
+    if (entry.path().extension() == ".0" && entry.is_regular_file(ignored)) return entry.path();
+  return "";
+}
+
 class Smtp final : public Transport {
  public:
   explicit Smtp(const SiteConfig& config)
@@ -174,7 +184,8 @@ class Smtp final : public Transport {
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, 120L);
     if (security_ == "starttls") curl_easy_setopt(curl, CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
     const Authorities trusted = authorities_.empty() ? host_authorities() : Authorities{.file = authorities_};
-    curl_easy_setopt(curl, CURLOPT_CAINFO, trusted.file.empty() ? nullptr : trusted.file.c_str());
+    if (const std::string file = authorities_file(trusted); !file.empty())
+      curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
     if (!trusted.directory.empty()) curl_easy_setopt(curl, CURLOPT_CAPATH, trusted.directory.c_str());
     if (user_.empty()) return;
     curl_easy_setopt(curl, CURLOPT_USERNAME, user_.c_str());

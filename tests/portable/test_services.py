@@ -119,10 +119,12 @@ def test_alerts_trust_the_hosts_authorities_for_ldap_and_mail(root, tmp_path, ho
         site.save([job(1, gpus=[0, 90])])
         words = "--config-file", "config.yaml", "--from", "jobs.txt", "-E", NOW, "--assume-whole", "--email"
         command = "crossjack", "alerts", "--zero-util-gpu-hours", *words
+        (tmp_path / "other").mkdir()
+        environment = name_authorities(root, how, [make_certificate(tmp_path / "other")[0].read_text()])
         for settings, complaint in (({}, "certificate"), ({"email-method": "ldap"}, "ldap-ca-file")):
             site.config.update(settings)
             site.write_config()
-            assert complaint in root.run(*command).stderr and smtp.received == []
+            assert complaint in root.run(*command, env=environment).stderr and smtp.received == []
         root.output_of(*command, env=name_authorities(root, how, [ldap.certificate.read_text()]))
         assert [mail["X-RcptTo"] for mail in smtp.received] == ["a.berg@lab.invalid"]
 
