@@ -38,7 +38,7 @@ def test_v2(v2_tree):
     assert jobs["5"]["memory"]["oom_kills"] == 1
 
 
-@pytest.mark.parametrize("slurm", ["24.11"])
+@pytest.mark.parametrize("slurm", ["24.11", "26.05"])
 def test_v2_under_systemd_with_slurms_defaults(tmp_path, slurm):
     """One job of one CPU, on a node of two, that holds 100 MiB. Nothing confines it."""
     tree = unpack(REPOSITORY / f"tests/data/cgroup-v2-slurm-{slurm}.tar.gz", tmp_path)
