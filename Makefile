@@ -93,7 +93,7 @@ test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize CMAKE_FLAGS='$(CMAKE_FLAGS) -DCROSSJACK_SANITIZE=ON' \
 	  TESTS='tests/system tests/lab/test_faults.py -m "not exact" --ignore tests/system/test_from_git.py'
 
-test-qemu: test-programs
+test-qemu: test-programs portable
 	@scripts/install-packages lab qemu
 	$(PYTEST) tests/qemu
 

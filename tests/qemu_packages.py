@@ -1,17 +1,14 @@
 """The debs that the reference site installs."""
 
-import shutil
-
-from packages import build_packages
 from support import BUILD, REPOSITORY, need, output_of, run
 
 RELEASE = "623f80e"  # 0.1.0
 
 
 def current_packages():
-    place = BUILD / "site/current"
-    shutil.rmtree(place, ignore_errors=True)
-    return sorted(build_packages("DEB", place).glob("*.deb"))
+    debs = sorted(BUILD.glob("packages/*.portable_*.deb"))
+    need(debs, "the packages of `make portable`")
+    return debs
 
 
 def released_packages():
