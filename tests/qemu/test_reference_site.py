@@ -193,6 +193,8 @@ class TestAConfiglessNodeThatReboots:
     def configless(self, site):
         site.configure_slurm(*CONFINED, "SlurmctldParameters=enable_configless", **CONFINEMENT)
         site.node.write("/etc/default/slurmd", "SLURMD_OPTIONS='--conf-server monitor'\n")
+        site.node.shell("sed -i 's/^agent:$/&\\n  cluster: site/' /etc/crossjack/config.yaml")  # As the page says.
+        add_to_agent(site)
         site.node.shell("rm /etc/slurm/*.conf; systemctl restart slurmd; sync")
         yield
         site.node.shell("rm /etc/default/slurmd")
