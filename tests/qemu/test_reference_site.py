@@ -65,9 +65,9 @@ class TestSlurmsDefaults:
         assert "this host has v2" in site.monitor.shell(STEPS["On the server's host, to check"])
 
     def test_the_users_step(self, site):
-        text = site.monitor.shell(STEPS["As a user, on a login node"], user="alice")
+        text = site.monitor.shell(STEPS["As a user, on a login node"] + "echo $job", user="alice")
         assert "sha256sum" in text
-        report = site.whole_report(re.search(r"Job (\d+)", text)[1])
+        report = site.whole_report(text.split()[-1])
         assert report["sources"]["cpu"] == "agent"
         assert report["metrics"]["read_bytes"]["value"] > 1e6  # From another user's /proc/PID/io.
 
