@@ -88,10 +88,10 @@ else
 endif
 
 # The tests of `run` and of known jobs hold it to tolerances that instrumented programs would upset.
-# The test of a clone builds programs of its own.
+# The test of a clone builds programs of its own, and stores of 100,000 jobs or more would take hours.
 test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize CMAKE_FLAGS='$(CMAKE_FLAGS) -DCROSSJACK_SANITIZE=ON' \
-	  TESTS='tests/system tests/lab/test_faults.py -m "not exact" --ignore tests/system/test_from_git.py'
+	  TESTS='tests/system tests/lab/test_faults.py -m "not exact" -k "not 100000" --ignore tests/system/test_from_git.py'
 
 test-qemu: test-programs portable
 	@scripts/install-packages lab qemu
