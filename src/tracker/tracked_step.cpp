@@ -16,6 +16,13 @@ constexpr std::size_t most_tasks = 1024;
 // Far more than slurmstepd itself needs to hold an allocation open.
 constexpr double most_stepd_microseconds = 2e6;
 
+// Slurm 26.05 starts none. There, an extern step without tasks says nothing of the allocation's end.
+bool has_slurms_sleep(const ProcessSet& processes) {
+  return std::ranges::any_of(processes.processes(), [](const auto& entry) {
+    return entry.second.schedulers && entry.second.stat.name == "sleep";
+  });
+}
+
 }  // namespace
 
 TrackedStep::TrackedStep(const Surroundings& surroundings, const WatchedCgroup& job, const std::string& name,
@@ -50,9 +57,9 @@ bool TrackedStep::notice(const KernelEvents::Event& event, const EndReading* end
     if (parse_is_empty(*events)) return notice_sign_of_end(end);
   }
   want_sample(true);
-  // Slurm removes the tasks' directories only when all of them have ended.
+  // Slurm removes the tasks' directories only when all of them have ended, but task_special as they start.
   if (event.change == KernelEvents::Change::removed)
-    return event.name.starts_with("task_") && notice_sign_of_end(end);
+    return event.name.starts_with("task_") && event.name != "task_special" && notice_sign_of_end(end);
   ending_ = over_ = false;
   end_.reset();
   return false;
@@ -86,9 +93,12 @@ void TrackedStep::read_site_use() {
   if (site_) site_->read();
 }
 
-// v1 tells the site's memory from the user's only in the extern step, whose other processes are below it.
+// v1 tells the site's memory from the user's only in the extern step, and only with CPU accounting, which
+// moves adopted ssh sessions into a group below the step's.
 void TrackedStep::notice_site_work() {
-  if (!site_ && (cgroup_.anchor() == Hierarchy::unified || is_extern())) site_.emplace(cgroup_);
+  const Hierarchy anchor = cgroup_.anchor();
+  if (!site_ && (anchor == Hierarchy::unified || (is_extern() && anchor == Hierarchy::cpuacct)))
+    site_.emplace(cgroup_);
 }
 
 // On v1, tasks have groups of their own only with CPU accounting.
@@ -194,8 +204,8 @@ Seconds TrackedStep::finish_sample(StepUsage& usage, const Moment& moment, Sampl
   if (is_scanned && scan_->processes.has_site_work()) notice_site_work();
   if (site_) site_->remove_from_step(sample_.reading);
   if (closed_ && !has_tasks_) hold_at_end(sample_.reading, usage.tally);
-  closed_ = is_extern() && cgroup_.anchor() == Hierarchy::unified && has_had_tasks_ && !has_tasks_;
-  has_had_tasks_ = has_had_tasks_ || has_tasks_;
+  closed_ = cgroup_.anchor() == Hierarchy::unified && was_held_open_ && !has_tasks_;
+  was_held_open_ = was_held_open_ || (is_extern() && is_scanned && has_slurms_sleep(scan_->processes));
   if (is_scanned) {
     Sample scanned = *std::exchange(scan_->result, std::nullopt);
     // Both count I/O to storage. io.stat lacks network file systems, and processes can come and go unseen.

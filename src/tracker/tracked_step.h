@@ -92,7 +92,7 @@ class TrackedStep {
   bool ending_ = false;
   bool over_ = false;
   bool shows_processes_ = false;  // It does not to an agent in another PID namespace.
-  bool has_had_tasks_ = false;
+  bool was_held_open_ = false;    // It is an extern step, and Slurm's `sleep` has been seen in it.
   bool has_tasks_ = false;
   bool closed_ = false;
   std::uint64_t signs_of_end_ = 0;

@@ -122,6 +122,18 @@ def test_a_job_that_is_open_to_every_card_has_them_until_another_job_is_given_on
         wait_for(lambda: (node.cards_of(1), node.cards_of(2)) == ([], ["GPU-a"]), "the first claim to be withdrawn")
 
 
+def test_a_job_that_idles_after_its_step_has_every_card_though_no_task_is_left(node):
+    job = node.make_job(1)
+    leaves = [job / "step_0", job / "step_0/user"]
+    for leaf in leaves:
+        leaf.mkdir()
+    with node.agent():
+        wait_for(lambda: 'jobid="1"' in node.page(), "the job")
+        for leaf in reversed(leaves):
+            leaf.rmdir()
+        wait_for(lambda: node.cards_of(1) == ["GPU-a", "GPU-b"], "both cards")
+
+
 def test_a_child_that_hangs_in_a_cgroup_holds_nothing_of_the_agents_and_is_ended(node):
     job = node.make_job(1)
     node.start_process(job / "step_extern/user/task_special")

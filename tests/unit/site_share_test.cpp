@@ -80,6 +80,19 @@ TEST_F(SiteOnV2, AnEpilogAddsNothingEvenIfItIsNeverSeen) {
   EXPECT_TRUE(usage.complete);
 }
 
+TEST_F(SiteOnV2, WithoutSlurmsSleepALogoutDoesNotEndTheAllocation) {
+  hold_open({});
+  add_process(11, "bash", 1000, 1, 0);
+  set("", {7, 0, 300});
+  Tracker& watching = start();
+  tree.write({{job + "step_extern/user/task_0/cgroup.procs", ""}});
+  next_sample(watching);
+  for (const char* group : {"", "step_extern/"}) set(group, {27, 50, 300});  // A session between two samples.
+  const NodeUsage usage = next_sample(watching);
+  EXPECT_EQ(usage.tally.value("cpu_seconds"), 27);
+  EXPECT_EQ(usage.tally.value("memory_used_bytes"), 50 * mebibyte);
+}
+
 TEST_F(SiteOnV2, APluginsProgramStaysOutAfterItsStepButATaskEpilogIsTheUsers) {
   hold_open({});
   for (const char* group : {"", "step_0/", "step_0/slurm/"}) set(group, {5});
@@ -114,6 +127,20 @@ TEST_F(Node, APrologsMemoryIsNotTheJobsOnV1) {
   const NodeUsage usage = only(start());
   EXPECT_EQ(usage.tally.memory_peak(), 4);
   EXPECT_EQ(usage.tally.value("processes"), 0);
+}
+
+TEST_F(Node, WithoutCpuAccountingOnV1AnAdoptedSessionKeepsItsMemory) {
+  const std::string job = "sys/fs/cgroup/memory/slurm/uid_1000/job_42/";
+  const std::string stat = "cache 0\nrss 900\ntotal_cache 0\ntotal_rss 900\n";
+  tree.write({{job + "memory.stat", stat},
+              {job + "step_extern/memory.stat", stat},
+              {job + "step_extern/cgroup.procs", "10\n12\n"},
+              // slurmstepd has waited for a site's script.
+              {"proc/10/stat",
+               "10 (slurmstepd) S 1 0 0 0 0 0 0 0 0 0 100 0 5 0 0 0 1 0 500 0 10 0 0 0 0 0 0 0 0 0\n"},
+              {"proc/10/status", "Name:\tx\nUid:\t0\t0\t0\t0\n"}});
+  add_process(12, "orted", 1000, 1, 0);
+  EXPECT_EQ(only(start()).tally.memory_peak(), 900);
 }
 
 }  // namespace

@@ -35,6 +35,8 @@ std::optional<Claimant> as_claimant(const Tenant& tenant, Timestamp now, bool ha
   if (tenancy.assigned_gpus) return Claimant{.key = usage.key, .assigned_gpus = tenancy.assigned_gpus};
   if (tenancy.owns) return std::nullopt;
   Claimant job{usage.key, usage.raw_id, tenancy.cgroup, tenancy.unified, is_cgroup_question_due(tenant, now)};
+  job.has_ended_step = std::ranges::any_of(
+      usage.steps, [](const StepUsage& step) { return step.ended_at && step.name != "extern"; });
   const Seconds age = now - usage.started_at;
   if (has_gpus && job.ask_cgroup) {
     tenancy.had_processes = tenancy.was_running || usage.tally.peak("processes") > 0.0;

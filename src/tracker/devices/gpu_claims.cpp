@@ -19,7 +19,7 @@ struct DeviceCgroup {
 // the device rules. After that it joins the step's cgroup on v1, and starts tasks below `user` on v2.
 DeviceCgroup device_cgroup_of(const Claimant& job, const Dir& root) {
   Dir top = root.subdirectory((job.unified ? "sys/fs/cgroup/" : "sys/fs/cgroup/devices/") + job.cgroup);
-  DeviceCgroup found;
+  DeviceCgroup found{.is_set_up = job.has_ended_step};
   for (const Dir::Entry& step : top.subdirectories()) {
     if (!step.name.starts_with("step_")) continue;
     found.is_set_up |=

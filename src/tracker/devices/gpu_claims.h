@@ -15,6 +15,7 @@ struct Claimant {
   bool unified = false;
   bool ask_cgroup = false;
   std::optional<std::string> assigned_gpus;
+  bool has_ended_step = false;  // So Slurm has set the job up, even if no task is running now.
 };
 
 struct GpuClaim {
