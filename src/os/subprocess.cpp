@@ -115,13 +115,15 @@ class Child {
   // Its wait status, if it ends in that time.
   std::optional<int> status_within(Seconds timeout) {
     const Seconds deadline = uptime() + timeout;
-    for (Seconds pause = 20e-6; !status_; pause *= 1.5) {
+    Seconds pause = 20e-6;
+    while (!status_) {
       if (int status = 0; ::waitpid(pid_, &status, WNOHANG) != 0) {
         status_ = status;
       } else if (uptime() + pause > deadline) {
         break;
       } else {
         std::this_thread::sleep_for(std::chrono::duration<double>(pause));
+        pause *= 1.5;
       }
     }
     return status_;
