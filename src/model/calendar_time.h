@@ -16,4 +16,8 @@ inline std::time_t calendar_seconds(Timestamp time) {
 inline std::tm local_calendar(Timestamp time) { return fmt::localtime(calendar_seconds(time)); }
 inline std::tm utc_calendar(Timestamp time) { return fmt::gmtime(calendar_seconds(time)); }
 
+inline std::string local_minute(Timestamp time) {
+  return fmt::format("{:%Y-%m-%d %H:%M}", local_calendar(time));
+}
+
 }  // namespace crossjack

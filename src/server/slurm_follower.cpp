@@ -22,8 +22,6 @@ constexpr Seconds longest_reading_back = 400 * day;
 
 using Progress = SlurmProgress;
 
-std::string local_minute(Timestamp time) { return fmt::format("{:%Y-%m-%d %H:%M}", local_calendar(time)); }
-
 }  // namespace
 
 JobQuery SlurmFollower::common_query(const std::stop_token& stop) {

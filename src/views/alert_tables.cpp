@@ -11,8 +11,6 @@
 namespace crossjack::views {
 namespace {
 
-std::string to_the_minute(Timestamp time) { return fmt::format("{:%Y-%m-%d %H:%M}", local_calendar(time)); }
-
 void put_field(Json& object, const alerts::Field& field) {
   if (const auto* number = std::get_if<double>(&field.value)) {
     object[field.key] = std::isfinite(*number) ? JsonWriter::whole(*number) : Json();
@@ -37,7 +35,7 @@ std::string bare_value(const alerts::Field& field) {
   if (const auto* ids = std::get_if<alerts::JobIds>(&field.value))
     return join(ids->first, ",") + (ids->more ? "+" : "");
   if (const auto* moment = std::get_if<alerts::Moment>(&field.value))
-    return moment->time > 0 ? to_the_minute(moment->time) : "";
+    return moment->time > 0 ? local_minute(moment->time) : "";
   return std::get<std::string>(field.value);
 }
 
@@ -47,7 +45,7 @@ std::string shown_value(const alerts::Field& field) {
 }
 
 std::string period_text(Span period) {
-  return fmt::format("{} to {}", to_the_minute(period.from), to_the_minute(period.to));
+  return fmt::format("{} to {}", local_minute(period.from), local_minute(period.to));
 }
 
 std::string scope_text(const alerts::AdminReport& report) {

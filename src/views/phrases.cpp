@@ -158,8 +158,6 @@ std::string provenance(const Report& job) {
 
 }  // namespace
 
-std::string local_time(Timestamp time) { return fmt::format("{:%Y-%m-%d %H:%M}", local_calendar(time)); }
-
 bool ended_badly(const Report& job) {
   return (job.end_time || job.state == "HELD") && !job.state.empty() && job.state != "COMPLETED";
 }
@@ -176,9 +174,9 @@ std::string facts_of(const Report& job) {
     facts.push_back(fmt::format("node {} of DAG {}", clip(job.dag_node, 24), job.dag));
   if (job.gpu.allocated > 0.0) facts.push_back(count_of(*job.gpu.allocated, "GPU"));
   if (job.start_time && !job.undated) {
-    facts.push_back("started " + local_time(*job.start_time));
+    facts.push_back("started " + local_minute(*job.start_time));
   } else if (job.submit_time) {
-    facts.push_back("submitted " + local_time(*job.submit_time));
+    facts.push_back("submitted " + local_minute(*job.submit_time));
   }
   std::erase(facts, "");
   return join(facts, " · ");

@@ -9,7 +9,6 @@
 
 namespace crossjack::views {
 
-std::string local_time(Timestamp time);
 bool ended_badly(const Report& job);
 
 // Whose it is, and where and when it ran.

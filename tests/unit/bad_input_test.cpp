@@ -1,6 +1,7 @@
 #include "alerts/violation_file.h"
 #include "devices/redfish.h"
 #include "jobs.h"
+#include "model/calendar_time.h"
 #include "model/hostlist.h"
 #include "model/json_limits.h"
 #include "probes/gpu/dcgm.h"
@@ -45,7 +46,7 @@ TEST(BadInput, AbsurdFiguresAreUnknown) {
   };
   EXPECT_EQ(Redfish(bmc, "/redfish/c").read().watts, std::nullopt);
   EXPECT_EQ(ldms::reading_of([](std::string_view) { return 1e308; })["cpu_seconds"], std::nullopt);
-  EXPECT_THAT(views::local_time(1e29), testing::StartsWith("9999-12-"));
+  EXPECT_THAT(local_minute(1e29), testing::StartsWith("9999-12-"));
 }
 
 TEST(BadInput, AGpusMemoryIsNotMadeUpFromAPart) {

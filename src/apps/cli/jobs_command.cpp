@@ -3,6 +3,7 @@
 #include <set>
 
 #include "commands.h"
+#include "model/calendar_time.h"
 #include "os/log.h"
 #include "os/terminal.h"
 #include "records/slurm/fields.h"
@@ -58,8 +59,8 @@ bool add_by_id(std::vector<Report>& jobs, const std::vector<std::string>& ids, J
 std::string nothing_found(const Selection& selection) {
   if (!selection.period) return "No jobs match.\n";
   return fmt::format("No jobs{} from {} to {} match. -S looks further back.\n",
-                     selection.mine ? " of yours" : "", views::local_time(selection.period->from),
-                     views::local_time(selection.period->to));
+                     selection.mine ? " of yours" : "", local_minute(selection.period->from),
+                     local_minute(selection.period->to));
 }
 
 std::string Report::*group_key(const std::string& key) {

@@ -1,4 +1,5 @@
 #include "client/doctor/doctor.h"
+#include "model/calendar_time.h"
 #include "model/error.h"
 #include "os/clock.h"
 #include "records/ldms/samples.h"
@@ -14,9 +15,8 @@ void check_carbon(Visit& visit) {
     tariff.refresh();
     const auto series = tariff.current()->carbon.series;
     if (!series) throw Error("the series is empty");
-    visit.good("CO2",
-               fmt::format("there are figures from {} to {}", views::local_time(series->begin()->first),
-                           views::local_time(series->rbegin()->first)));
+    visit.good("CO2", fmt::format("there are figures from {} to {}", local_minute(series->begin()->first),
+                                  local_minute(series->rbegin()->first)));
   } catch (const Error& error) {
     visit.failed("CO2", error.what(), "see docs/energy.md for the forms that are read");
   }

@@ -1,6 +1,5 @@
 #include "records/htcondor/history_reach.h"
 
-#include <fmt/chrono.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <filesystem>
 #include <map>
 
+#include "model/calendar_time.h"
 #include "model/text.h"
 #include "os/clock.h"
 #include "records/htcondor/ad_dates.h"
@@ -100,10 +100,6 @@ double harmless_holes(Tools& tools, std::size_t rotations) {
   return static_cast<double>(rotations) >= count_in(tools, "MAX_HISTORY_ROTATIONS", 2) ? 0 : if_in_doubt;
 }
 
-std::string minute_text(Timestamp time) {
-  return fmt::format("{:%Y-%m-%d %H:%M}", fmt::localtime(static_cast<std::time_t>(time)));
-}
-
 }  // namespace
 
 std::string Bookmark::constraint() const {
@@ -119,8 +115,8 @@ std::optional<Bookmark> bookmark_of(const ClassAd& ad) {
 
 std::string Gap::text(const std::string& schedd) const {
   const std::string when =
-      span.from > 0 ? fmt::format("between {} and {}", minute_text(span.from), minute_text(span.to))
-                    : "before " + minute_text(span.to);
+      span.from > 0 ? fmt::format("between {} and {}", local_minute(span.from), local_minute(span.to))
+                    : "before " + local_minute(span.to);
   switch (cause) {
     case GapCause::history_off:
       return fmt::format(
