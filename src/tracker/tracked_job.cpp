@@ -145,7 +145,7 @@ bool TrackedJob::has_started_a_program() const {
 }
 
 bool TrackedJob::lacks(Metric metric, Hierarchy hierarchy) const {
-  if (usage_.tally.stats[metric] || usage_.sampled_at <= origin_.value_or(0) + 1) return false;
+  if (is_partial_ || usage_.tally.stats[metric] || usage_.sampled_at <= origin_.value_or(0) + 1) return false;
   const Dir& top = surroundings_.mounts[hierarchy];
   const std::string& path = cgroup_.path();
   if (cgroup_.anchor() == Hierarchy::unified || cgroup_.directory(hierarchy) ||
@@ -334,6 +334,9 @@ void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment mome
   }
   close_vanished_steps(moment.now);
   add_process_counts();
+  // The directory for CPU time can come while a sample is held up, so this takes two samples and a new look.
+  if (is_partial_ && has_started_a_program() && sample_.reading["processes"] > 0.0)
+    is_partial_ = surroundings_.mounts[Hierarchy::cpuacct].status(cgroup_.path()).has_value();
   for (const Metric metric : all_metrics)
     if (metric->scope == Scope::node) sample_.reading[metric] = node[metric];
   moment.origin = origin_;

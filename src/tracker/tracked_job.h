@@ -56,7 +56,7 @@ class TrackedJob {
   [[nodiscard]] bool is_named() const { return !tenure_ || !usage_.raw_id.empty(); }
   // A memory directory alone is a job only once something runs in it. Until then it may be a part of one that
   // is being made or removed.
-  [[nodiscard]] bool is_published() const { return is_named() && (!is_partial_ || has_started_a_program()); }
+  [[nodiscard]] bool is_published() const { return is_named() && !is_partial_; }
   [[nodiscard]] const std::optional<SlotTenure>& tenure() const { return tenure_; }
   [[nodiscard]] const WatchedCgroup& cgroup() const { return cgroup_; }
   [[nodiscard]] const NodeUsage& usage() const { return usage_; }

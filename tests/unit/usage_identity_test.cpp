@@ -136,7 +136,8 @@ TEST_F(NodeOnV1, AJobThatRunsWithoutCpuAccountingIsReportedWhereEarlierOnesHadIt
   tree.write({{in("cpuacct", "tasks"), ""}, {in("memory") + "step_0/cgroup.procs", "11\n"}});
   add_process(11, "fit", 1000, 1, 0);
   Tracker& watching = start();
-  EXPECT_EQ(only(watching).tally.value("memory_used_bytes"), 4096);
+  EXPECT_THAT(watching.running(), IsEmpty());
+  EXPECT_EQ(next_sample(watching).tally.value("memory_used_bytes"), 4096);
   EXPECT_THAT(watching.warnings(), ElementsAre(HasSubstr("no CPU accounting")));
 }
 
