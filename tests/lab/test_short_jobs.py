@@ -72,5 +72,6 @@ def test_none_of_1000_jobs_on_a_busy_node_has_a_stub(lab):
     with_stubs = [part["raw_id"] for part in parts if rows[part["raw_id"]] > 1]
     print(f"{len(with_stubs)} of 1000 have a stub, and {sum(is_exact(lab, part) for part in parts)} are exact")
     assert with_stubs == []
+    assert sum(part["raw_id"] in rows for part in parts) >= 990
     for node in NODES:
         assert "accounting" not in lab.log(node).read_text()
