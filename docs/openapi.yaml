@@ -526,6 +526,7 @@ components:
         unused: {type: [number, "null"]}
         coverage: {type: [number, "null"]}
         memory_peak_bytes: {type: [number, "null"], description: Of the fullest card}
+        in_doubt: {type: boolean, description: "It is uncertain which cards were the job's, so their use is not judged"}
         shared: {type: boolean}
         activity: {type: object, additionalProperties: {type: number}}
     GpuCard:
