@@ -4,7 +4,7 @@ import re
 
 import pytest
 from condor_lab import TREE, Pool, what_is_missing
-from support import MIB, REPOSITORY, cpu_like, memory_like, need, output_of, truths, wait_for
+from support import MIB, REPOSITORY, cpu_like, memory_like, need, output_of, run, truths, wait_for
 
 WRAPPER = "USER_JOB_WRAPPER = /lab/bin/crossjack-wrap\n"
 NAMESPACES = "USE_PID_NAMESPACES = true\n"
@@ -124,7 +124,7 @@ def test_an_ssh_session_that_outlasts_the_job_leaves_its_figures_alone(pool):
     script = pool.script("wait", "/lab/bin/load cpu 0.5; exec /bin/sleep 600")
     (id,) = submit(pool, script)
     wait_for(lambda: (pool.work / f"{id}.out").exists() and truths(output(pool, id)), "its work")
-    pool.queued_when(id, lambda ad: ad["JobStatus"] == 2, "it to be running")
+    wait_for(lambda: run(*pool.command("condor_ssh_to_job", id, "true")).returncode == 0, "a session")
     pool.run("condor_ssh_to_job", id, "kill $_CONDOR_JOB_PIDS; tail --pid $_CONDOR_JOB_PIDS -s 0.1 -f /dev/null")
     (ad,) = pool.history([id])
     assert ad["ChirpCrossjackCpuSeconds"] == cpu_like(truths(output(pool, id))[0][0])
