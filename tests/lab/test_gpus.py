@@ -65,6 +65,7 @@ def rules_of(report):
 @pytest.fixture(scope="module")
 def first(lab, gpus):
     """n1 asks the kernel for each job's devices, and n2 has only the driver's list of processes."""
+    lab.set_task_epilog("exec task-epilog")  # Without it, a busy machine can miss a job's last second.
     start_agent(lab, gpus, "n1", "", "--listen", "n1:7471", "--jobstats-series", "true")
     start_agent(lab, gpus, "n2", "ask_cgroups: false")
     ids = {
