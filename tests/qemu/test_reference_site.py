@@ -3,6 +3,7 @@
 Each class sets Slurm up in its own way, and they run in order. Times are compared with the kernel's counts.
 """
 
+import email
 import json
 import re
 
@@ -115,7 +116,9 @@ class TestTheUnitsAllow:
         site.configure_slurm(ACCOUNTING, quoted("TaskEpilog="), mail)
         id = site.submit("load cpu 1", "--mail-type=END")
         site.assert_cpu_time_is_the_kernels(site.whole_report(id))
-        site.monitor.wait_until("grep -q 'CPU' /var/tmp/mail")
+        site.monitor.wait_until("grep -q -e --crossjack-part-- /var/tmp/mail")
+        text = email.message_from_string(site.monitor.shell("cat /var/tmp/mail")).get_payload(0)
+        assert "of CPU time" in text.get_payload(decode=True).decode()
         site.wait_for_doctor()
 
     def test_a_bmc(self, site):
