@@ -190,16 +190,22 @@ for number in (signal.SIGHUP, signal.SIGKILL, signal.SIGSEGV, signal.SIGPIPE, si
     case(f"death by signal {int(number)}", [f"ended -{int(number)}"], running(f"ulimit -c 0; kill -{int(number)} $$"))
 case("an exit status", ["ended 143"], running("exit 143"))
 
-SIGNAL_MASKS = ["/bin/grep", "-E", "^(ShdPnd|SigBlk|SigIgn)", "/proc/self/status"]
-case(
-    "ignored, blocked and pending signals",
-    ["ShdPnd:\t0000000000000200", "SigBlk:\t0000000000010600", "SigIgn:\t0000000000011001", "ended 0"],
-    running(
-        SIGNAL_MASKS,
+
+@expecting({"ShdPnd": 0x200, "SigBlk": 0x10600, "SigIgn": 0x11001})
+def ignored_blocked_and_pending_signals(trial):
+    """glibc's own signals, 32 and 33, are ignored in whatever `make` starts, and it lets nobody reset them."""
+    setup = (
         "for each in SIGHUP, SIGPIPE, SIGCHLD: signal(each, SIG_IGN)\n"
-        "pthread_sigmask(SIG_BLOCK, [SIGUSR1, SIGSEGV, SIGCHLD]); os.kill(os.getpid(), SIGUSR1)",
-    ),
-)
+        "pthread_sigmask(SIG_BLOCK, [SIGUSR1, SIGSEGV, SIGCHLD]); os.kill(os.getpid(), SIGUSR1)\n"
+        "os.write(1, open('/proc/self/status', 'rb').read())"
+    )
+    status = "\n".join(trial.start(["/bin/cat", "/proc/self/status"], setup).finish())
+    masks = re.findall(r"(?m)^(ShdPnd|SigBlk|SigIgn):\t(\w+)$", status)
+    before, after = masks[:3], masks[3:]
+    assert after == before
+    return {name: int(bits, 16) & ~(0b11 << 31) for name, bits in after}
+
+
 case(
     "no SIGCHLD of ours",
     ["set()", "ended 0"],
@@ -427,7 +433,9 @@ def forks_at_its_limit(trial):
 
 def leads_a_pipeline(trial):
     trial.open_shell()
-    return trial.type("$W sh -c 'kill -0 -$$ && echo leader || echo member' | cat\n", "leader|member")
+    # The report quotes the command, and may reach the screen before what `cat` writes.
+    answer = trial.type("$W sh -c 'kill -0 -$$; echo status $?' | cat\n", r"status \d")
+    return "leader" if answer == "status 0" else "member"
 
 
 unavoidable("Its pid", (True, True), knows_its_pids, (False, False))
