@@ -6,6 +6,8 @@
 
 #include <array>
 
+#include "model/text.h"
+
 namespace crossjack {
 
 std::optional<std::string_view> KernelFile::read_from_start(bool until_empty) const {
@@ -71,6 +73,13 @@ std::optional<struct stat> Dir::status(const std::string& path) const {
   if (!fd_ || ::fstatat(fd_.get(), path.c_str(), &result, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) != 0)
     return std::nullopt;
   return result;
+}
+
+std::vector<int> open_descriptors() {
+  std::vector<int> numbers;
+  for (const Dir::Entry& entry : Dir("/proc/self/fd").entries())
+    if (const auto number = to_number<int>(entry.name)) numbers.push_back(*number);
+  return numbers;
 }
 
 }  // namespace crossjack

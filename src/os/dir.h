@@ -64,4 +64,7 @@ class Dir {
   Fd fd_;
 };
 
+// This process's. One of them was open only for the listing.
+std::vector<int> open_descriptors();
+
 }  // namespace crossjack

@@ -10,13 +10,13 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <filesystem>
 #include <optional>
 #include <thread>
 
 #include "model/error.h"
 #include "model/text.h"
 #include "os/clock.h"
+#include "os/dir.h"
 #include "os/files.h"
 #include "os/process_tree.h"
 
@@ -51,11 +51,8 @@ void close_other_files(posix_spawn_file_actions_t& actions) {
 #if __GLIBC_PREREQ(2, 34)
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 #else
-  std::error_code ignored;
-  for (const auto& file : std::filesystem::directory_iterator("/proc/self/fd", ignored))
-    if (const int number = to_number<int>(file.path().filename().string()).value_or(0);
-        number > STDERR_FILENO)
-      posix_spawn_file_actions_addclose(&actions, number);
+  for (const int descriptor : open_descriptors())
+    if (descriptor > STDERR_FILENO) posix_spawn_file_actions_addclose(&actions, descriptor);
 #endif
 }
 

@@ -13,8 +13,6 @@
 #include <csignal>
 #include <thread>
 
-#include "model/text.h"
-
 namespace crossjack {
 namespace {
 
@@ -24,8 +22,7 @@ bool may_read(const std::string& path) { return ::access(path.c_str(), R_OK) == 
 int descriptor_bound() {
   constexpr int room = 64;
   int highest = 0;
-  for (const Dir::Entry& entry : Dir("/proc/self/fd").entries())
-    highest = std::max(highest, to_number<int>(entry.name).value_or(0));
+  for (const int descriptor : open_descriptors()) highest = std::max(highest, descriptor);
   return highest + room;
 }
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "model/text.h"
 #include "os/dir.h"
 
 namespace crossjack {
@@ -21,10 +20,8 @@ void close_descriptor(int descriptor) {
 }
 
 void close_descriptors_if(const std::function<bool(int)>& is_unwanted) {
-  const auto entries = Dir("/proc/self/fd").entries();
-  for (const Dir::Entry& entry : entries)
-    if (const auto descriptor = to_number<int>(entry.name); descriptor && is_unwanted(*descriptor))
-      close_descriptor(*descriptor);
+  for (const int descriptor : open_descriptors())
+    if (is_unwanted(descriptor)) close_descriptor(descriptor);
 }
 
 bool is_inherited_descriptor(int descriptor) { return ::fcntl(descriptor, F_GETFD) == 0; }
