@@ -44,7 +44,9 @@ void note_change_of_rules(Connection& database) {
       "INSERT INTO changes (raw_id, cluster, submitted_at, ended_at) "
       "SELECT raw_id, cluster, submitted_at, ended_at FROM runs "
       "WHERE ended_at >= (SELECT max(ended_at) FROM runs) - ? "
-      "AND raw_id IN (SELECT coalesce(raw_id, job) FROM usages)",
+      "AND raw_id IN (SELECT coalesce(raw_id, job) FROM usages) "
+      "UNION SELECT raw_id, cluster, submitted_at, ended_at FROM runs WHERE ended_at IS NOT NULL "
+      "AND raw_id IN (SELECT coalesce(raw_id, job) FROM usages WHERE finality < 2)",
       {62 * day});
 }
 

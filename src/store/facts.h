@@ -10,7 +10,8 @@ namespace crossjack::sql {
 void note_change(Connection& database, const Run& run);
 void note_change(Connection& database, const NodeUsage& usage);
 
-// For when the rules have changed: the measured runs that alerts and last month's statements can still reach.
+// For when the rules have changed: the measured runs that alerts and last month's statements can still reach,
+// and all that have a usage without a proper end, since the rules decide how much of that counts.
 void note_change_of_rules(Connection& database);
 
 // Of a row that begins with `facts.*`. Nothing if it is damaged, which is noted.

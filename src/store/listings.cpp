@@ -201,11 +201,6 @@ void unlist_all(Connection& database) {
   database.query(
       "INSERT INTO unlisted (raw_id, cluster, due_at) SELECT raw_id, cluster, 0 FROM runs ORDER BY "
       "submitted_at");
-  // What counts of a usage without a proper end is up to the rules too, so those runs get new facts.
-  database.query(
-      "INSERT INTO changes (raw_id, cluster, submitted_at, ended_at) "
-      "SELECT raw_id, cluster, submitted_at, ended_at FROM runs WHERE ended_at IS NOT NULL "
-      "AND raw_id IN (SELECT coalesce(raw_id, job) FROM usages WHERE finality < 2)");
 }
 
 std::vector<Unlisted> unlisted(Connection& database, Timestamp now, std::size_t limit) {
