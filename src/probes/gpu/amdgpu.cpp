@@ -18,26 +18,29 @@ std::string first_line(const Dir& directory, const std::string& name) {
 
 // A GPU, or a partition of one, as the compute driver lists it.
 struct ComputeNode {
+  bool is_hidden = false;  // Our cgroup may not open it, so nothing else is known.
   std::string id;
   double render_minor = 0;
-  std::pair<double, long> address;  // On the bus. A card's partitions differ only in the bits left out here.
+  std::string address;  // On the bus, as "0000:05:00", without the function.
+  long partition = 0;   // The driver puts its number in the function's place.
   Figure memory_bytes;
 };
 
 std::vector<ComputeNode> compute_nodes(const Dir& root) {
-  constexpr long bus_and_device = 0xfff8;
   const Dir nodes = root.subdirectory("sys/class/kfd/kfd/topology/nodes");
   std::vector<ComputeNode> found;
   for (const Dir::Entry& node : nodes.entries()) {
     const auto [minor, domain, location] = parse_keyed(nodes.read(node.name + "/properties").value_or(""),
                                                        {"drm_render_minor", "domain", "location_id"});
-    if (!(minor > 0.0)) continue;  // A CPU.
+    if (!minor) found.push_back({.is_hidden = true, .render_minor = -1});
+    if (!(minor > 0.0)) continue;  // A CPU has 0.
     const auto [memory] =
         parse_keyed(nodes.read(node.name + "/mem_banks/0/properties").value_or(""), {"size_in_bytes"});
-    found.push_back({first_line(nodes, node.name + "/gpu_id"),
-                     minor.value_or(0),
-                     {domain.value_or(0), std::lround(location.value_or(0)) & bus_and_device},
-                     memory});
+    const long bits = std::lround(location.value_or(0));
+    const std::string address =
+        fmt::format("{:04x}:{:02x}:{:02x}", std::lround(domain.value_or(0)), bits >> 8, (bits >> 3) & 0x1f);
+    found.push_back(
+        {false, first_line(nodes, node.name + "/gpu_id"), minor.value_or(0), address, bits & 7, memory});
   }
   std::ranges::sort(found, {}, &ComputeNode::render_minor);
   return found;
@@ -63,18 +66,31 @@ void add_processes(std::vector<GpuReading>& gpus, const std::vector<ComputeNode>
   }
 }
 
+// CPX makes a partition of each compute die.
+long partitions_by_mode(const Dir& device) {
+  const std::string mode = first_line(device, "current_compute_partition");
+  if (mode != "CPX") return mode == "DPX" ? 2 : mode == "TPX" ? 3 : mode == "QPX" ? 4 : 1;
+  const std::string id = first_line(device, "device");
+  for (const char* half_size : {"0x74a2", "0x74a8", "0x74b6", "0x74bc", "0x75a8"})  // MI308X and MI350P.
+    if (id == half_size) return 4;
+  return id == "0x74a0" ? 6 : 8;  // MI300A, and the others.
+}
+
 // An MI300 can be cut into partitions. Only the first has the card's files, and those are about the whole
 // card, so a partition's utilization is known only while the card is idle.
-void add_partitions(std::vector<GpuReading>& gpus, const GpuReading& card,
+void add_partitions(std::vector<GpuReading>& gpus, const GpuReading& card, const Dir& device,
                     const std::vector<ComputeNode>& nodes) {
-  const auto first = std::ranges::find(nodes, card.gpu.minor.value_or(0), &ComputeNode::render_minor);
-  if (first == nodes.end()) return;
-  const auto count = std::ranges::count(nodes, first->address, &ComputeNode::address);
-  int number = 0;
+  const std::string identity(device.read("uevent").value_or(""));
+  const auto is_part = [&](const ComputeNode& node) {
+    return !node.is_hidden && identity.find("PCI_SLOT_NAME=" + node.address) != std::string::npos;
+  };
+  const long count = std::ranges::any_of(nodes, &ComputeNode::is_hidden)
+                         ? partitions_by_mode(device)
+                         : std::ranges::count_if(nodes, is_part);
   for (const ComputeNode& node : nodes) {
-    if (node.address != first->address) continue;
+    if (!is_part(node)) continue;
     GpuReading& part = gpus.emplace_back(card);
-    part.gpu.uuid = fmt::format("{}/{}", card.card, number++);
+    part.gpu.uuid = fmt::format("{}/{}", card.card, node.partition);
     part.gpu.slice = fmt::format("1/{}", count);
     part.gpu.minor = node.render_minor;
     part.device = fmt::format("dri/renderD{:.0f}", node.render_minor);
@@ -83,11 +99,6 @@ void add_partitions(std::vector<GpuReading>& gpus, const GpuReading& card,
     part.reading["gpu_memory_used_bytes"] = part.reading["gpu_memory_activity"] = std::nullopt;
     if (part.reading["gpu_utilization"] > 0.0) part.reading["gpu_utilization"].reset();
   }
-}
-
-bool is_partitioned(const Dir& device) {
-  const std::string mode = first_line(device, "current_compute_partition");
-  return mode.ends_with("PX") && mode != "SPX";
 }
 
 bool has_two_dies(const Dir& device, std::string_view model) {
@@ -138,9 +149,9 @@ std::vector<GpuReading> read_amd_gpus(const Dir& root) {
   bool follows_first_die = false;
   for (const auto& [minor, name] : by_minor) {
     const Dir device = drm.subdirectory(name + "/device");
-    const Figure memory =
-        first_line(device, "vendor") == "0x1002" ? count_in(device, "mem_info_vram_total") : std::nullopt;
-    if (!memory) continue;
+    if (first_line(device, "vendor") != "0x1002") continue;
+    const Figure memory = count_in(device, "mem_info_vram_total");
+    if (!memory && !device.status("gpu_busy_percent")) continue;  // It has another driver.
     // ROCm's tools make a UUID of the serial number in this way. Consumer cards have none.
     const std::string serial = first_line(device, "unique_id");
     const std::string uuid = "GPU-" + (serial.empty() ? name : serial);
@@ -149,16 +160,19 @@ std::vector<GpuReading> read_amd_gpus(const Dir& root) {
                    .card = uuid,
                    .device = "dri/" + name,
                    .source = "amdgpu"};
-    gpu.reading["gpu_memory_total_bytes"] = memory;
-    gpu.reading["gpu_memory_used_bytes"] = count_in(device, "mem_info_vram_used");
+    // An MI300A has no memory of its own, and asking how much of that is used crashes some kernels.
+    if (memory > 0.0) {
+      gpu.reading["gpu_memory_total_bytes"] = memory;
+      gpu.reading["gpu_memory_used_bytes"] = count_in(device, "mem_info_vram_used");
+    }
     gpu.reading["gpu_utilization"] = scaled(count_in(device, "gpu_busy_percent"), 0.01);
     gpu.reading["gpu_memory_activity"] = scaled(count_in(device, "mem_busy_percent"), 0.01);
     read_sensors(device, gpu.reading);
     const bool is_die = has_two_dies(device, model);
     if (is_die && follows_first_die) join_dies(gpus.back(), gpu);
     follows_first_die = is_die && !follows_first_die;
-    if (is_partitioned(device)) {
-      add_partitions(gpus, gpu, nodes);
+    if (partitions_by_mode(device) > 1) {
+      add_partitions(gpus, gpu, device, nodes);
     } else {
       gpus.push_back(std::move(gpu));
     }
