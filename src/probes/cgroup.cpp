@@ -101,7 +101,9 @@ void parse_io_stat(const std::string& copy, Disks* disks, Sample& sample) {
   sample.reading["storage_read_bytes"] = sample.reading["storage_write_bytes"] = std::nullopt;
   for (std::string_view text = copy; !text.empty();) {
     const auto line = take_until(text, '\n');
-    if (disks != nullptr && !disks->has(word_at(line, 0))) continue;
+    // Some kernels before 5.19 put devices without counts at the start of the next one's line.
+    const auto devices = line.substr(0, line.find(" rbytes="));
+    if (disks != nullptr && !disks->has(devices.substr(devices.rfind(' ') + 1))) continue;
     add_to(sample.reading["storage_read_bytes"], value_after(line, " rbytes="));
     add_to(sample.reading["storage_write_bytes"], value_after(line, " wbytes="));
   }

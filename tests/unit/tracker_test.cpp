@@ -233,7 +233,8 @@ TEST_F(Node, IoOfEndedProcessesIsCountedOnce) {
 TEST_F(Node, IoToStorageCountsOnceThroughAVolumeAndAlsoOverTheNetwork) {
   const std::string job = scope + "job_42/";
   const std::string lines =
-      "253:0 rbytes=0 wbytes=70\n259:0 rbytes=0 wbytes=70\n(unknown) rbytes=0 wbytes=70\n";
+      "259:0 253:0 rbytes=0 wbytes=70\n253:1 259:0 rbytes=0 wbytes=30\n259:0 rbytes=0 wbytes=40\n"
+      "(unknown) rbytes=0 wbytes=70\n";
   tree.write({{"proc/diskstats", "259 0 nvme0n1 1\n253 0 dm-0 1\n"},
               {"sys/block/nvme0n1/device/model", ""},
               {job + "io.stat", lines},
