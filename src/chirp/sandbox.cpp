@@ -26,17 +26,29 @@ bool is_ssh_session(const std::vector<std::string>& command, std::string_view nu
   });
 }
 
+// A session takes the lowest free number, so a later one can be number 1 again.
+bool claim_first_session(const std::vector<std::string>& command, const Sandbox& sandbox) {
+  return is_ssh_session(command, "1") && ::mkdir(sandbox.own_file("session").c_str(), 0700) == 0;
+}
+
 // An interactive job's own program only sleeps until the first session begins. In a container, the starter
 // runs a session's shell itself, out of our sight.
 void require_the_jobs_work(const std::vector<std::string>& command, const Sandbox& sandbox) {
   if (!sandbox.slot.interactive) {
     if (is_ssh_session(command)) throw Error("this is a session of condor_ssh_to_job");
-  } else if (!is_ssh_session(command, "1") || Dir(sandbox.directory).status(".docker_sock")) {
+  } else if (Dir(sandbox.directory).status(".docker_sock") || !claim_first_session(command, sandbox)) {
     throw Error("of an interactive job, only the first session outside a container is measured");
   }
 }
 
 }  // namespace
+
+// The cookie sets this run apart from earlier ones, should the job have its whole sandbox saved.
+std::string Sandbox::own_file(std::string_view kind, const std::string& writer) const {
+  const std::string place = directory + "/.crossjack";
+  ::mkdir(place.c_str(), 0700);
+  return fmt::format("{}/{}-{:x}", place, kind, std::hash<std::string>{}(address.cookie + " " + writer));
+}
 
 // HTCondor 23 moves a job into its cgroup only after starting it, and a child that we made before then would
 // stay outside. The starter answers nothing until it has done that, so its answer is what to wait for.

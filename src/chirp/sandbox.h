@@ -14,6 +14,9 @@ struct Sandbox {
   std::string directory;
   ChirpAddress address;
   SlotJob slot;
+
+  // A path for our notes on this run, in a directory that HTCondor does not transfer. Makes that directory.
+  [[nodiscard]] std::string own_file(std::string_view kind, const std::string& writer = "") const;
 };
 
 // Returns once the starter has answered. Throws an Error if the command cannot be measured, or if it is not

@@ -63,17 +63,14 @@ struct MeanGpuUtilization {
 
 }  // namespace
 
-// The cookie sets this run apart from earlier ones, should the job have its whole sandbox saved. The program
-// sets a site's wrapper apart from one that the job has brought along.
+// The program sets a site's wrapper apart from one that the job has brought along.
 Stretches::Stretches(const Sandbox& sandbox, const std::string& program)
-    : directory_(sandbox.directory + "/.crossjack"),
-      path_(fmt::format("{}/stretches-{:x}", directory_,
-                        std::hash<std::string>{}(sandbox.address.cookie + " " + program))) {
+    : path_(sandbox.own_file("stretches", program)) {
   append("began\n");
 }
 
 void Stretches::append(const std::string& line) const {
-  ::mkdir(directory_.c_str(), 0700);
+  ::mkdir(path_.substr(0, path_.rfind('/')).c_str(), 0700);  // The job may have cleared its sandbox.
   const Fd file(
       ::open(path_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
   [[maybe_unused]] const ssize_t written = ::write(file.get(), line.data(), line.size());

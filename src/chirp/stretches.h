@@ -24,7 +24,6 @@ class Stretches {
  private:
   void append(const std::string& line) const;
 
-  std::string directory_;
   std::string path_;
 };
 

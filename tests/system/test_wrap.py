@@ -176,6 +176,14 @@ def test_an_ssh_session_counts_only_where_it_is_the_work(starter, ad, session, c
     assert (result.returncode, result.stderr, bool(starter.values)) == (4, "", is_measured)
 
 
+def test_a_later_session_that_is_number_1_again_leaves_the_figures_alone(starter):
+    add_to_ad(starter, "InteractiveJob = true\n")
+    options = "-i", "-f", starter.sandbox / ".condor_ssh_to_job_1/sshd_config"
+    wrap(starter, "sh", "-c", "head -c 50M /dev/zero >/dev/null", *options)
+    assert wrap(starter, "sh", "-c", "exit 4", *options).returncode == 4
+    assert starter.number("WrittenBytes") >= 50 * MIB
+
+
 def test_a_core_file_gets_the_pid_that_htcondor_knows(starter):
     if Path("/proc/sys/kernel/core_pattern").read_text() != "core\n":
         pytest.skip("core files would not stay in this test's directory")
