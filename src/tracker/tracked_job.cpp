@@ -318,6 +318,20 @@ void TrackedJob::add_process_counts() {
   }
 }
 
+void TrackedJob::note_whose_work_runs(Timestamp now) {
+  std::optional<Timestamp>& since = tenancy_.site_only_since;
+  const bool awaits_first_task = steps_.size() == 1 && usage_.steps.size() == 1 &&
+                                 steps_.front().is_extern() && steps_.front().site_use() != nullptr &&
+                                 !(usage_.tally.peak("processes") > 0.0);
+  if (awaits_first_task) {
+    since = usage_.started_at;
+  } else if (is_closed(steps_, usage_, cgroup_.anchor())) {
+    since = since.value_or(now);
+  } else {
+    since.reset();
+  }
+}
+
 void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment moment, Seconds interval,
                                Seconds shared_cost) {
   const bool was_read = sample_
@@ -342,6 +356,7 @@ void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment mome
   moment.origin = origin_;
   accumulate(usage_.tally, &usage_.timelines, sample_, moment);
   usage_.memory_growth = memory_growth_in(usage_.timelines);
+  note_whose_work_runs(moment.now);
 
   if (has_ended()) {
     usage_.ended_at = moment.now;

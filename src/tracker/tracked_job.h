@@ -70,6 +70,7 @@ class TrackedJob {
   void fall_back_on_end_reading();
   bool read_end_of(TrackedStep& step);
   void leave_out_site();
+  void note_whose_work_runs(Timestamp now);
   void add_step(const std::string& name);
   void follow_starter(const Dir& proc);
   void add_process_counts();

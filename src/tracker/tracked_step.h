@@ -49,6 +49,7 @@ class TrackedStep {
   [[nodiscard]] bool is_closed() const { return closed_; }
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool is_extern() const { return name_ == "extern"; }
   [[nodiscard]] bool exists() const { return cgroup_.exists(); }
   // No work of the user's is left that a reading from now on would miss.
   [[nodiscard]] bool is_over() const { return over_; }
@@ -66,7 +67,6 @@ class TrackedStep {
   void list_groups();
   bool watch_tasks(const ProcessSet& processes);
   void read_groups(std::vector<pid_t>& pids, std::vector<pid_t>& beside_stepd, bool has_changed);
-  [[nodiscard]] bool is_extern() const { return name_ == "extern"; }
   [[nodiscard]] bool is_stepds_group(const std::string& group) const;
   void notice_site_work();
 

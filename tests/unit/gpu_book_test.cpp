@@ -136,6 +136,24 @@ TEST_F(GpuNode, WhatACardDidBeforeAJobBeganIsNotTheJobs) {
   EXPECT_EQ(job.gpus[0].last_busy_at, std::nullopt);
 }
 
+TEST_F(GpuNode, APrologsTestOfEveryCardIsNotTheJobs) {
+  const NodeUsage& job = start("42", {"GPU-a"}, 0);
+  jobs_.back().second.site_only_since = now_;
+  watch({card("GPU-a", 0, 1, {process_of("42")}), card("GPU-b", 1, 1, {process_of("42")})});
+  watch({card("GPU-a", 0, 0), card("GPU-b", 1, 0)});
+  ASSERT_EQ(job.gpus.size(), 1);
+  EXPECT_FALSE(job.gpus[0].opened);
+  EXPECT_EQ(busy(job), 0);
+  EXPECT_EQ(joules(job), 1000);
+}
+
+TEST_F(GpuNode, AJobKeepsItsLastMomentsOfWorkButNotItsEpilogs) {
+  const NodeUsage& job = start("42", {"GPU-a"});
+  jobs_.back().second.site_only_since = now_ + 4;
+  watch({card("GPU-a", 0, 1)}, 3);
+  EXPECT_EQ(job.gpus[0].last_busy_at, t0 + 5);
+}
+
 TEST_F(GpuNode, AUsersOwnCgroupOfAJobsNameChargesNobody) {
   const NodeUsage& job = start("42");
   watch({card("GPU-a", 0, 1, {{7, gibibyte, "0::/user.slice/x:/slurm/job_42/step_0\n"}, process_of("421")})});
@@ -306,19 +324,57 @@ TEST_F(GpuNode, TheDiesOfAnMi250SplitThePowerThatOneOfThemReports) {
   EXPECT_NEAR(book_.joules(), 8000, 1e-6);
 }
 
+void write_mi300(const FakeTree& node, int minor, const char* bus) {
+  write_amd_gpu(node, minor, "0x74a1\n", 600);
+  node.write({{fmt::format("sys/class/drm/renderD{}/device/uevent", minor),
+               fmt::format("DRIVER=amdgpu\nPCI_SLOT_NAME=0000:{}:00.0\n", bus)}});
+}
+
+void write_compute_node(const FakeTree& node, int minor, int location) {
+  const std::string place = fmt::format("sys/class/kfd/kfd/topology/nodes/{}/", minor);
+  node.write({{place + "gpu_id", std::to_string(minor)},
+              {place + "mem_banks/0/properties", "heap_type 1\nsize_in_bytes 8192\n"},
+              {place + "properties",
+               fmt::format("location_id {}\ndomain 0\ndrm_render_minor {}\n", location, minor)}});
+}
+
+TEST(AmdGpus, AConfinedJobThatSeesOnePartitionHasOnlyItsShare) {
+  for (const int partition : {0, 5}) {
+    const FakeTree node{{"sys/class/drm/renderD128/device/current_compute_partition", "CPX\n"},
+                        {"sys/class/kfd/kfd/topology/nodes/9/hidden", ""}};
+    write_mi300(node, 128, "c5");
+    write_compute_node(node, 128 + partition, 0xc500 + partition);
+    const auto gpus = read_amd_gpus(Dir(node.path()));
+    ASSERT_EQ(gpus.size(), 1);
+    EXPECT_EQ(std::tie(gpus[0].gpu.uuid, gpus[0].card_share),
+              std::tuple(fmt::format("GPU-renderD128/{}", partition), 0.125));
+  }
+}
+
+TEST(AmdGpus, OneWithoutMemoryOfItsOwnIsListedAndNotAskedHowMuchIsUsed) {
+  const FakeTree node{{"sys/class/drm/renderD128/device/vendor", "0x1002\n"},
+                      {"sys/class/drm/renderD128/device/gpu_busy_percent", "50\n"},
+                      {"sys/class/drm/renderD128/device/mem_info_vram_total", "0\n"},
+                      {"sys/class/drm/renderD128/device/mem_info_vram_used", "0\n"},
+                      {"sys/class/drm/renderD136/device/vendor", "0x1002\n"},
+                      {"sys/class/drm/renderD136/device/gpu_busy_percent", "50\n"}};
+  const auto gpus = read_amd_gpus(Dir(node.path()));
+  ASSERT_EQ(gpus.size(), 2);
+  for (const GpuReading& gpu : gpus)
+    EXPECT_THAT((std::array{gpu.reading["gpu_utilization"], gpu.reading["gpu_memory_used_bytes"],
+                            gpu.reading["gpu_memory_total_bytes"]}),
+                ElementsAre(0.5, std::nullopt, std::nullopt));
+}
+
 TEST(AmdGpus, EachPartitionOfAnMi300IsListedWithItsShareAndNoNeighboursLoad) {
   const FakeTree node{{"sys/class/kfd/kfd/proc/77/vram_129", "4096\n"},
                       {"sys/class/drm/renderD128/device/current_compute_partition", "DPX\n"},
                       {"sys/class/drm/renderD129/device/modalias", "platform:amdgpu_xcp_0\n"},
                       {"sys/class/drm/renderD136/device/current_compute_partition", "SPX\n"}};
-  for (const auto& [minor, location] : {std::pair(128, 0x500), {129, 0x501}, {136, 0x2600}}) {
-    if (minor != 129) write_amd_gpu(node, minor, "0x74a1\n", 600);
-    const std::string place = fmt::format("sys/class/kfd/kfd/topology/nodes/{}/", minor);
-    node.write({{place + "gpu_id", std::to_string(minor)},
-                {place + "mem_banks/0/properties", "heap_type 1\nsize_in_bytes 8192\n"},
-                {place + "properties",
-                 fmt::format("location_id {}\ndomain 0\ndrm_render_minor {}\n", location, minor)}});
-  }
+  write_mi300(node, 128, "05");
+  write_mi300(node, 136, "26");
+  for (const auto& [minor, location] : {std::pair(128, 0x500), {129, 0x501}, {136, 0x2600}})
+    write_compute_node(node, minor, location);
   const auto gpus = read_amd_gpus(Dir(node.path()));
   ASSERT_EQ(gpus.size(), 3);
   const GpuReading& second = gpus[1];

@@ -28,6 +28,13 @@ bool check_profile(GpuState& state, Timestamp now, Figure new_errors) {
   return now - since > 2 * state.last.profile_age;
 }
 
+// A Prolog or an Epilog may test the job's cards.
+bool is_sites_work(const Tenancy& tenancy, const GpuReading& gpu, Span span) {
+  const bool is_in_use =
+      gpu.reading["gpu_utilization"] >= least_busy || (gpu.processes && !gpu.processes->empty());
+  return is_in_use && tenancy.site_only_since && span.from >= *tenancy.site_only_since + gpu.age;
+}
+
 void record_use(const Hold& held, const GpuReading& gpu, Span span, Figure memory) {
   NodeUsage& usage = held.tenant->usage;
   GpuUsage& card = held.card();
@@ -107,6 +114,7 @@ void GpuBook::enter(GpuState& state, Turn& turn, Tenants tenants) {
     const Figure memory = by_process ? held.process_bytes : gpu.reading["gpu_memory_used_bytes"];
     if (!usage.ended_at)
       state.holders.push_back({usage.key.node, usage.raw_id, usage.uid, card.evidence, memory});
+    if (is_sites_work(held.tenant->tenancy, gpu, span)) continue;
     record_use(held, gpu, span, usage.ended_at ? std::nullopt : memory);
     if (span.length() <= 0) continue;
     // An error from just before the job began is not the job's.

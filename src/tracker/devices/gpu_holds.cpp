@@ -20,6 +20,7 @@ bool is_in_cgroup(std::string_view lines, std::string_view cgroup) {
 }
 
 bool owns(const Tenant& tenant, const GpuProcess& process, const GpuReading& gpu) {
+  if (tenant.tenancy.site_only_since) return false;
   return tenant.tenancy.owns ? tenant.tenancy.owns(process, gpu)
                              : is_in_cgroup(process.cgroups, tenant.tenancy.cgroup);
 }

@@ -29,6 +29,9 @@ struct Tenancy {
   std::optional<std::string> assigned_gpus;  // In HTCondor: those that its slot names.
   bool runs_a_profiler = false;              // Of a command, which has no steps to show that.
 
+  // While a site's Prolog or Epilog may be at work in its cgroup, and nothing of the user's is.
+  std::optional<Timestamp> site_only_since;
+
   bool has_claim = false;
   bool claims_all_cards = false;  // Its cgroup is open to them all, as one without a device filter is too.
   bool had_processes = false;
