@@ -59,8 +59,9 @@ wire::NodeStatus first_status(const AgentOptions& options, wire::NodeStatus earl
   return status;
 }
 
-void measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, HookListener& hook,
-                   Seconds interval) {
+AgentEnd measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, HookListener& hook,
+                       const AgentOptions& options) {
+  const Seconds interval = options.tracker.interval;
   // Any user can call the hook or stir a cgroup, so attending to them has a budget too.
   Allowance attention(0.1, 1);
   int regular_samples = 0;
@@ -71,6 +72,7 @@ void measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, HookL
       publisher.note_watching();
       tracker.sample_all();
       publisher.publish_regular();
+      if (options.is_outdated()) return AgentEnd::outdated;
       // By now, the code that finds devices and makes connections has run.
       if (regular_samples < 2 && ++regular_samples == 2) release_code_pages();
       next_sample = std::max(next_sample + interval, tracker.now() + interval / 2);
@@ -89,13 +91,13 @@ void measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, HookL
         {{stop.get(), POLLIN, 0}, {tracker.descriptor(), POLLIN, 0}, {hook.descriptor(), POLLIN, 0}}};
     ::poll(sources.data(), resting ? 1 : sources.size(),
            static_cast<int>(std::ceil(std::max(0.0, wake_at - tracker.now()) * 1000)));
-    if (sources[0].revents != 0) return;
+    if (sources[0].revents != 0) return AgentEnd::signalled;
   }
 }
 
 }  // namespace
 
-void run_agent(AgentOptions options) {
+AgentEnd run_agent(AgentOptions options) {
   const Fd stop = signal_descriptor({SIGTERM, SIGINT});
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -149,10 +151,11 @@ void run_agent(AgentOptions options) {
   release_code_pages();
   ask_to_be_woken_promptly();
   tracker.catch_ends();
-  measure_until(stop, tracker, publisher, hook, options.tracker.interval);
+  const AgentEnd end = measure_until(stop, tracker, publisher, hook, options);
   publisher.note_watching();
   tracker.sample_all();
   publisher.publish_whole();
+  return end;
 }
 
 }  // namespace crossjack

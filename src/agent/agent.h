@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -21,10 +22,14 @@ struct AgentOptions {
   std::optional<http::Endpoint> listen;
   bool jobstats_series = false;
   Seconds chirp_every = 5 * minute;
-  Tariff tariff;  // For what is put into jobs' ads.
+  Tariff tariff;                      // For what is put into jobs' ads.
+  std::function<bool()> is_outdated;  // Asked after each regular sample.
 };
 
-// Measures this node's jobs until SIGTERM or SIGINT. Throws an Error if it cannot start.
-void run_agent(AgentOptions options);
+enum class AgentEnd { signalled, outdated };
+
+// Measures this node's jobs until SIGTERM or SIGINT, or until its options are outdated. Throws an Error if it
+// cannot start.
+AgentEnd run_agent(AgentOptions options);
 
 }  // namespace crossjack

@@ -196,8 +196,6 @@ class TestAConfiglessNodeThatReboots:
     def configless(self, site):
         site.configure_slurm(*CONFINED, "SlurmctldParameters=enable_configless", **CONFINEMENT)
         site.node.write("/etc/default/slurmd", "SLURMD_OPTIONS='--conf-server monitor'\n")
-        site.node.shell("sed -i 's/^agent:$/&\\n  cluster: site/' /etc/crossjack/config.yaml")  # As the page says.
-        add_to_agent(site)
         site.node.shell("rm /etc/slurm/*.conf; systemctl restart slurmd; sync")
         yield
         site.node.shell("rm /etc/default/slurmd")
@@ -214,6 +212,7 @@ class TestAConfiglessNodeThatReboots:
         assert before["cpu"]["seconds"] <= after["cpu"]["seconds"] < 2 * before["cpu"]["seconds"]
 
     def test_the_next_job_is_measured(self, site):
+        site.node.wait_until("journalctl -b -u crossjack-agent | grep -q 'now names the cluster'")
         site.wait_for_doctor()
         site.assert_cpu_time_is_the_kernels(run_one_gpu_job(site))
 

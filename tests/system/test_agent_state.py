@@ -121,6 +121,21 @@ def test_a_job_whose_spool_file_is_torn_comes_from_the_journal(site):
     assert list(site.state.glob("spool/*.usage.bad"))
 
 
+def test_a_configless_nodes_agent_takes_the_clusters_name_when_slurmd_has_fetched_it(site):
+    conf = site.environment["SLURM_CONF"] = site.place / "slurm.conf"
+    site.relay.mode = "pass"
+    site.start_agent()
+    assert 'cluster="lab"' not in fetch(site.metrics_port, "/metrics")[2]
+    conf.write_text("ClusterName=lab\n")
+    [port] = wait_for(lambda: re.findall(r":(\d+)/metrics", site.log.read_text())[1:], "the agent to start again")
+    site.metrics_port = int(port)
+    wait_for(lambda: site.metric("crossjack_job_cpu_seconds_total"), "a sample")
+    assert 'crossjack_job_cpu_seconds_total{cluster="lab"' in fetch(site.metrics_port, "/metrics")[2]
+    site.end_job()
+    wait_for(lambda: not spooled(site.state) and site.cpu_seconds() == 1.5, "the job, counted once")
+    assert site.log.read_text().count("starts again") == 1
+
+
 def places_of(site):
     return "--state", site.state, "--root", site.place, "--socket", site.place / "socket"
 

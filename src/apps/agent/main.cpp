@@ -9,6 +9,7 @@
 #include "devices/from_settings.h"
 #include "model/job_id.h"
 #include "os/host.h"
+#include "os/subprocess.h"
 #include "records/slurm/conf.h"
 #include "views/node_json.h"
 
@@ -26,6 +27,36 @@ Tracker::Options tracker_options(const Settings& settings, const std::string& ro
           .clock_origin = wall_time() - uptime(),
           .devices = node_devices(settings, node),
           .htcondor = local_htcondor(settings.text("agent.base_cgroup"))};
+}
+
+AgentOptions agent_options(const Settings& settings, const std::string& root) {
+  const std::string& server = settings.text("agent.server");
+  const std::string& listen = settings.text("agent.listen");
+  const Tracker::Options tracker = tracker_options(settings, root);
+  return {.tracker = tracker,
+          .state_directory = settings.text("agent.state"),
+          .socket_path = hook_socket_path(settings.text("agent.socket")),
+          .server = server.empty() ? std::nullopt : std::optional(http::parse_url(server)),
+          .key_file = settings.text("agent.key_file"),
+          .ca_file = settings.text("agent.ca_file"),
+          .redis = RedisAddress::from(settings, "agent"),
+          .listen = listen.empty() ? std::nullopt : std::optional(http::parse_endpoint(listen)),
+          .jobstats_series = settings.is_on("agent.jobstats_series"),
+          .chirp_every = settings.number("agent.chirp_every"),
+          .tariff = {.model = power_model_from(settings),
+                     .pue = settings.number("energy.pue"),
+                     .carbon = intensity_from(settings)},
+          // A configless node has no slurm.conf until slurmd, which starts after the agent, has fetched it.
+          .is_outdated = [has_cluster = !tracker.cluster.empty()] {
+            return !has_cluster && !slurm::Conf::local().cluster().empty();
+          }};
+}
+
+[[noreturn]] void start_again(const std::vector<std::string>& arguments) {
+  log_line("slurm.conf now names the cluster, so the agent starts again");
+  const std::string path = path_beside_this_program("crossjack-agent");
+  ::execv(path.c_str(), null_terminated(arguments).data());
+  throw Error("cannot run {}: {}", path, errno_text());
 }
 
 // Power and utilization take a second look, and the slow sources a moment before the first.
@@ -61,7 +92,7 @@ void sample_for_task(const Settings::Flags& flags) {
   }
 }
 
-int agent_main(CLI::App& app, const std::function<void()>& parse) {
+int agent_main(CLI::App& app, const std::function<void()>& parse, const std::vector<std::string>& arguments) {
   Settings::Flags flags;
   bool once = false;
   std::string root = "/";
@@ -85,21 +116,7 @@ int agent_main(CLI::App& app, const std::function<void()>& parse) {
     print_once(tracker_options(settings, root));
     return 0;
   }
-  const std::string& server = settings.text("agent.server");
-  const std::string& listen = settings.text("agent.listen");
-  run_agent({.tracker = tracker_options(settings, root),
-             .state_directory = settings.text("agent.state"),
-             .socket_path = hook_socket_path(settings.text("agent.socket")),
-             .server = server.empty() ? std::nullopt : std::optional(http::parse_url(server)),
-             .key_file = settings.text("agent.key_file"),
-             .ca_file = settings.text("agent.ca_file"),
-             .redis = RedisAddress::from(settings, "agent"),
-             .listen = listen.empty() ? std::nullopt : std::optional(http::parse_endpoint(listen)),
-             .jobstats_series = settings.is_on("agent.jobstats_series"),
-             .chirp_every = settings.number("agent.chirp_every"),
-             .tariff = {.model = power_model_from(settings),
-                        .pue = settings.number("energy.pue"),
-                        .carbon = intensity_from(settings)}});
+  if (run_agent(agent_options(settings, root)) == AgentEnd::outdated) start_again(arguments);
   return 0;
 }
 
@@ -109,5 +126,7 @@ int agent_main(CLI::App& app, const std::function<void()>& parse) {
 int main(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "wrap")
     return crossjack::wrap_command({argv + 2, argv + argc});
-  return crossjack::run_main(argc, argv, "crossjack-agent", crossjack::agent_main);
+  return crossjack::run_main(argc, argv, "crossjack-agent", [&](CLI::App& app, const auto& parse) {
+    return crossjack::agent_main(app, parse, {argv, argv + argc});
+  });
 }
