@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support import AGENT, CLI, LOAD, REPOSITORY, SERVER, output_of, run, truths, wait_for, write_key
+from support import AGENT, BUILD, CLI, LOAD, REPOSITORY, SERVER, output_of, run, truths, wait_for, write_key
 
 SCRIPT = REPOSITORY / "tests/lab/slurm-lab.sh"
 URL = "http://ctl:7470"
@@ -41,6 +41,8 @@ class Lab:
         alerts = CLI.with_name("crossjack-alerts")
         for program in (CLI, alerts, AGENT, SERVER, LOAD, REPOSITORY / "deploy/slurm/task-epilog"):
             shutil.copy(program, self.bin)
+        if (BUILD / "lib/crossjack").is_dir():  # Of the portable build.
+            shutil.copytree(BUILD / "lib/crossjack", self.place / "lib/crossjack")
         for alias in ("jobstats", "crossjack-mail"):
             (self.bin / alias).symlink_to("crossjack")
         self.key = write_key(self.place / "key")
