@@ -48,6 +48,13 @@ TEST(Findings, TooMuchMemoryOnlyOnceTheJobHasCompleted) {
   EXPECT_THAT(advice(ending(run, "CANCELLED"), 1, 9 * gibibyte), IsEmpty());
 }
 
+TEST(Findings, TooLittleMemoryAsAnAgentMeasuredIt) {
+  auto run = finished_run("1", hour, 1, 100 * mebibyte);
+  EXPECT_THAT(advice(run, 1, 301 * mebibyte), ElementsAre("too-little-memory --mem=400M"));
+  run.steps = {{.name = "batch", .largest_task_bytes = gibibyte}};  // sacct counts page cache.
+  EXPECT_THAT(advice(run, 1, 105 * mebibyte), IsEmpty());
+}
+
 TEST(Findings, TooMuchTime) {
   EXPECT_THAT(advice(ending(finished_run("1", hour), "COMPLETED", 2 * day), 1),
               ElementsAre("too-much-time --time=01:30:00"));
