@@ -76,6 +76,16 @@ bool wants_more_memory(const Finding& finding) {
   return finding.request.memory_bytes && findings::needs_more(finding);
 }
 
+// An upper estimate stops at what the run had, unless it is known to have needed more.
+Figure fullest_node_of(const Report& run, const Limits& limits) {
+  Figure fullest = run.memory.fullest_node_bytes;
+  if (run.coverage.value_or(1) < limits.least_coverage) return std::nullopt;
+  if (!fullest || !run.memory.upper_estimate || finding_in(run, wants_more_memory) != nullptr) return fullest;
+  if (!completed(&run) && !findings::Case{run, limits}.can_judge()) return std::nullopt;
+  lower_to(fullest, findings::memory_per_node(run));
+  return fullest;
+}
+
 // Not if its work, or that on some of its nodes, may be missing from sacct's record.
 bool shows_its_need(const Report& run, const Limits& limits) {
   const auto lacks_nodes = [](const Finding& each) {
@@ -178,13 +188,13 @@ class Adviser {
         raise_to(too_little, findings::memory_per_node(*run));
         must_rise |= still_counts(run, findings::memory_per_node(*run), had);
       }
-      if (!run->memory.fullest_node_bytes || run->coverage.value_or(1) < limits_.least_coverage) continue;
-      const Bytes peak =
-          std::max({*run->memory.fullest_node_bytes + run->memory.swap_bytes.value_or(0), mebibyte,
-                    run->memory.peak_bytes.value_or(0) / shape.nodes.value_or(nodes)});
+      const Figure on_a_node = fullest_node_of(*run, limits_);
+      if (!on_a_node) continue;
+      const Bytes peak = std::max({*on_a_node + run->memory.swap_bytes.value_or(0), mebibyte,
+                                   run->memory.peak_bytes.value_or(0) / shape.nodes.value_or(nodes)});
       raise_to(largest, peak);
-      if (run->memory.fullest_node_bytes > fullest) is_estimate = run->memory.upper_estimate;
-      raise_to(fullest, run->memory.fullest_node_bytes);
+      if (on_a_node > fullest) is_estimate = run->memory.upper_estimate;
+      raise_to(fullest, on_a_node);
       if (completed(run) && shows_its_need(*run, limits_)) peaks.push_back(peak);
     }
     const Bytes least = std::max(largest.value_or(0) * limits_.memory_headroom, too_little.value_or(0) * 2);

@@ -141,3 +141,21 @@ def test_a_step_that_outgrew_its_own_limit_is_not_blamed_on_the_jobs(tmp_path):
     step = {**job[1], "JobID": "1.0", "AllocTRES": "mem=1G", "State": "OUT_OF_MEMORY"}
     (finding,) = ask("job", save(tmp_path / "sacct", [*job, step]))["findings"]
     assert ("srun line" in finding["message"], finding["fix"]) == (True, [])
+
+
+def on_four_nodes(id, largest_task, **cells):
+    """sacct gives one task's peak, so four times that is an upper estimate for a node."""
+    job, batch = rows(id, "4M", NNodes=4, NCPUS=16, ReqMem="256G", **{"TotalCPU": "15:00:00", **cells})
+    return [job, batch, {**batch, "JobID": f"{id}.0", "MaxRSS": largest_task, "NTasks": 16}]
+
+
+def test_an_upper_estimate_never_raises_memory(tmp_path):
+    saved = save(tmp_path / "sacct", *(on_four_nodes(id, "20G") for id in (1, 2, 3)))
+    assert ask("advise", saved, 3)["fix"] == []
+
+
+def test_an_estimate_for_a_run_that_failed_at_once_is_left_out(tmp_path):
+    brief = {"State": "FAILED", "End": "2026-03-02T08:00:11Z", "Elapsed": "00:00:11", "TotalCPU": "00:02:00"}
+    runs = [on_four_nodes(id, "1G") for id in (1, 2, 3)]
+    alone = ask("advise", save(tmp_path / "alone", *runs), 3)["fix"]
+    assert alone and ask("advise", save(tmp_path / "all", *runs, on_four_nodes(4, "30G", **brief)), 3)["fix"] == alone
