@@ -70,7 +70,8 @@ void count_gpus(LiveJob& job, const Run& record) {
   if (job.gpus.value_or(0) == 0) job.gpus_busy.reset();
 }
 
-LiveNode absent_node(const std::string& name, Heard heard) {
+LiveNode absent_node(const std::string& name, Heard heard, Figure job_started_at) {
+  if (heard.recently && heard.time < job_started_at) heard = {};  // That report says nothing of this job.
   LiveNode node{.name = name,
                 .status = heard.recently ? "idle"
                           : heard.time   ? "stale"
@@ -276,7 +277,7 @@ LiveJob live_job_of(const Run* record, std::vector<LiveNode> nodes,
   const auto names = record != nullptr ? nodes_of(*record) : std::vector<std::string>();
   for (const std::string& name : names)
     if (!reported.contains(short_host_name(name)))
-      reported.emplace(short_host_name(name), absent_node(name, heard(name)));
+      reported.emplace(short_host_name(name), absent_node(name, heard(name), record->started_at));
   drop_former_names(reported, names);
   if (record != nullptr) allot_cpus(reported, *record, names);
 

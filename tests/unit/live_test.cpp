@@ -50,6 +50,22 @@ TEST(Live, WarnsOnlyIfTheMemoryLimitComesBeforeTheTimeLimit) {
   EXPECT_TRUE(live_job_of(&run, {node}, {}, start).warnings.empty());
 }
 
+TEST(Live, ANodeIsIdleOnlyIfItsAgentHasReportedSinceTheJobBegan) {
+  crossjack::Run run = test::finished_run("1", 100, 8);
+  run.started_at = start;
+  const auto heard_at = [&](Timestamp time) {
+    return live_job_of(
+        &run, {},
+        [&](const std::string& /*node*/) {
+          return Heard{time, true};
+        },
+        start + 20);
+  };
+  EXPECT_EQ(heard_at(start + 5).cpus_busy, 0);
+  EXPECT_EQ(heard_at(start - 5).cpus_busy, std::nullopt);
+  EXPECT_EQ(heard_at(start - 5).nodes.at(0).status, "unknown");
+}
+
 TEST(Live, SlurmsRecordSaysHowManyCpusAJobHas) {
   const auto cpus_with = [](Figure on_n1, Figure on_n2) {
     crossjack::Run run = test::finished_run("1", 100, 8);
