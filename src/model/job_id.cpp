@@ -21,6 +21,9 @@ void refuse_step(std::string_view id) {
 std::string checked_job_id(std::string_view text) {
   text = trim(text);
   if (is_sluid(text)) return std::string(text);
+  if (const auto slash = text.find('/'); slash < 40 && slash > 0 && all_digits(text.substr(slash + 1, 1)))
+    throw UsageError("'{}' is not a job id; give the cluster apart, as in: -M {} {}", text.substr(0, 70),
+                     text.substr(0, slash), text.substr(slash + 1, 30));
   const auto mark = text.find_first_of("_+.");
   const auto job = to_number<std::uint32_t>(text.substr(0, mark));
   if (job > 0U && mark == std::string_view::npos) return std::to_string(*job);

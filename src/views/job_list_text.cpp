@@ -44,7 +44,7 @@ std::vector<Column> columns_for(std::span<const Report> jobs) {
   };
   const bool clusters = varies(&Report::cluster);
   std::vector<Column> columns{
-      {"Job", [=](J job) { return Piece{(clusters ? job.cluster + "/" : "") + job.id}; }, 30, true}};
+      {"Job", [=](J job) { return Piece{(clusters ? job.cluster + "/" : "") + job.id}; }, 60, true}};
   if (varies(&Report::user)) columns.push_back({"User", [](J job) { return Piece{job.user}; }, 12, true});
   columns.insert(columns.end(),
                  {{"Name", [](J job) { return Piece{job.name}; }, 40, true},
@@ -76,7 +76,7 @@ std::vector<Column> columns_for(std::span<const Report> jobs) {
   return columns;
 }
 
-// Returns the gap between columns. The name gives way first.
+// Returns the gap between columns. Only the name gives way: a cut id is of no use, so rows may run over.
 std::string fit(std::vector<Column>& columns, std::span<const Report> jobs) {
   constexpr std::size_t narrowest_name = 4;
   constexpr std::size_t fair_name = 14;
@@ -92,8 +92,6 @@ std::string fit(std::vector<Column>& columns, std::span<const Report> jobs) {
   const std::size_t gap = others + 2 * gaps + std::min(name.width, fair_name) <= Screen::columns ? 2 : 1;
   name.width = std::clamp(Screen::columns - std::min(Screen::columns, others + gap * gaps), narrowest_name,
                           name.width);
-  if (const std::size_t all = others + gap * gaps + name.width; all > Screen::columns)
-    columns.front().width -= std::min(columns.front().width, all - Screen::columns);
   return gap == 2 ? "  " : " ";
 }
 
@@ -107,7 +105,7 @@ void show_table(Screen& screen, std::span<const Report> jobs) {
       piece.text = (pieces.size() > 1 ? gap : "") +
                    (column.is_text ? align_left : align_right)(piece.text, column.width);
     }
-    screen.line(pieces);
+    screen.line(pieces, std::string::npos);
   };
   show_row([](const Column& column) { return Piece{std::string(column.title), Tone::strong}; });
   for (const Report& job : jobs) show_row([&](const Column& column) { return column.cell(job); });

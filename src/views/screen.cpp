@@ -60,8 +60,8 @@ void Screen::unbroken(const Piece& piece) {
   text_ += '\n';
 }
 
-void Screen::line(const std::vector<Piece>& pieces) {
-  std::size_t room = columns;
+void Screen::line(const std::vector<Piece>& pieces, std::size_t width) {
+  std::size_t room = width;
   for (const Piece& piece : pieces) {
     const std::string text = clip(piece.text, room);
     room -= width_of(text);

@@ -15,8 +15,8 @@ struct Piece {
   Tone tone = Tone::plain;
 };
 
-// Builds terminal output. Everything goes through here, so no line is wider than the screen and no text
-// of a user's can steer the terminal.
+// Builds terminal output. Everything goes through here, so lines fit the screen and no text of a user's can
+// steer the terminal.
 class Screen {
  public:
   static constexpr std::size_t columns = 80;
@@ -24,7 +24,7 @@ class Screen {
   explicit Screen(bool colour) : colour_(colour) {}
 
   // What does not fit is cut off.
-  void line(const std::vector<Piece>& pieces);
+  void line(const std::vector<Piece>& pieces, std::size_t width = columns);
   // Broken at spaces; the later lines are indented as far as the lead is wide.
   void paragraph(const Piece& lead, const Piece& body);
   // However long it is, for what is of no use in pieces: a link, or a line of a diff.

@@ -59,7 +59,12 @@ def test_the_table_has_totals_and_the_largest_waste(saved):
     assert_fits_screen(text)
     assert "16 core-hours, 65% busy (1 job not measured)" in text
     assert "1. serial-code: 3.0 core-hours in 1 job named fit" in text
-    assert_fits_screen(output_of(CLI, "jobs", "--from", WEEK))
+
+
+def test_no_id_is_cut():
+    table = output_of(CLI, "jobs", "--from", WEEK).partition("\nShares are")[0].splitlines()[1:]
+    assert [row.split()[0] for row in table] == ["{cluster}/{id}".format(**job) for job in ask("jobs", WEEK)]
+    assert "-M alder 4000009" in run(CLI, "job", "alder/4000009", "--from", WEEK).stderr
 
 
 def test_a_swarm_of_separate_jobs_is_among_the_waste(tmp_path):

@@ -144,6 +144,8 @@ int jobs_command(const JobsArguments& arguments, const Settings& settings) {
     print(views::job_list_text(listed, totals_of(jobs, reporter.limits()), wants_colour(STDOUT_FILENO)));
   } else if (all_found) {
     print(nothing_found(selection));
+    if (!selection.mine && from.from.empty() && !settings.text("client.server").empty())
+      print("The server shows others' jobs only to admins and to their account's coordinators.\n");
   }
   return all_found ? 0 : 1;
 }
