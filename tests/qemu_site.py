@@ -146,7 +146,7 @@ class ReferenceSite:
     def assert_cpu_time_is_the_kernels(self, report):
         counted = self.kernel_cpu_seconds(report["id"])
         assert report["sources"]["cpu"] == "agent"
-        assert counted <= report["cpu"]["seconds"] < counted + CLEAN_UP_SECONDS
+        assert counted <= report["cpu"]["seconds"] < counted + CLEAN_UP_SECONDS, f"{counted} s, and {report}"
 
     def report_when(self, id, condition, user="alice"):
         last = []

@@ -22,6 +22,8 @@ CONFINEMENT = {
     "gres": "Name=gpu File=/dev/nvidia[0-1]\n",
 }
 UNTIL_GO = "echo waiting; until [ -e go-$SLURM_JOB_ID ]; do sleep 2; done"
+# Under emulation, slurmd can otherwise fetch its settings before the agent has read any.
+LATE_SLURMD = "/etc/systemd/system/slurmd.service.d/late.conf"
 # QEMU's BMC has no power reading, so this only proves that the agent's unit can talk to one.
 METER = "#!/bin/sh\nipmitool mc info >/dev/null && echo 'Instantaneous power reading: 200 Watts'\n"
 
@@ -61,6 +63,8 @@ def live(site, id):
 class TestSlurmsDefaults:
     def test_doctor_names_the_one_line_to_add(self, site):
         site.wait_for_doctor(f"set {ACCOUNTING} in slurm.conf")
+        site.monitor.shell(f"echo {ACCOUNTING} >>/etc/slurm/slurm.conf")
+        site.wait_for_doctor("slurmctld still runs with JobAcctGatherType")
         site.configure_slurm(quoted("JobAcctGatherType="))
         site.wait_for_doctor()
         assert "this host has v2" in site.monitor.shell(STEPS["On the server's host, to check"])
@@ -196,9 +200,10 @@ class TestAConfiglessNodeThatReboots:
     def configless(self, site):
         site.configure_slurm(*CONFINED, "SlurmctldParameters=enable_configless", **CONFINEMENT)
         site.node.write("/etc/default/slurmd", "SLURMD_OPTIONS='--conf-server monitor'\n")
-        site.node.shell("rm /etc/slurm/*.conf; systemctl restart slurmd; sync")
+        site.node.write(LATE_SLURMD, "[Service]\nExecStartPre=sleep 20\n")
+        site.node.shell("rm /etc/slurm/*.conf; systemctl daemon-reload; systemctl restart slurmd; sync")
         yield
-        site.node.shell("rm /etc/default/slurmd")
+        site.node.shell(f"rm /etc/default/slurmd {LATE_SLURMD}; systemctl daemon-reload")
 
     @pytest.mark.parametrize("command", ["systemctl reboot", "echo b >/proc/sysrq-trigger"])
     def test_a_job_keeps_what_was_measured(self, site, command):
@@ -212,9 +217,9 @@ class TestAConfiglessNodeThatReboots:
         assert before["cpu"]["seconds"] <= after["cpu"]["seconds"] < 2 * before["cpu"]["seconds"]
 
     def test_the_next_job_is_measured(self, site):
-        site.node.wait_until("journalctl -b -u crossjack-agent | grep -q 'now names the cluster'")
         site.wait_for_doctor()
         site.assert_cpu_time_is_the_kernels(run_one_gpu_job(site))
+        assert "now names the cluster" in site.node.shell("sleep 15; journalctl -b -u crossjack-agent")
 
 
 def test_auth_slurm(site):

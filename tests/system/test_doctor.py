@@ -76,7 +76,17 @@ def end(process):
     process.wait()
 
 
+def not_restarted(site):
+    (site.tools / "scontrol").write_text("#!/bin/sh\necho 'JobAcctGatherType       = (null)'\n")
+    (site.tools / "scontrol").chmod(0o755)
+
+
 FAULTS = {
+    "Slurm not restarted": (not_restarted, "still runs with JobAcctGatherType=(null)", "restart slurmctld"),
+    "no settings on the server's host": (
+        lambda s: s.settings.update(client={}, server={"data": str(s.place / "data")}),
+        "no command would ask it",
+    ),
     "misspelt setting": (lambda s: s.settings["agent"].update(intervall=1), "settings:", "did you mean"),
     "no accounting": (
         lambda s: s.conf.write_text(SLURM_CONF.replace("gather/cgroup", "gather/linux")),

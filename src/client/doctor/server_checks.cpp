@@ -65,11 +65,18 @@ void check_links(Visit& visit, const views::ServerHealth& health) {
     }
   }
   std::vector<std::string> peers;
-  for (const auto& [peer, time] : health.refused_peers) peers.push_back(peer);
+  Timestamp latest = 0;
+  for (const auto& [peer, time] : health.refused_peers) {
+    peers.push_back(peer);
+    latest = std::max(latest, time);
+  }
   if (!peers.empty())
-    visit.broken("agents",
-                 fmt::format("the agents at {} sign with another key than the server's", join(peers, ", ")),
-                 "copy the server's key file there");
+    visit.broken(
+        "agents",
+        fmt::format("the agents at {} sign with another key than the server's, last {} ago",
+                    join(peers, ", "), format_duration(std::max(1.0, std::round(wall_time() - latest)))),
+        "copy the server's key file there, and restart them. This line stays for two minutes after the last "
+        "refusal");
 }
 
 void check_audits(Visit& visit, const views::ServerHealth& health) {
@@ -202,6 +209,11 @@ void check_agents_address(Visit& visit) {
 
 void check_server(Visit& visit) {
   const std::string& url = visit.settings.text("client.server");
+  if (const std::string& data = visit.settings.text("server.data");
+      url.empty() && ::access(data.c_str(), F_OK) == 0)
+    return visit.broken(
+        "server", fmt::format("a server has run here, in {}, but no command would ask it", data),
+        "set client.server, agent.server and server.listen, as the manual's install.md shows");
   if (url.empty())
     return visit.settings.text("agent.server").empty()
                ? visit.skipped("server",
@@ -229,8 +241,9 @@ void check_server(Visit& visit) {
     check_shared_key(visit, client, *time);
   } catch (const Error& error) {
     return visit.broken("server", error.what(),
-                        "start crossjack-server, with a server.listen that this host can reach, or correct "
-                        "client.server and client.ca_file");
+                        "check the name and port in client.server, and client.ca_file. On the server's host, "
+                        "start crossjack-server with a server.listen that this host can reach; if it stops "
+                        "again, `journalctl -u crossjack-server` says why");
   }
   check_agents_address(visit);
   check_inside(visit);

@@ -9,6 +9,7 @@
 #include "os/clock.h"
 #include "os/dir.h"
 #include "os/host.h"
+#include "os/subprocess.h"
 #include "records/slurm/sacct.h"
 
 namespace crossjack::doctor {
@@ -22,6 +23,22 @@ void check_cgroup_plugin(Visit& visit) {
   if (cgroup_conf.value("CgroupPlugin") == "disabled")
     visit.broken("Slurm", "CgroupPlugin is disabled, so jobs have no cgroups and agents see none",
                  "remove that line from cgroup.conf, and restart every slurmd");
+}
+
+// Empty if slurmctld does not answer.
+std::string running_settings() {
+  try {
+    return output_of({{"scontrol", "show", "config"}, {}, 5});
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+// Those have lines like "JobAcctGatherType       = (null)".
+std::optional<std::string_view> running_value(std::string_view settings, std::string_view key) {
+  for (std::string_view line : split(settings, '\n'))
+    if (trim(take_until(line, '=')) == key) return trim(line);
+  return std::nullopt;
 }
 
 bool is_controller(const slurm::Conf& conf) {
@@ -57,11 +74,19 @@ void check_slurm(Visit& visit) {
   if (conf.cluster().empty())
     return visit.skipped("Slurm", "this host has no slurm.conf with a ClusterName; SLURM_CONF can name one");
   const std::size_t before = visit.checks.size();
+  const std::string running = running_settings();
   const auto require = [&](std::string_view key, std::string_view value, std::string_view effect) {
-    const std::string set = conf.value(key);
-    if (to_lower(set).find(value.substr(value.find('/') + 1)) != std::string::npos) return;
-    visit.broken("Slurm", fmt::format("{} is {}, so {}", key, set.empty() ? "not set" : set, effect),
-                 fmt::format("set {}={} in slurm.conf, and restart slurmctld and every slurmd", key, value));
+    const auto fits = [&](std::string_view text) {
+      return to_lower(text).find(value.substr(value.find('/') + 1)) != std::string::npos;
+    };
+    if (const std::string set = conf.value(key); !fits(set)) {
+      visit.broken(
+          "Slurm", fmt::format("{} is {}, so {}", key, set.empty() ? "not set" : set, effect),
+          fmt::format("set {}={} in slurm.conf, and restart slurmctld and every slurmd", key, value));
+    } else if (const auto in_use = running_value(running, key); in_use && !fits(*in_use)) {
+      visit.broken("Slurm", fmt::format("slurmctld still runs with {}={}, so {}", key, *in_use, effect),
+                   "restart slurmctld and every slurmd");
+    }
   };
   require("JobAcctGatherType", "jobacct_gather/cgroup",
           "jobs' cgroups may count neither CPU time nor memory");
