@@ -224,11 +224,11 @@ Timestamp parse_time_option(std::string_view text, std::string_view option, Time
 
 void use_time_zone(const std::string& name) {
   // The C library takes any unknown name for UTC.
-  const std::string path = environment("TZDIR").value_or("/usr/share/zoneinfo") + "/" + name;
+  const std::string zones = environment("TZDIR").value_or("/usr/share/zoneinfo");
+  const std::string path = zones + "/" + name;
   if (name != "UTC" &&
       (name.empty() || ::access((path + "/.").c_str(), F_OK) == 0 || ::access(path.c_str(), R_OK) != 0))
-    throw UsageError("'{}' is not a time zone that this machine knows; they look like Europe/Oslo",
-                     name.substr(0, 60));
+    throw UsageError("'{}' is not a time zone in {}; they look like Europe/Oslo", name.substr(0, 60), zones);
   ::setenv("TZ", name.c_str(), 1);
   ::tzset();
 }
