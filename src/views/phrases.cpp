@@ -97,7 +97,7 @@ Gauge time_gauge(const Report& job) {
   const double starts = job.run_count.value_or(static_cast<double>(job.runs.size()) - resizes);
   const bool has_restarted = !job.runs.empty() && (resizes == 0 || starts > 1);
   const Figure limit = has_restarted ? std::nullopt : job.time_limit_seconds;
-  if (limit) time += fmt::format(" of a {} limit", format_duration(*limit));
+  if (limit) time += fmt::format(" of its {} limit", format_duration(*limit));
   if (has_restarted) time += " in " + count_of(starts, "run");
   if (resizes > 0) time += resizes == 1 ? ", resized once" : ", resized " + count_of(resizes, "time");
   if (job.parts.size() > 1 && !job.is_dag()) time += " (longest part)";

@@ -31,7 +31,7 @@ std::optional<Finding> too_much_time(const Case& given) {
   if (given.seconds() / *limit >= limits.low_time_efficiency || *limit - enough < limits.least_unused_time)
     return std::nullopt;
   Finding finding{.headline = "Its time limit was far longer than it needed.",
-                  .evidence = fmt::format("It ran for {} of a {} limit.", format_duration(given.seconds()),
+                  .evidence = fmt::format("It ran for {} of its {} limit.", format_duration(given.seconds()),
                                           format_duration(*limit)),
                   .message = "Shorter limits fit into gaps in the schedule.",
                   .request = {.time_seconds = enough}};
