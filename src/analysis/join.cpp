@@ -237,6 +237,19 @@ void undo_false_offset(NodeUsage& usage, const JobPart& part, Timestamp now) {
   if (misfit(0) < clock_allowance && misfit(0) + rounding < misfit(offset) / 2) usage.clock_offset = 0;
 }
 
+// If both clocks were off, neither time fits, and only the record tells when a short job ran.
+void move_to_only_run(NodeUsage& usage, const JobPart& part, Timestamp now) {
+  const Run& run = part.front().record;
+  if (usage.clock_offset == 0 || part.size() > 1 || !run.ended_at || was_run_again(run) || !usage.ended_at)
+    return;
+  const Span allocation = allocation_span(run, now);
+  const Span life = usage.lifetime();
+  const Seconds apart = -closeness(run, usage, now);
+  if (apart > clock_allowance && apart < hour &&
+      std::abs(life.length() - allocation.length()) < clock_allowance)
+    usage.clock_offset += allocation.from - life.from;
+}
+
 void hint(MeasuredRun& run, std::string text) {
   constexpr std::size_t most_hints = 2;
   if (run.hints.size() < most_hints && std::ranges::count(run.hints, text) == 0)
@@ -287,12 +300,16 @@ void attach_usages(JobPart& part, std::vector<NodeUsage> usages, Timestamp now) 
                                [&](const auto& names) { return names.contains(short_host_name(key.node)); });
   });
 
+  std::map<std::string, int> usages_on;
+  for (const NodeUsage& usage : usages) ++usages_on[usage.key.node];
+
   for (NodeUsage& usage : usages) {
     undo_false_offset(usage, part, now);
     if (part.front().record.on_condor()) {
       attach_to_condor_run(part, std::move(usage), now);
       continue;
     }
+    if (usages_on[usage.key.node] == 1) move_to_only_run(usage, part, now);
     const auto name_in = [&](const MeasuredRun& run) {
       const auto [first, last] = node_names[static_cast<std::size_t>(&run - part.data())].equal_range(
           short_host_name(usage.key.node));

@@ -60,6 +60,16 @@ TEST(Usages, AStepOfTheServersClockCostsNothing) {
     }
 }
 
+TEST(Usages, NorDoesItOnANodeWhoseClockIsWrongToo) {
+  NodeUsage usage = steady_usage("1", "n1", {t0 + hour, t0 + hour + 5}, 1);
+  for (const Seconds step : {-600.0, 600.0}) {
+    usage.clock_offset = -hour + step;
+    expect_whole(report_of(finished_run("1", 5), {usage}), 5);
+  }
+  usage.clock_offset = -hour - day;  // That is an earlier job with the same id.
+  EXPECT_NE(report_of(finished_run("1", 5), {usage}).cpu.seconds, 5);
+}
+
 TEST(Usages, ANodesWrongClockIsStillCorrected) {
   for (const Seconds error : {-hour, -30.0, 30.0, hour}) {
     NodeUsage usage = steady_usage("1", "n1", {t0 + error, t0 + error + 100}, 1);
