@@ -166,8 +166,8 @@ class ReferenceSite:
         return self.report_when(id, lambda job: job["end_time"] and job["coverage"] == 1, user)
 
     def versions(self):
-        """Of the programs that are running."""
-        ask = "/proc/$(systemctl show -P MainPID crossjack-{})/exe --version"
+        """Of the programs that are running. Just after a restart, a unit's process is still systemd's executor."""
+        ask = "until /proc/$(systemctl show -P MainPID crossjack-{})/exe --version | grep ^crossjack; do sleep 1; done"
         return {host.shell(ask.format(name)).split()[-1] for host, name in zip(self.hosts, ("server", "agent"))}
 
     def journal(self):

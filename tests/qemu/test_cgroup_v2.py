@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from stand_in_gpus import Card, Gpus
 from stand_in_site import Site
-from support import AGENT, BUILD, LOAD, MIB, SERVER, cpu_like, memory_like, output_of, run
+from support import AGENT, BUILD, LOAD, MIB, SERVER, memory_like, output_of, run
 
 PLUGINS = (
     "libslurmfull auth_munge cred_munge *_none *cgroup* select_* sched_* priority_basic route_default task_affinity "
@@ -34,6 +34,8 @@ FILES = {
 WITNESS = """#!/bin/sh
 /bin/head -1 /sys/fs/cgroup/system.slice/*scope/job_$SLURM_JOB_ID/cpu.stat >>/out/witness-$SLURM_JOB_ID
 """
+# On v2 the job's counter also has slurmstepd's clean-up after each step, which is slow under emulation.
+CLEAN_UP_SECONDS = 0.5
 
 
 def kernel():
@@ -100,8 +102,7 @@ def guest(tmp_path_factory):
 def test_cpu_time_is_the_kernels(guest, id):
     place, jobs = guest
     counted = max(int(line.split()[1]) for line in (place / f"witness-{id}").read_text().splitlines()) / 1e6
-    # On v2 the job's counter includes slurmstepd, whose last moments are slow under emulation.
-    assert counted <= jobs[id]["cpu"]["seconds"] < counted + 0.5
+    assert counted <= jobs[id]["cpu"]["seconds"] < counted + CLEAN_UP_SECONDS
     assert jobs[id]["coverage"] > 0.9
 
 
@@ -109,7 +110,7 @@ def test_steps(guest):
     steps = {step["name"]: step["cpu"]["seconds"] for step in guest[1][1]["steps"]}
     assert sorted(steps) == ["0", "1", "batch", "extern"]
     assert 2 < steps["0"] < 3 and 1 < steps["1"] < 2
-    assert sum(steps.values()) == cpu_like(guest[1][1]["cpu"]["seconds"])
+    assert sum(steps.values()) == pytest.approx(guest[1][1]["cpu"]["seconds"], abs=CLEAN_UP_SECONDS)
 
 
 def test_memory(guest):

@@ -24,8 +24,8 @@ def test_an_upgrade_loses_and_doubles_nothing():
         site.monitor.shell(f"cd {packages}\n" + STEPS["On the server's host, to upgrade"])
         with_the_old_agent = site.whole_report(site.submit("load cpu 1"))
         site.node.shell(f"cd {packages}\n" + STEPS["On each compute node, to upgrade"])
-        assert len(versions) == len(site.versions()) == 1 and site.versions() != versions
         site.wait_for_doctor()
+        assert len(versions) == len(site.versions()) == 1 and site.versions() != versions
 
         (site.home / "alice/go").touch()
         report = site.report_when(running, lambda job: job["end_time"] and job["coverage"] > 0.5)
