@@ -9,7 +9,7 @@ CPP_FILES = $(shell find src include tests bench examples demo deploy -name '*.c
 # Slurm is installed only where the lab can run, and never on a machine that has a Slurm set up.
 LAB = $(shell [ "$$(id -u)" = 0 ] && [ -e /sys/fs/cgroup/cpuacct/cpuacct.usage ] && [ ! -e /etc/slurm/slurm.conf ] && echo lab)
 
-.PHONY: all run demo pictures web-tools test test-full test-sanitize test-qemu test-programs nvml-header condor-tree slurm-tree check-gpu bench backtest lint format docs clean
+.PHONY: all run demo pictures web-tools test test-full test-sanitize test-qemu test-programs nvml-header condor-tree slurm-tree check-gpu bench bench-portable backtest lint format docs clean
 
 all:
 	@scripts/install-packages $(if $(AGENT_ONLY),agent,build)
@@ -120,6 +120,12 @@ check-gpu: all
 bench: test-programs $(if $(LAB),slurm-tree)
 	@scripts/install-packages $(LAB)
 	CROSSJACK_BUILD=$(BUILD) PYTHONPATH=tests:demo $(PYTHON) -B bench/main.py $(BENCH)
+
+# The portable build's programs, with the ordinary build's tools.
+bench-portable: test-programs portable
+	@scripts/install-packages $(LAB)
+	@mkdir -p $(BUILD)/bench-portable && ln -sfn -t $(BUILD)/bench-portable ../portable/bin ../portable/lib ../tools
+	CROSSJACK_BUILD=$(BUILD)/bench-portable PYTHONPATH=tests:demo $(PYTHON) -B bench/main.py $(or $(BENCH),agent job)
 
 backtest: test-programs
 	CROSSJACK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B bench/backtest.py
