@@ -5,7 +5,7 @@ option(CROSSJACK_AGENT_ONLY "Build only the agent and the wrapper, which need no
 option(CROSSJACK_PORTABLE "Link as `make portable` does; only scripts/build-portable sets this" OFF)
 option(CROSSJACK_TESTS "Build the tests and benchmarks" ON)
 option(CROSSJACK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(CROSSJACK_UNITY "Compile each layer as one file, which reads the libraries' headers only once" ON)
+option(CROSSJACK_UNITY "Compile each library as one file, which reads the libraries' headers only once" ON)
 option(CROSSJACK_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -54,9 +54,13 @@ find_library(NETTLE_LIBRARY nettle REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
+# The sources below a folder that no earlier call has taken.
 # Clang's analyzer looks into included sources only from a file whose name has "UnifiedSource" in it.
 function(sources_below directory result)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+  get_property(taken GLOBAL PROPERTY taken_sources)
+  list(REMOVE_ITEM sources "" ${taken})
+  set_property(GLOBAL APPEND PROPERTY taken_sources ${sources})
   if(CROSSJACK_UNITY)
     list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"  // NOLINT(bugprone-suspicious-include)\n")
     string(JOIN "" text ${sources})

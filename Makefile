@@ -135,6 +135,7 @@ TIDY_FLAGS = $(addprefix --extra-arg=,-fno-caret-diagnostics -Wno-unknown-warnin
 lint: web-tools
 	@scripts/install-packages build test lint
 	@cmake -S . -B $(BUILD)/lint -G Ninja --log-level=WARNING -DCROSSJACK_UNITY=ON $(CMAKE_FLAGS)
+	scripts/check-includes src
 	@clang-format-14 --dry-run --Werror $(CPP_FILES)
 	$(PYTHON) -m flake8 tests bench demo deploy examples python
 	MYPYPATH=tests $(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy bench demo deploy/manual deploy/portable python/crossjack

@@ -6,4 +6,4 @@ add_executable(simulate ${simulate_sources})
 target_link_libraries(simulate PRIVATE agent)
 
 add_executable(backtest backtest.cpp)
-target_link_libraries(backtest PRIVATE client)
+target_link_libraries(backtest PRIVATE cli)

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/findings/sizing.h"
-#include "analysis/history.h"
-#include "client/job_source.h"
-#include "os/log.h"
+#include "analysis/sizing/history.h"
+#include "analysis/sizing/sizing.h"
+#include "base/os/log.h"
+#include "programs/cli/job_source.h"
 
 namespace crossjack {
 namespace {

@@ -8,16 +8,16 @@
 #include <random>
 #include <thread>
 
-#include "model/hostlist.h"
-#include "net/http_client.h"
-#include "net/site_key.h"
-#include "os/clock.h"
-#include "os/host.h"
-#include "os/log.h"
-#include "os/terminal.h"
-#include "tracker/accumulate.h"
-#include "wire/message.h"
-#include "wire/usage_codec.h"
+#include "base/hostlist.h"
+#include "base/net/http_client.h"
+#include "base/net/site_key.h"
+#include "base/os/clock.h"
+#include "base/os/host.h"
+#include "base/os/log.h"
+#include "base/os/terminal.h"
+#include "model/accumulate.h"
+#include "model/wire/message.h"
+#include "model/wire/usage_codec.h"
 
 namespace crossjack {
 namespace {

@@ -140,7 +140,7 @@ paths:
         default: *error
   /api/v1/facts:
     get:
-      summary: For admins, what `crossjack alerts` needs of each run of a period; src/wire/facts_codec.h has the form
+      summary: For admins, what `crossjack alerts` needs of each run of a period; src/model/wire/facts_codec.h has the form
       parameters:
         - *start
         - *end
@@ -241,7 +241,7 @@ paths:
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 50000}}
       responses:
         "200":
-          description: Protocol Buffers, with the fields of src/wire/facts_codec.h
+          description: Protocol Buffers, with the fields of src/model/wire/facts_codec.h
           content: {application/x-protobuf: {}}
         default: *error
   /api/v1/health:

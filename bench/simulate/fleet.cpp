@@ -8,11 +8,11 @@
 #include <iostream>
 #include <thread>
 
-#include "net/stream.h"
+#include "base/net/stream.h"
+#include "base/os/clock.h"
+#include "base/os/host.h"
+#include "base/os/terminal.h"
 #include "node.h"
-#include "os/clock.h"
-#include "os/host.h"
-#include "os/terminal.h"
 
 namespace crossjack {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "net/http.h"
-#include "net/site_key.h"
+#include "base/net/http.h"
+#include "base/net/site_key.h"
 #include "schedule.h"
 
 namespace crossjack {

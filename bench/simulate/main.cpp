@@ -10,17 +10,17 @@
 
 #include <fmt/core.h>
 
-#include "agent/publisher.h"
+#include "base/os/files.h"
+#include "base/os/host.h"
+#include "base/os/log.h"
+#include "base/os/terminal.h"
+#include "base/text.h"
+#include "collect/kernel/kernel_text.h"
 #include "fleet.h"
-#include "model/text.h"
+#include "model/wire/usage_codec.h"
 #include "noisy_job.h"
-#include "os/files.h"
-#include "os/host.h"
-#include "os/log.h"
-#include "os/terminal.h"
-#include "probes/kernel_text.h"
+#include "programs/agent/publisher.h"
 #include "sacct.h"
-#include "wire/usage_codec.h"
 
 namespace crossjack {
 namespace {

@@ -1,6 +1,6 @@
 #include "node.h"
 
-#include "wire/usage_codec.h"
+#include "model/wire/usage_codec.h"
 
 namespace crossjack {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
+#include "model/wire/message.h"
 #include "noisy_job.h"
 #include "schedule.h"
-#include "wire/message.h"
 
 namespace crossjack {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "model/accumulate.h"
 #include "schedule.h"
-#include "tracker/accumulate.h"
 
 namespace crossjack {
 namespace {

@@ -3,8 +3,8 @@
 #include <ctime>
 #include <map>
 
-#include "model/text.h"
-#include "os/terminal.h"
+#include "base/os/terminal.h"
+#include "base/text.h"
 
 namespace crossjack {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "model/units.h"
+#include "base/units.h"
 
 namespace crossjack {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/error.h"
-#include "model/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "model/yearly_intensities.h"
 
 namespace crossjack {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/text.h"
+#include "base/text.h"
 
 // What a GPU's name tells where no driver can be asked. A name is the driver's, or a site's type in Slurm.
 

@@ -56,4 +56,13 @@ struct Job {
   Timestamp now = 0;
 };
 
+// The scheduler's times are whole seconds, rounded down.
+Span allocation_span(const Run& run, Timestamp now);
+
+// Empty if the run has none yet.
+std::vector<std::string> nodes_of(const Run& run);
+
+// Those that have no usages, and whose time is known, so that other systems can be asked about them.
+std::vector<MeasuredRun*> unmeasured_runs(Job& job);
+
 }  // namespace crossjack

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/units.h"
+#include "base/units.h"
 
 // What alerts need of a run, small enough to hold a million of them.
 

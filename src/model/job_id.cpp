@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <tuple>
 
-#include "model/error.h"
-#include "model/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace crossjack {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "model/units.h"
+#include "base/units.h"
 
 namespace crossjack {
 

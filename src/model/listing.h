@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/units.h"
+#include "base/units.h"
 
 // What lists and overviews show of jobs, small enough to keep for each.
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/units.h"
+#include "base/units.h"
 
 namespace crossjack {
 

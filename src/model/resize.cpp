@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "model/hostlist.h"
+#include "base/hostlist.h"
 
 namespace crossjack {
 namespace {

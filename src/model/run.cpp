@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "model/truncation.h"
 
 namespace crossjack {

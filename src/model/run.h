@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/units.h"
+#include "base/units.h"
 
 namespace crossjack {
 

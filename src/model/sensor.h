@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/units.h"
+#include "base/units.h"
 
 namespace crossjack {
 

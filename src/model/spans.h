@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "model/units.h"
+#include "base/units.h"
 
 namespace crossjack {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace crossjack {
 

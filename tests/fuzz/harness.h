@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "analysis/alerts/ledger.h"
-#include "analysis/report.h"
-#include "model/error.h"
+#include "base/error.h"
+#include "model/report.h"
 
 namespace crossjack::fuzz {
 

@@ -8,10 +8,10 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/os/files.h"
+#include "base/os/host.h"
+#include "base/text.h"
 #include "harness.h"
-#include "model/text.h"
-#include "os/files.h"
-#include "os/host.h"
 
 namespace crossjack::fuzz {
 namespace {

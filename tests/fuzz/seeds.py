@@ -70,7 +70,7 @@ def sacct_json():
 
 def class_ads():
     """Without the attributes that are not read, so that changes fall on the others."""
-    read = (REPOSITORY / "src/records/htcondor/job_ad.cpp").read_bytes()
+    read = (REPOSITORY / "src/schedulers/htcondor/job_ad.cpp").read_bytes()
 
     def trimmed(text):
         names = ((line, line.strip(b' "').split(b'"')[0].split(b" ")[0]) for line in text.splitlines(keepends=True))
@@ -88,7 +88,7 @@ def cgroups():
     v1 = "t0/n1/sys/fs/cgroup/{}/slurm_n1/uid_2001/job_7/"
     places = [("cgroup-v1-snapshots", v1.format(name)) for name in ("cpuacct", "memory", "cpuset")]
     places.append(("cgroup-v2-snapshot", "sys/fs/cgroup/system.slice/n1_slurmstepd.scope/job_1/"))
-    read = (REPOSITORY / "src/probes/cgroup.cpp").read_text()
+    read = (REPOSITORY / "src/collect/kernel/cgroup.cpp").read_text()
     trees = [tree({name: text for name, text in folder(*place).items() if f'"{name}"' in read}) for place in places]
     return [*trees, tree({"io.stat": "8:0 rbytes=1 wbytes=2\n"}), "12\n0\npopulated 0\noom_kill 1\n"]
 

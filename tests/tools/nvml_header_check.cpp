@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "probes/gpu/nvml_api.h"
+#include "collect/gpu/nvml_api.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "config/settings.h"
+#include "base/config/settings.h"
 #include "model/metric.h"
 
 namespace crossjack {
@@ -46,7 +46,8 @@ the whole node's while the job was there, whoever caused it. A `gpu_` metric is 
 
 int main() {
   fmt::print(
-      "# Reference\n\n<!-- Written by `make docs` from src/config/setting_table.h and src/model/metric.h. "
+      "# Reference\n\n<!-- Written by `make docs` from src/base/config/setting_table.h and "
+      "src/model/metric.h. "
       "-->\n\n");
   crossjack::print_settings();
   crossjack::print_metrics();

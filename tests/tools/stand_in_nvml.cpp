@@ -20,7 +20,7 @@
 #include <utility>
 #include <vector>
 
-#include "probes/gpu/nvml_api.h"
+#include "collect/gpu/nvml_api.h"
 
 namespace crossjack::nvml {
 

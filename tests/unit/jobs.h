@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/job_report.h"
-#include "analysis/join.h"
+#include "analysis/report/job_report.h"
+#include "analysis/report/join.h"
 #include "support.h"
 
 namespace crossjack::test {

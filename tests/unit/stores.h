@@ -1,9 +1,9 @@
 #pragma once
 
-#include "os/host.h"
-#include "store/postgres.h"
-#include "store/sqlite.h"
-#include "store/store.h"
+#include "base/os/host.h"
+#include "store/sql/postgres.h"
+#include "store/sql/sqlite.h"
+#include "store/sql/store.h"
 #include "support.h"
 
 namespace crossjack::test {

@@ -8,9 +8,9 @@
 #include <initializer_list>
 #include <string>
 
-#include "model/error.h"
+#include "base/error.h"
+#include "model/accumulate.h"
 #include "model/job.h"
-#include "tracker/accumulate.h"
 
 namespace crossjack::test {
 

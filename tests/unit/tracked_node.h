@@ -1,7 +1,7 @@
 #pragma once
 
+#include "collect/tracker/tracker.h"
 #include "support.h"
-#include "tracker/tracker.h"
 
 namespace crossjack::test {
 

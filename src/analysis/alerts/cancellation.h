@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/alerts/rule.h"
-#include "analysis/report.h"
+#include "model/report.h"
 
 // When a job whose GPUs are idle is warned, and when it is cancelled.
 

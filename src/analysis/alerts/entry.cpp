@@ -1,8 +1,8 @@
 #include "analysis/alerts/entry.h"
 
 #include "analysis/alerts/rule.h"
-#include "model/hostlist.h"
-#include "model/text.h"
+#include "base/hostlist.h"
+#include "base/text.h"
 
 namespace crossjack::alerts {
 

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "analysis/alerts/measures.h"
-#include "analysis/findings/fix_lines.h"
-#include "analysis/findings/sizing.h"
+#include "analysis/sizing/fix_lines.h"
+#include "analysis/sizing/sizing.h"
 
 namespace crossjack::alerts {
 namespace {

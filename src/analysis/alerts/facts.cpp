@@ -1,10 +1,10 @@
 #include "analysis/alerts/facts.h"
 
 #include "analysis/alerts/rounding.h"
-#include "analysis/condor_use.h"
-#include "analysis/gpu_use.h"
-#include "analysis/lost_end.h"
-#include "analysis/scheduler_use.h"
+#include "analysis/report/condor_use.h"
+#include "analysis/report/gpu_use.h"
+#include "analysis/report/lost_end.h"
+#include "analysis/report/scheduler_use.h"
 #include "model/resize.h"
 #include "model/truncation.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/report.h"
 #include "model/job_facts.h"
+#include "model/report.h"
 
 // From records and reports to what alerts judge. A figure that rests on a part of the job stays unmeasured.
 

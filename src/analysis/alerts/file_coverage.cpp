@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-#include "model/calendar_time.h"
+#include "base/calendar_time.h"
 
 namespace crossjack::alerts {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <numeric>
 
-#include "analysis/findings/fix_lines.h"
-#include "analysis/findings/sizing.h"
+#include "analysis/sizing/fix_lines.h"
+#include "analysis/sizing/sizing.h"
 
 namespace crossjack::alerts {
 namespace {

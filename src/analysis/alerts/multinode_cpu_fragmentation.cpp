@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "analysis/alerts/measures.h"
-#include "model/text.h"
+#include "base/text.h"
 
 namespace crossjack::alerts {
 namespace {

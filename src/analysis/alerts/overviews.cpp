@@ -1,7 +1,7 @@
 #include "analysis/alerts/overviews.h"
 
 #include "analysis/alerts/rows.h"
-#include "model/text.h"
+#include "base/text.h"
 
 namespace crossjack::alerts {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "analysis/alerts/facts.h"
 #include "analysis/alerts/submit_fix.h"
+#include "base/text.h"
 #include "model/job_id.h"
-#include "model/text.h"
 
 namespace crossjack::alerts {
 namespace {

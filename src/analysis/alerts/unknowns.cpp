@@ -4,8 +4,8 @@
 
 #include <set>
 
+#include "base/text.h"
 #include "model/job_id.h"
-#include "model/text.h"
 
 namespace crossjack::alerts {
 namespace {

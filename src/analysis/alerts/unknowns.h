@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/alerts/ledger.h"
-#include "analysis/energy.h"
+#include "analysis/report/energy.h"
 
 // Jobs whose records do not say what they held, or for how long.
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/alerts/measures.h"
-#include "model/error.h"
+#include "base/error.h"
 
 namespace crossjack::alerts {
 namespace {

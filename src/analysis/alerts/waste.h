@@ -2,7 +2,7 @@
 
 #include "analysis/alerts/ledger.h"
 #include "analysis/alerts/table.h"
-#include "analysis/energy.h"
+#include "analysis/report/energy.h"
 
 // What was allocated, what of it stood idle, and what both come to in energy and money.
 

@@ -4,7 +4,7 @@
 
 #include "analysis/findings/gpu_signs.h"
 #include "analysis/findings/signs.h"
-#include "analysis/findings/sizing.h"
+#include "analysis/sizing/sizing.h"
 
 namespace crossjack::findings {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "analysis/findings/gpu_signs.h"
 #include "analysis/findings/signs.h"
-#include "analysis/findings/sizing.h"
-#include "model/text.h"
+#include "analysis/sizing/sizing.h"
+#include "base/text.h"
 
 namespace crossjack::findings {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/findings/signs.h"
-#include "analysis/findings/sizing.h"
+#include "analysis/sizing/sizing.h"
 
 namespace crossjack::findings {
 

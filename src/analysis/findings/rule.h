@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/findings/limits.h"
-#include "analysis/report.h"
+#include "model/report.h"
 
 namespace crossjack::findings {
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "analysis/findings/signs.h"
-#include "analysis/findings/sizing.h"
+#include "analysis/sizing/sizing.h"
 
 namespace crossjack::findings {
 

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "analysis/findings/sizing.h"
+#include "analysis/sizing/sizing.h"
 
 namespace crossjack::findings {
 namespace {

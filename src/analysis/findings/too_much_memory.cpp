@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/findings/sizing.h"
+#include "analysis/sizing/sizing.h"
 
 namespace crossjack::findings {
 

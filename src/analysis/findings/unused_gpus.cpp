@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "analysis/findings/gpu_signs.h"
-#include "analysis/findings/sizing.h"
-#include "model/text.h"
+#include "analysis/sizing/sizing.h"
+#include "base/text.h"
 
 namespace crossjack::findings {
 namespace {

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "analysis/findings/signs.h"
-#include "analysis/findings/sizing.h"
-#include "model/hostlist.h"
-#include "model/text.h"
+#include "analysis/sizing/sizing.h"
+#include "base/hostlist.h"
+#include "base/text.h"
 
 namespace crossjack::findings {
 namespace {

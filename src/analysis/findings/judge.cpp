@@ -1,0 +1,246 @@
+#include "analysis/findings/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/findings/rating.h"
+#include "analysis/findings/signs.h"
+#include "analysis/findings/verdict.h"
+#include "analysis/report/resized_report.h"
+#include "analysis/sizing/fix_lines.h"
+
+namespace crossjack {
+namespace {
+
+using findings::Limits;
+
+void rank(Report& job, std::vector<Finding> found, const Limits& limits) {
+  std::ranges::stable_sort(
+      found, [&](const Finding& a, const Finding& b) { return findings::matters_more(a, b, limits); });
+  const auto shown = found.begin() + static_cast<std::ptrdiff_t>(
+                                         std::min(static_cast<double>(found.size()), limits.most_findings));
+  job.findings.assign(found.begin(), shown);
+  job.more_findings.assign(shown, found.end());
+  job.verdict = verdict_on(job, limits);
+  job.rating = rating_of(job, limits);
+}
+
+// A script has one line for memory and one for time. Several findings may ask for them, and the largest
+// serves all; it stands with the finding that is about nothing else.
+void keep_one(std::vector<Finding>& found, std::initializer_list<Figure Request::*> figures) {
+  const auto asks = [&](const Finding& finding) { return (finding.request.**figures.begin()).has_value(); };
+  auto keeper = std::ranges::find_if(
+      found, [&](const Finding& each) { return asks(each) && !each.request.cpus() && !each.request.nodes; });
+  if (keeper == found.end()) keeper = std::ranges::find_if(found, asks);
+  if (keeper == found.end()) return;
+  for (const auto figure : figures) {
+    Figure largest;
+    for (Finding& finding : found) raise_to(largest, std::exchange(finding.request.*figure, std::nullopt));
+    keeper->request.*figure = largest;
+  }
+}
+
+void set_findings(Report& job, std::vector<Finding> found, const Limits& limits) {
+  rank(job, std::move(found), limits);
+  keep_one(job.findings, {&Request::memory_bytes, &Request::memory_per_cpu_bytes});
+  keep_one(job.findings, {&Request::time_seconds});
+  findings::word_fixes(job);
+}
+
+struct Cases {
+  const Report* task = nullptr;  // The one that asks for most, or else cost most.
+  const Finding* finding = nullptr;
+  Cost cost;
+  double count = 0;
+};
+
+std::map<std::string, Cases> cases_by_rule(const std::vector<Report>& tasks, const Limits& limits) {
+  const auto size = [&](const Finding& finding) {
+    const Request& request = finding.request;
+    return std::tuple(finding.failure, request.cpus(), request.memory_bytes, request.time_seconds,
+                      request.gpus, request.gpu_type.empty() ? 0 : limits.smaller_gpus.at(request.gpu_type),
+                      findings::weight_of(finding.cost, limits));
+  };
+  std::map<std::string, Cases> by_rule;
+  for (const Report& task : tasks) {
+    for (const Finding* finding : all_findings(task)) {
+      Cases& cases = by_rule[finding->rule];
+      if (cases.finding == nullptr || size(*finding) > size(*cases.finding))
+        std::tie(cases.task, cases.finding) = std::pair(&task, finding);
+      findings::add_to(cases.cost, finding->cost);
+      ++cases.count;
+    }
+  }
+  return by_rule;
+}
+
+// Failures of any task, and other troubles if they are common.
+std::vector<Finding> troubles_among(const std::map<std::string, Cases>& by_rule, double started,
+                                    std::string_view noun) {
+  std::vector<Finding> found;
+  for (const auto& [rule, cases] : by_rule) {
+    const bool needs_more = findings::needs_more(*cases.finding);
+    if (findings::shrinks_request(rule) || (!needs_more && cases.count < started / 2)) continue;
+    Finding& finding = found.emplace_back(*cases.finding);
+    finding.headline = finding.failure ? fmt::format("{:.0f} of its {}s ran out of {}.", cases.count, noun,
+                                                     rule == "timeout" ? "time" : "memory")
+                                       : fmt::format("In {:.0f} of its {:.0f} {}s: {}", cases.count, started,
+                                                     noun, finding.headline);
+    finding.message =
+        fmt::format("{} {}: {}", cases.task->on_condor() ? "Job" : "Task", cases.task->id, finding.message);
+    finding.cost = cases.cost;
+    if (!needs_more && cases.count < started) finding.request = {};
+  }
+  return found;
+}
+
+// Judges a task that has the most of everything that any task had.
+std::vector<Finding> waste_in_all(const std::vector<Report>& tasks,
+                                  const std::map<std::string, Cases>& by_rule, const Limits& limits) {
+  Report most = *std::ranges::max_element(tasks, {}, findings::cpu_demand);
+  for (const Report& task : tasks) {
+    if (!task.start_time) continue;
+    if (task.state != "COMPLETED" || task.resized || !task.memory.peak_bytes || !task.cpu.seconds) return {};
+    for (const auto figure : {&MemoryUse::peak_bytes, &MemoryUse::fullest_node_bytes, &MemoryUse::swap_bytes,
+                              &MemoryUse::oom_kills})
+      raise_to(most.memory.*figure, task.memory.*figure);
+    most.memory.spike_may_be_missed |= task.memory.spike_may_be_missed;
+    raise_to(most.cpu.peak_busy, task.cpu.peak_busy);
+    raise_to(most.elapsed_seconds, task.elapsed_seconds);
+    lower_to(most.coverage, task.coverage);
+  }
+  auto waste = findings::find_all(most, limits);
+  std::erase_if(waste, [&](const Finding& finding) { return !findings::shrinks_request(finding.rule); });
+  for (Finding& finding : waste) {
+    finding.message = fmt::format("Going by the {}s that needed most: {}", most.part_noun(), finding.message);
+    if (const auto cases = by_rule.find(finding.rule); cases != by_rule.end())
+      finding.cost = cases->second.cost;
+  }
+  return waste;
+}
+
+}  // namespace
+
+std::vector<const Finding*> all_findings(const Report& job) {
+  std::vector<const Finding*> all;
+  for (const auto* list : {&job.findings, &job.more_findings})
+    for (const Finding& finding : *list) all.push_back(&finding);
+  return all;
+}
+
+void judge_single(Report& job, const Limits& limits) {
+  if (shows_no_gpu_use(job))
+    job.notes.emplace_back(
+        "Slurm's figures for its GPUs are zero. Either they were never used, or Slurm cannot measure them, "
+        "as "
+        "with MIG slices and some drivers; nvidia-smi in the job will tell.");
+  set_findings(job, findings::find_all(job, limits), limits);
+}
+
+// The last run shows how the job uses CPUs, but memory must fit every run, and an earlier one may have
+// done part of the work.
+void judge_requeued(Report& job, const Limits& limits) {
+  const auto last =
+      std::find_if(job.runs.rbegin(), job.runs.rend(), [](const Report& run) { return run.start_time; });
+  Report evidence = last == job.runs.rend() ? job.runs.back() : *last;
+  evidence.memory.fullest_node_bytes = job.memory.fullest_node_bytes;
+  evidence.memory.peak_bytes = job.memory.peak_bytes;
+  evidence.memory.spike_may_be_missed = job.memory.spike_may_be_missed;
+  auto found = findings::find_all(evidence, limits);
+  std::erase_if(found, [](const Finding& finding) { return finding.rule == "too-much-time"; });
+  evidence.elapsed_seconds = job.elapsed_seconds;
+  const bool is_timed =
+      std::ranges::all_of(job.runs, [](const Report& run) { return !run.start_time || run.elapsed_seconds; });
+  for (Finding& finding : findings::find_all(evidence, limits))
+    if (is_timed && finding.rule == "too-much-time") found.push_back(std::move(finding));
+  set_findings(job, std::move(found), limits);
+}
+
+// Its script asks for the first size, so a smaller request that suits another size could ruin it. Only what
+// ended it is a finding.
+void judge_resized(Report& job, bool lacks_steps, const Limits& limits) {
+  Report evidence = job.runs.empty() ? job : job.runs.back();
+  evidence.memory.fullest_node_bytes = job.memory.fullest_node_bytes;
+  evidence.elapsed_seconds = time_since_last_start(job);
+  auto found = findings::find_all(evidence, limits);
+  std::erase_if(found, [](const Finding& finding) { return !finding.failure; });
+  set_findings(job, std::move(found), limits);
+
+  // The verdict compares the busy CPUs with those of the largest size.
+  evidence = job;
+  evidence.timeline.reset();
+  evidence.cpu.mean_busy = product(job.cpu.efficiency, job.cpu.allocated);
+  if (lacks_steps) evidence.sources.erase("cpu");
+  job.verdict = verdict_on(evidence, limits);
+  job.rating = rating_of(evidence, limits);
+}
+
+void judge_condor_job(Report& job, const Limits& limits) {
+  std::vector<Finding> found;
+  if (!job.runs.empty()) {
+    Report evidence = job.runs.back();
+    raise_to(evidence.memory.peak_bytes, job.memory.peak_bytes);
+    raise_to(evidence.memory.fullest_node_bytes, job.memory.fullest_node_bytes);
+    // A run that was killed for it needed more than it was seen to use.
+    for (const Report& run : job.runs)
+      if (run.state == "OUT_OF_MEMORY" && evidence.memory.fullest_node_bytes)
+        raise_to(evidence.memory.fullest_node_bytes, run.memory.allocated_bytes);
+    found = findings::find_all(evidence, limits);
+  }
+  if (auto lost = findings::lost_to_eviction(job, limits)) found.push_back(std::move(*lost));
+  set_findings(job, std::move(found), limits);
+}
+
+void judge_kinds(Report& job, const std::vector<Report>& kinds, const Limits& limits) {
+  std::vector<Finding> found;
+  for (const Report& kind : kinds) {
+    const std::string& script = kind.submission.script;
+    const std::string label = !job.is_dag()
+                                  ? (kind.parts.empty() ? kind.id : "Jobs like " + kind.parts.front().id)
+                              : script.empty() ? kind.name
+                                               : script.substr(script.rfind('/') + 1);
+    for (const Finding* own : all_findings(kind)) {
+      Finding& finding = found.emplace_back(*own);
+      finding.headline = fmt::format("{}: {}", label, finding.headline);
+      finding.message = fmt::format("{}: {}", label, finding.message);
+    }
+  }
+  rank(job, std::move(found), limits);
+}
+
+// All tasks share one request. It must rise if any task needed more, and may fall only as far as suits
+// every one of them.
+void judge_array(Report& job, const Limits& limits) {
+  const auto by_rule = cases_by_rule(job.parts, limits);
+  std::vector<const Report*> tasks;
+  std::ranges::transform(job.parts, std::back_inserter(tasks), [](const Report& task) { return &task; });
+  const auto started =
+      std::ranges::count_if(job.parts, [](const Report& task) { return task.start_time.has_value(); });
+  std::vector<Finding> found = troubles_among(by_rule, static_cast<double>(started), job.part_noun());
+  if (job.end_time && std::ranges::none_of(found, findings::needs_more))
+    std::ranges::move(waste_in_all(job.parts, by_rule, limits), std::back_inserter(found));
+  if (auto swarm = findings::short_jobs(tasks, limits)) {
+    std::erase_if(found, [](const Finding& finding) {
+      return finding.rule == "too-much-time" || finding.rule.starts_with("idle-");
+    });
+    found.push_back(std::move(*swarm));
+  }
+  set_findings(job, std::move(found), limits);
+}
+
+// Each component has its own request.
+void judge_heterogeneous(Report& job, const Limits& limits) {
+  std::vector<Finding> found;
+  for (const Report& component : job.parts) {
+    for (const Finding* own : all_findings(component)) {
+      Finding& finding = found.emplace_back(*own);
+      finding.headline = fmt::format("{}: {}", component.id, finding.headline);
+      finding.message = fmt::format("Component {}: {}", component.id, finding.message);
+    }
+  }
+  rank(job, std::move(found), limits);
+}
+
+}  // namespace crossjack

@@ -1,0 +1,54 @@
+#include "analysis/findings/rating.h"
+
+#include <algorithm>
+
+#include "analysis/findings/judge.h"
+#include "analysis/findings/signs.h"
+#include "analysis/sizing/sizing.h"
+#include "analysis/usage/listing.h"
+
+namespace crossjack {
+namespace {
+
+// Of the allocation, with memory and GPUs at the site's rates.
+constexpr double wasteful_share = 0.2;
+
+bool went_wrong(const Report& job) {
+  const bool may_be_well = job.state.empty() || job.state == "COMPLETED" || job.state == "CANCELLED" ||
+                           job.state == "UNKNOWN" || job.state == "RESIZING";
+  return (job.end_time && !may_be_well) || std::ranges::any_of(job.findings, &Finding::failure);
+}
+
+// Unknown where too little is known of what matters most: its GPUs if it has any, or else its CPUs.
+std::optional<bool> was_busy(const Report& job, const findings::Limits& limits) {
+  const findings::Case given{job, limits};
+  if (job.gpu.allocated > 0.0) {
+    if (!given.can_judge() || job.gpu.shared || job.gpu.coverage < limits.least_gpu_coverage)
+      return std::nullopt;
+    return job.gpu.utilization >= limits.low_gpu_utilization;
+  }
+  const Figure busy = job.parts.empty() ? ratio(findings::cpu_demand(job), findings::cpus_asked_for(job))
+                                        : job.cpu.efficiency;
+  if (!busy || !given.can_judge()) return std::nullopt;
+  // CPU time that is not all on record can show that it was busy, but not that it was idle.
+  if (*busy < limits.low_cpu_efficiency && job.parts.empty() && !given.can_judge_cpus()) return std::nullopt;
+  return *busy >= limits.low_cpu_efficiency;
+}
+
+}  // namespace
+
+std::string rating_of(const Report& job, const findings::Limits& limits) {
+  if (went_wrong(job)) return rating::failed;
+  if (job.state == "HELD" && job.findings.empty()) return rating::unrated;
+  const auto busy = was_busy(job, limits);
+  if (job.findings.empty()) return !busy ? rating::unrated : *busy ? rating::good : rating::fair;
+  Cost cost;
+  for (const Finding* finding : all_findings(job)) findings::add_to(cost, finding->cost);
+  const Amounts held = amounts_of(job);
+  const Cost all{
+      .core_hours = held.core_hours, .gb_hours = held.measured_gb_hours, .gpu_hours = held.gpu_hours};
+  const Figure share = ratio(findings::weight_of(cost, limits), findings::weight_of(all, limits));
+  return share >= wasteful_share ? rating::wasteful : rating::fair;
+}
+
+}  // namespace crossjack

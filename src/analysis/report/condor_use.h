@@ -1,0 +1,26 @@
+#pragma once
+
+#include "analysis/report/energy.h"
+#include "model/job.h"
+
+// What an HTCondor job's ad adds to a run's report.
+
+namespace crossjack {
+
+// A job's owner can edit its ad, but not what the startd told the agent or what the agent saw. So the run
+// gets the CPUs of its slot, and lasts at least as long as its cgroup did.
+void take_agents_slot(MeasuredRun& run);
+
+// Where no agent has measured it.
+void take_condor_gpu_use(Report& run, const Run& record);
+
+// The job's own figures replace the scheduler's and the model's, but not an agent's. The charge has been
+// worked out by then, and stays.
+void take_own_word(Report& run, const Run& record, Seconds running, const Tariff& tariff);
+
+// Whether they are of all of the run, or nearly.
+bool own_word_is_whole(const Run& record);
+// Whether they are of enough of it to tell its rates. The wrapper's first ones are of a moment.
+bool own_word_is_telling(const Run& record);
+
+}  // namespace crossjack

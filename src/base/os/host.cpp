@@ -1,0 +1,104 @@
+#include "base/os/host.h"
+
+#include <link.h>
+#include <pwd.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "base/error.h"
+#include "base/hostlist.h"
+
+namespace crossjack {
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return std::string(short_host_name(name.data()));
+}
+
+std::string usual_socket_path() { return "/run/crossjack/" + host_name() + ".sock"; }
+
+std::string path_beside_this_program(const std::string& name) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename(name);
+}
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+std::optional<std::string> user_name(std::uint32_t uid) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> storage;
+  ::getpwuid_r(uid, &entry, storage.data(), storage.size(), &found);
+  if (found == nullptr) return std::nullopt;
+  return entry.pw_name;
+}
+
+std::string user_name_or_number(std::uint32_t uid) { return user_name(uid).value_or(std::to_string(uid)); }
+
+std::optional<std::uint32_t> user_id(const std::string& name) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> storage;
+  ::getpwnam_r(name.c_str(), &entry, storage.data(), storage.size(), &found);
+  if (found == nullptr) return std::nullopt;
+  return entry.pw_uid;
+}
+
+std::string random_hex(std::size_t bytes) {
+  std::vector<unsigned char> noise(bytes);
+  if (::getrandom(noise.data(), bytes, 0) != static_cast<ssize_t>(bytes))
+    throw Error("the kernel gave no random bytes: {}", errno_text());
+  std::string hex;
+  for (const unsigned char byte : noise) hex += fmt::format("{:02x}", byte);
+  return hex;
+}
+
+std::size_t raise_file_limit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  const rlimit highest{limit.rlim_max, limit.rlim_max};
+  return ::setrlimit(RLIMIT_NOFILE, &highest) == 0 ? limit.rlim_max : limit.rlim_cur;
+}
+
+void release_code_pages() {
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t /*size*/, void* /*data*/) {
+        const auto page = static_cast<std::uintptr_t>(::sysconf(_SC_PAGESIZE));
+        for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
+          if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
+          const std::uintptr_t start = library->dlpi_addr + segment.p_vaddr;
+          const std::uintptr_t from = (start + page - 1) / page * page;
+          const std::uintptr_t to = (start + segment.p_memsz) / page * page;
+          if (to > from) ::syscall(SYS_madvise, from, to - from, MADV_DONTNEED);
+        }
+        return 0;
+      },
+      nullptr);
+}
+
+Fd signal_descriptor(std::initializer_list<int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  Fd descriptor(::signalfd(-1, &set, SFD_CLOEXEC));
+  if (!descriptor) throw Error("cannot wait for signals: {}", errno_text());
+  return descriptor;
+}
+
+}  // namespace crossjack

@@ -1,0 +1,26 @@
+#include "base/os/output_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/os/files.h"
+
+namespace crossjack {
+
+void check_writable(const std::string& path) {
+  if (path == "-") return;
+  struct stat status {};
+  const bool existed = ::stat(path.c_str(), &status) == 0;
+  if (existed && S_ISFIFO(status.st_mode)) return;  // Its reader would see an end.
+  open_file(path, O_WRONLY | O_CREAT, 0666);
+  if (!existed) ::unlink(path.c_str());
+}
+
+// What a command wrote to a redirected stdout must survive `--json /dev/stdout`.
+void write_output(const std::string& path, std::string_view text) {
+  if (path == "-") return write_output("/dev/stdout", text);
+  write_all(open_file(path, O_WRONLY | O_CREAT | (path.starts_with("/dev/") ? O_APPEND : O_TRUNC), 0666),
+            text, path);
+}
+
+}  // namespace crossjack

@@ -1,0 +1,165 @@
+#include "collect/devices/devices.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+namespace crossjack {
+namespace {
+
+constexpr Seconds longest_farewell = 1;
+
+bool runs_a_profiler(const Tenant& tenant) {
+  return tenant.tenancy.runs_a_profiler || std::ranges::any_of(tenant.usage.steps, [](const StepUsage& step) {
+           return std::ranges::any_of(step.processes, is_profiler, &ProcessUsage::name);
+         });
+}
+
+// A cgroup has no answer until Slurm has set it up, which a site's scripts can hold up. So it is asked as
+// soon as it has processes, or has been without for a moment, and then again at growing intervals.
+bool is_cgroup_question_due(const Tenant& tenant, Timestamp now) {
+  constexpr Seconds usual_set_up = 2;
+  const auto& [usage, tenancy] = tenant;
+  const bool has_processes = tenancy.was_running || usage.tally.peak("processes") > 0.0;
+  if (has_processes && !tenancy.had_processes) return true;
+  if (tenancy.next_cgroup_question_at) return now >= *tenancy.next_cgroup_question_at;
+  return !usage.steps.empty() && now - usage.started_at >= usual_set_up;
+}
+
+std::optional<Claimant> as_claimant(const Tenant& tenant, Timestamp now, bool has_gpus) {
+  constexpr Seconds longest_pause = 5 * minute;
+  constexpr Seconds slowest_prolog = 15 * minute;
+  const auto& [usage, tenancy] = tenant;
+  if (tenancy.has_claim || usage.ended_at) return std::nullopt;
+  if (tenancy.assigned_gpus) return Claimant{.key = usage.key, .assigned_gpus = tenancy.assigned_gpus};
+  if (tenancy.owns) return std::nullopt;
+  Claimant job{usage.key, usage.raw_id, tenancy.cgroup, tenancy.unified, is_cgroup_question_due(tenant, now)};
+  job.has_ended_step = std::ranges::any_of(
+      usage.steps, [](const StepUsage& step) { return step.ended_at && step.name != "extern"; });
+  const Seconds age = now - usage.started_at;
+  if (has_gpus && job.ask_cgroup) {
+    tenancy.had_processes = tenancy.was_running || usage.tally.peak("processes") > 0.0;
+    tenancy.next_cgroup_question_at = now + std::min(age / 8, longest_pause);
+  }
+  // The kernel's word is worth waiting a moment for. After that, a prolog's file can come at any time.
+  const bool may_read_files = tenancy.next_cgroup_question_at && age < slowest_prolog;
+  return job.ask_cgroup || may_read_files ? std::optional(std::move(job)) : std::nullopt;
+}
+
+}  // namespace
+
+// The kernel keeps 15 letters of a name.
+bool is_profiler(std::string_view program) {
+  return program == "ncu" || program == "nsys" || program == "nvprof" || program == "nv-nsight-cu-cl";
+}
+
+Devices::Devices(DeviceOptions options, std::string root, Clock clock)
+    : options_(std::move(options.gpu)),
+      root_(std::move(root)),
+      clock_(std::move(clock)),
+      gpus_(3 * options_.interval + 2),
+      energy_(std::move(options.energy), root_, clock_) {
+  look_for_gpus();
+}
+
+void Devices::look_for_gpus() {
+  if (thread_ || !may_have_gpus(options_, Dir(root_))) return;
+  exchange_ = std::make_shared<Guarded<Exchange>>();
+  thread_.emplace([exchange = exchange_, reader = std::make_shared<GpuReader>(options_, root_, clock_)] {
+    GpuSnapshot answer =
+        reader->read(exchange->with([](Exchange& kept) { return std::move(kept.question); }));
+    exchange->with([&](Exchange& kept) { kept.answer = std::move(answer); });
+  });
+}
+
+bool Devices::take_answer(Tenants tenants) {
+  auto answer = awaiting_
+                    ? exchange_->with([](Exchange& kept) { return std::exchange(kept.answer, std::nullopt); })
+                    : std::nullopt;
+  if (!answer) return false;
+  awaiting_ = false;
+  gpu_seconds_ += answer->time - asked_at_;
+  problems_ = answer->problems;
+  gpus_.take(std::move(*answer), tenants);
+  answered_for_ = asked_at_;
+  return true;
+}
+
+void Devices::ask(Tenants tenants) {
+  asked_at_ = clock_();
+  next_ask_at_ = asked_at_ + options_.interval;
+  const std::vector<HeldGpu> known = gpus();
+  GpuQuestion question;
+  for (const Tenant& tenant : tenants) {
+    question.profiling = question.profiling && !runs_a_profiler(tenant);
+    if (auto job = as_claimant(tenant, asked_at_, !known.empty()))
+      question.claimants.push_back(std::move(*job));
+  }
+  for (const HeldGpu& gpu : known)
+    for (const HeldGpu::Holder& holder : gpu.holders)
+      if (!holder.id.empty()) question.jobs_by_uuid[gpu.gpu.uuid].push_back(holder.id);
+  exchange_->with([&](Exchange& kept) { kept.question = std::move(question); });
+  awaiting_ = true;
+  if (thread_) thread_->wake();
+}
+
+void Devices::attend(Tenants tenants) {
+  constexpr Seconds youth = 30;
+  constexpr Seconds shortest_settlement = 0.05;
+  const Timestamp now = attended_at_ = clock_();
+  take_answer(tenants);
+  // The GPUs of a young job are read more often, and those of one that has ended once more.
+  if (thread_)
+    for (const Tenant& tenant : tenants) {
+      const NodeUsage& usage = tenant.usage;
+      if (now - usage.started_at < youth) next_ask_at_ = std::min(next_ask_at_, asked_at_ + 1);
+      if (usage.ended_at > asked_at_) next_ask_at_ = 0;
+    }
+  if (thread_ && !awaiting_ && now >= next_ask_at_) ask(tenants);
+  if (now - energy_.settled_at() < shortest_settlement) return;
+  energy_.settle(now, gpus_, tenants);
+  energy_seconds_ += clock_() - now;
+}
+
+void Devices::await_gpus(Tenants tenants, Seconds patience) {
+  constexpr Seconds step = 0.002;
+  const Timestamp began = clock_();
+  for (Seconds waited = 0; thread_ && answered_for_ < began && waited < patience;) {
+    if (!awaiting_) ask(tenants);
+    std::this_thread::sleep_for(std::chrono::duration<double>(step));
+    waited += step;
+    take_answer(tenants);
+  }
+  energy_.settle(clock_(), gpus_, tenants);
+}
+
+Timestamp Devices::next_due() const {
+  constexpr Seconds quickest_answer = 0.02;
+  if (!thread_) return energy_.next_due();
+  // The longer an answer has taken, the less often it is looked for.
+  const Seconds pause = std::clamp(attended_at_ - asked_at_, quickest_answer, longest_farewell);
+  return std::min(energy_.next_due(), awaiting_ ? attended_at_ + pause : next_ask_at_);
+}
+
+bool Devices::is_done_with(const NodeUsage& ended) const {
+  return ended.gpus.empty() || answered_for_ >= ended.ended_at ||
+         clock_() - longest_farewell > ended.ended_at;
+}
+
+void Devices::add_node_energy(Reading& node) const {
+  if (!energy_.is_kept()) return;
+  node["node_energy_joules"] = energy_.ledger().joules() + gpus_.joules();
+  node["node_unallocated_joules"] = energy_.ledger().unallocated_joules() + gpus_.unallocated_joules();
+}
+
+std::vector<std::string> Devices::gpu_problems() const {
+  constexpr Seconds hung_after = 10;
+  std::vector<std::string> found = problems_;
+  if (awaiting_ && clock_() - asked_at_ > hung_after)
+    found.emplace_back(
+        "the GPU driver does not answer, so GPUs are not measured; try nvidia-smi or rocm-smi");
+  return found;
+}
+
+}  // namespace crossjack

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "collect/gpu/gpu.h"
+
+namespace crossjack {
+
+// Energy that is a job's and has not been put into its usage yet.
+struct Owed {
+  double host_joules = 0;
+  double metered_joules = 0;  // A part of those.
+  Seconds metered_seconds = 0;
+  double gpu_joules = 0;
+  Seconds gpu_seconds = 0;
+  IdleGuess idle_guess;
+};
+
+// What is kept about a job's hold on the node's devices, beside its usage.
+struct Tenancy {
+  std::string cgroup;  // Below the top of the hierarchy.
+  bool unified = false;
+  bool was_running = false;  // Before it was first seen.
+  Figure cpus;               // In place of those that its cgroup has.
+  // For a command, which has no cgroup, and whose cards anyone else may use too.
+  std::function<bool(const GpuProcess&, const GpuReading&)> owns;
+
+  std::optional<std::string> assigned_gpus;  // In HTCondor: those that its slot names.
+  bool runs_a_profiler = false;              // Of a command, which has no steps to show that.
+
+  // While a site's Prolog or Epilog may be at work in its cgroup, and nothing of the user's is.
+  std::optional<Timestamp> site_only_since;
+
+  bool has_claim = false;
+  bool claims_all_cards = false;  // Its cgroup is open to them all, as one without a device filter is too.
+  bool had_processes = false;
+  std::optional<Timestamp> next_cgroup_question_at;  // Unknown until the first.
+  Owed owed;
+  Figure charged_cpu_seconds;
+  Figure charged_until;
+  double gpu_watts = 0;
+};
+
+struct Tenant {
+  NodeUsage& usage;
+  Tenancy& tenancy;
+
+  [[nodiscard]] Span life() const {
+    return {usage.started_at, usage.ended_at.value_or(std::numeric_limits<Timestamp>::infinity())};
+  }
+};
+
+bool is_profiler(std::string_view program);
+
+using Tenants = std::span<const Tenant>;
+
+}  // namespace crossjack

@@ -1,0 +1,80 @@
+#include "collect/kernel/process.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "collect/kernel/kernel_text.h"
+
+namespace crossjack {
+
+std::optional<ProcessStat> parse_process_stat(std::string_view text) {
+  // The name may hold anything, brackets too, but nothing after it does.
+  const auto open = text.find('(');
+  const auto close = text.rfind(')');
+  if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
+  ProcessStat stat;
+  stat.name = text.substr(open + 1, close - open - 1);
+  text.remove_prefix(close + 1);
+
+  std::array<std::string_view, 34> fields;  // Numbered as in proc(5).
+  for (std::size_t i = 3; i < fields.size(); ++i) fields[i] = take_word(text);
+  bool whole = true;
+  const auto count = [&](std::size_t field) {
+    const auto number = to_number<std::uint64_t>(fields[field]);
+    whole = whole && number;
+    return number.value_or(0);
+  };
+  const auto seconds = [&](std::size_t field) { return static_cast<double>(count(field)) * clock_tick; };
+  static const auto page_bytes = static_cast<Bytes>(::sysconf(_SC_PAGESIZE));
+  stat.parent = static_cast<pid_t>(count(4));
+  stat.page_faults = count(10) + count(12);
+  stat.user_seconds = seconds(14);
+  stat.system_seconds = seconds(15);
+  stat.reaped_user_seconds = seconds(16);
+  stat.reaped_system_seconds = seconds(17);
+  stat.threads = count(20);
+  stat.started_after_boot = seconds(22);
+  stat.resident_bytes = static_cast<Bytes>(count(24)) * page_bytes;
+  stat.ignores_children = (count(33) >> (SIGCHLD - 1) & 1U) != 0;
+  if (!whole) return std::nullopt;
+  stat.state = fields[3].front();
+  return stat;
+}
+
+std::optional<ProcessIo> parse_process_io(std::string_view text) {
+  const auto [read, written, storage_read, storage_written] =
+      parse_keyed(text, {"rchar:", "wchar:", "read_bytes:", "write_bytes:"});
+  if (!read || !written || !storage_read || !storage_written) return std::nullopt;
+  return ProcessIo{*read, *written, *storage_read, *storage_written};
+}
+
+std::optional<std::uint32_t> parse_real_uid(std::string_view text) {
+  const auto uid = parse_keyed(text, {"Uid:"})[0];
+  if (!uid || *uid > UINT32_MAX) return std::nullopt;
+  return static_cast<std::uint32_t>(*uid);
+}
+
+std::optional<ProcessMemory> parse_process_memory(std::string_view text) {
+  const auto [high_water, anonymous, mapped, shared, swapped] =
+      parse_keyed(text, {"VmHWM:", "RssAnon:", "RssFile:", "RssShmem:", "VmSwap:"});
+  if (!high_water || !anonymous || !mapped || !shared || !swapped) return std::nullopt;
+  return ProcessMemory{(*anonymous + *shared) * kibibyte, *mapped * kibibyte, *high_water * kibibyte,
+                       *swapped * kibibyte};
+}
+
+Figure parse_proportional_memory(std::string_view text) {
+  const auto [anonymous, shared] = parse_keyed(text, {"Pss_Anon:", "Pss_Shmem:"});
+  if (!anonymous || !shared) return std::nullopt;
+  return (*anonymous + *shared) * kibibyte;
+}
+
+std::optional<std::string> parse_stepd_job_id(std::string_view title) {
+  auto rest = after_prefix(title, "slurmstepd: [");
+  if (!rest) return std::nullopt;
+  const auto id = take_until(*rest, '.');
+  if (!all_digits(id)) return std::nullopt;
+  return std::string(id);
+}
+
+}  // namespace crossjack

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "base/os/dir.h"
+#include "collect/kernel/process.h"
+#include "model/sample.h"
+
+namespace crossjack {
+
+// What a ProcessSet reads, beside CPU time.
+inline constexpr auto io_metrics =
+    std::to_array<Metric>({"read_bytes", "write_bytes", "storage_read_bytes", "storage_write_bytes"});
+inline constexpr auto process_count_metrics =
+    std::to_array<Metric>({"processes", "processes_running", "processes_blocked", "threads"});
+inline constexpr auto thread_state_metrics =
+    std::to_array<Metric>({"threads_running", "threads_blocked", "threads_sleeping", "threads_stopped"});
+
+std::optional<std::uint32_t> read_real_uid(const Dir& proc, pid_t pid);
+
+// The counts that a process hands to its parent when it is waited for.
+struct Inherited {
+  Seconds user_seconds = 0;
+  Seconds system_seconds = 0;
+  ProcessIo io;
+
+  void operator+=(const Inherited& more);
+};
+
+// Follows a group of processes through /proc. Its totals keep what ended processes used: those live on
+// in whoever waited for them, and where nobody in the group did, their last reading is kept.
+class ProcessSet {
+ public:
+  struct Options {
+    bool thread_states = true;
+    // For the command of `crossjack run`: no cgroup counts its CPU time, and this process adopts its orphans.
+    bool own_descendants = false;
+    // Program times of processes older than this, in seconds after boot, have been counted before.
+    Seconds counted_until = 0;
+    // In Slurm's extern step, nothing that slurmstepd starts is the user's.
+    bool is_extern = false;
+  };
+
+  struct Process {
+    ProcessStat stat;
+    std::optional<ProcessIo> io;
+    bool schedulers = false;  // slurmstepd, or the `sleep` that holds an extern step open.
+    bool sites = false;       // A program of the site's that slurmstepd has started, such as a Prolog.
+    bool seen = false;
+    Figure cpus_busy;
+    Seconds rated_at = 0;  // After boot; zero until it has lived for a second.
+    Seconds rated_cpu = 0;
+    KernelFile stat_file;
+    KernelFile io_file;
+
+    [[nodiscard]] bool is_users() const { return !schedulers && !sites; }
+  };
+
+  explicit ProcessSet(Options options) : options_(options) {}
+
+  // Totals continue from these, which an earlier agent had reached.
+  void continue_from(const Tally& earlier);
+
+  // `reaped` is what the caller has itself inherited from the group. `beside_stepd` are those of the pids
+  // that are in slurmstepd's own cgroup.
+  Sample scan(const Dir& proc, std::vector<pid_t> pids, const Inherited& reaped = {},
+              const std::vector<pid_t>& beside_stepd = {});
+
+  // Whether a program of the site's is running, or is known to have run.
+  [[nodiscard]] bool has_site_work() const;
+
+  [[nodiscard]] const std::map<pid_t, Process>& processes() const { return processes_; }
+
+ private:
+  bool update(const Dir& proc, pid_t pid, Process& process, bool is_beside_stepd,
+              std::map<std::string, Program>& programs) const;
+  void classify(const Dir& proc, pid_t pid, const ProcessStat& stat, Process& process,
+                bool is_beside_stepd) const;
+  [[nodiscard]] bool counts(const Process& process) const;
+  [[nodiscard]] bool is_inherited(const Process& process) const;
+  void retire_unseen();
+  void count_states(const Dir& proc, Reading& reading) const;
+  std::vector<ProcessUsage> list_processes();
+  void add_totals(const Inherited& reaped, Reading& reading);
+
+  Options options_;
+  std::map<pid_t, Process> processes_;
+  std::uint64_t scans_ = 0;
+  Inherited departed_;
+  Inherited sites_;  // What slurmstepd has inherited from the site's programs.
+  Reading totals_;
+  std::optional<Reading> carried_;  // What totals_ had beyond the processes when it was resumed.
+};
+
+}  // namespace crossjack

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "base/os/side_thread.h"
+#include "collect/allowance.h"
+#include "collect/kernel/process_set.h"
+
+namespace crossjack {
+
+// One step's processes, on their way to the scanning thread and back. Only that thread may touch the
+// other members while `busy` is set.
+struct ProcessScan {
+  explicit ProcessScan(ProcessSet::Options options) : processes(options) {}
+
+  std::atomic<bool> busy = false;
+  ProcessSet processes;
+  std::optional<std::uint32_t> owner;  // Of the job.
+  std::vector<pid_t> pids;
+  std::vector<pid_t> beside_stepd;  // Those of them that are in slurmstepd's own cgroup.
+  std::optional<Sample> result;
+  Seconds cost = 0;
+};
+
+// Reads /proc away from the caller's thread. A process that is stuck in execve, say on a file system
+// that its owner controls, blocks whoever reads its stat or io; that must cost only its own step's figures.
+class ProcessScanner {
+ public:
+  static constexpr std::size_t most_threads = 64;  // Stuck ones included.
+
+  ProcessScanner(const Dir& root, Seconds timeout);
+
+  // Returns within the timeout, however many scans get stuck, and sooner if it has lately waited for some.
+  // True if each scan has its result. Any other is still busy, or was left out for lack of a thread.
+  bool run(const std::vector<std::shared_ptr<ProcessScan>>& scans);
+
+ private:
+  struct Queue;
+
+  std::shared_ptr<const Dir> proc_;
+  std::shared_ptr<Queue> queue_;
+  Seconds timeout_;
+  Allowance waiting_;
+  SideThread thread_;
+};
+
+}  // namespace crossjack

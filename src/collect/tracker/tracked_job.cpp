@@ -1,0 +1,380 @@
+#include "collect/tracker/tracked_job.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace crossjack {
+namespace {
+
+constexpr Seconds shortest_interval = 0.25;
+constexpr std::uint64_t samples_for_each_of_steps = 5;
+
+// Counters that the job's own cgroup may lack, and that its steps then supply.
+constexpr auto step_counters = std::to_array<Metric>(
+    {"read_bytes", "write_bytes", "storage_read_bytes", "storage_write_bytes", "oom_kills"});
+
+auto running_step_named(std::string_view name) {
+  return [name](const StepUsage& step) { return !step.ended_at && step.name == name; };
+}
+
+// Slurm has ended the allocation: nothing is left but the extern step, or it has gone too.
+bool is_closed(const std::list<TrackedStep>& steps, const NodeUsage& usage, Hierarchy anchor) {
+  if (!steps.empty()) return steps.size() == 1 && steps.front().is_closed();
+  return anchor == Hierarchy::unified && std::ranges::count(usage.steps, "extern", &StepUsage::name) > 0;
+}
+
+}  // namespace
+
+TrackedJob::TrackedJob(const Surroundings& surroundings, const JobPlace& place, UsageKey key, Timestamp now,
+                       bool seen_made, std::optional<SlotTenure> tenure)
+    : surroundings_(surroundings),
+      cgroup_(surroundings, place.anchor, place.path),
+      tenancy_{place.path, place.anchor == Hierarchy::unified, !seen_made},
+      tenure_(std::move(tenure)),
+      start_is_known_(seen_made),
+      is_partial_(place.partial) {
+  usage_.key = std::move(key);
+  usage_.key.inode = cgroup_.inode();
+  if (!tenure_ && all_digits(place.job)) usage_.raw_id = place.job;
+  if (tenure_) {
+    tenancy_.has_claim = true;  // Until it is named.
+    tenancy_.cpus = 0;
+  }
+  usage_.uid = place.uid;
+  usage_.started_at = usage_.sampled_at = now;
+  if (seen_made) origin_ = now;
+}
+
+void TrackedJob::resume(NodeUsage earlier) {
+  usage_ = std::move(earlier);
+  start_is_known_ = tenancy_.was_running = true;
+  origin_.reset();
+  is_partial_ = false;
+}
+
+void TrackedJob::name(SlotJob job, std::optional<Starter> starter) {
+  if (!tenure_) return;
+  // The job that was measured here has gone unnoticed.
+  if (is_named() && (usage_.raw_id != job.id || usage_.key.cluster != job.schedd)) {
+    end_tenure();
+    return;
+  }
+  usage_.key.cluster = job.schedd;
+  usage_.key.job = usage_.raw_id = job.id;
+  tenancy_.cpus = job.cpus;
+  tenancy_.assigned_gpus = job.assigned_gpus;
+  tenancy_.has_claim = false;
+  tenure_->job = std::move(job);
+  if (starter) tenure_->starter = starter;
+  want_full_sample(true);
+  urgent_ = true;
+}
+
+void TrackedJob::end_tenure() {
+  if (tenure_) tenure_->starter_has_gone = urgent_ = true;
+}
+
+void TrackedJob::follow_starter(const Dir& proc) {
+  if (!tenure_ || steps_.empty()) return;
+  auto& starter = tenure_->starter;
+  if (!starter && tenure_->kind == JobKind::slot) starter = steps_.front().starter(proc);
+  if (!starter) return;
+  if (tenure_->inherited)
+    usage_.started_at = std::max(usage_.started_at, surroundings_.clock_origin + starter->started_after_boot);
+  if (!tenure_->starter_watch)
+    tenure_->starter_watch = surroundings_.events.watch_process(starter->pid, cgroup_.watch());
+  tenure_->starter_has_gone |= starter_at(proc, starter->pid) != starter;
+}
+
+TrackedStep* TrackedJob::step_named(std::string_view name) {
+  const auto step = std::ranges::find(steps_, name, &TrackedStep::name);
+  return step == steps_.end() ? nullptr : &*step;
+}
+
+bool TrackedJob::notice(const KernelEvents::Event& event, const EndReading* end) {
+  using Change = KernelEvents::Change;
+  if (tenure_ && event.pid != 0 && tenure_->starter && event.pid == tenure_->starter->pid)
+    wanted_ = urgent_ = true;
+  if (!tenure_ && cgroup_.owns(event.watch)) {
+    const auto name = after_prefix(event.name, "step_");
+    if (!name) return true;
+    wanted_ = stale_ = true;
+    TrackedStep* step = step_named(*name);
+    if (step != nullptr) step->want_sample(true);
+    // Only Slurm makes and removes steps, so these need no limit.
+    urgent_ = urgent_ || step == nullptr || event.change == Change::removed;
+    if (event.change == Change::created) all_read_ = false;
+    has_unlisted_step_ = has_unlisted_step_ || (event.change == Change::created && step == nullptr);
+    return true;
+  }
+  for (TrackedStep& step : steps_) {
+    if (!step.owns(event.watch)) continue;
+    if (step.notice(event, end)) urgent_ = true;
+    wanted_ = wanted_ || step.wants_sample();
+    return true;
+  }
+  return false;
+}
+
+void TrackedJob::notice_removal() { wanted_ = urgent_ = stale_ = true; }
+
+void TrackedJob::notice_task_end(std::string_view step_name) {
+  wanted_ = urgent_ = true;  // The hook's callers have a budget of their own.
+  if (TrackedStep* step = step_named(step_name)) step->notice_end();
+}
+
+void TrackedJob::want_full_sample(bool refresh) {
+  whole_wanted_ = true;
+  stale_ = stale_ || refresh || !cgroup_.is_watched();
+  for (TrackedStep& step : steps_) step.want_sample(refresh);
+}
+
+void TrackedJob::want_regular_sample(bool refresh) {
+  // Without thread states, steps and processes hold only totals and peaks, which keep. Jobs take turns.
+  const bool steps_are_due = (++regular_samples_ + cgroup_.inode()) % samples_for_each_of_steps == 0;
+  brief_ = !surroundings_.thread_states && !steps_are_due && !refresh && cgroup_.is_watched();
+  if (!brief_) want_full_sample(refresh);
+  whole_wanted_ = true;
+}
+
+// Until then, a task is a copy of slurmstepd that may already be the user's.
+bool TrackedJob::has_started_a_program() const {
+  return std::ranges::any_of(usage_.tally.programs,
+                             [](const Program& program) { return program.name != "slurmstepd"; });
+}
+
+bool TrackedJob::lacks(Metric metric, Hierarchy hierarchy) const {
+  if (is_partial_ || usage_.tally.stats[metric] || usage_.sampled_at <= origin_.value_or(0) + 1) return false;
+  const Dir& top = surroundings_.mounts[hierarchy];
+  const std::string& path = cgroup_.path();
+  if (cgroup_.anchor() == Hierarchy::unified || cgroup_.directory(hierarchy) ||
+      !top.status(path.substr(0, path.find('/'))))
+    return true;
+  // Slurm uses that hierarchy. On a busy node it can take seconds over a job's directories, but it has made
+  // them all before the job's program starts.
+  return has_started_a_program() && usage_.tally.value("processes") > 0.0 && !top.status(path);
+}
+
+Timestamp TrackedJob::due_at() const {
+  return urgent_ ? 0 : std::max(wanted_ ? 0 : next_sample_at_, allowance_.available_at());
+}
+
+// The cgroup has gone. What was read as its last step ended has all of its work, if no other step's end was
+// missed.
+void TrackedJob::fall_back_on_end_reading() {
+  const Sample* last = nullptr;
+  for (const TrackedStep& step : steps_) {
+    const EndReading* end = step.end_reading();
+    if (end == nullptr && !step.is_over()) return;
+    if (end != nullptr && (last == nullptr || end->job.reading["cpu_seconds"] > last->reading["cpu_seconds"]))
+      last = &end->job;
+  }
+  if (last != nullptr && !has_unlisted_step_) sample_ = *last;
+}
+
+void TrackedJob::read_counters() {
+  if (!wanted_ && !whole_wanted_) want_full_sample(false);  // It is this job's turn by age.
+  sample_ = {};
+  if (!cgroup_.read(sample_, std::exchange(brief_, false) && !wanted_)) stale_ = true;
+  if (!sample_.reading["cpu_seconds"]) fall_back_on_end_reading();
+  const bool one_step = !wanted_ && !stale_ && steps_.size() == 1 && usage_.steps.size() == 1;
+  for (TrackedStep& step : steps_) {
+    if (step.wants_sample()) step.read_counters(one_step ? &sample_ : nullptr);
+    step.read_site_use();
+  }
+}
+
+void TrackedJob::add_step(const std::string& name) {
+  if (step_named(name) != nullptr) return;
+  const auto earlier = std::ranges::find_if(usage_.steps, running_step_named(name));
+  steps_
+      .emplace_back(surroundings_, cgroup_, name, tenure_ ? &*tenure_ : nullptr,
+                    earlier == usage_.steps.end() ? nullptr : &*earlier)
+      .read_counters();
+}
+
+void TrackedJob::find_steps() {
+  if (tenure_) {
+    if (cgroup_.exists()) add_step(TrackedStep::whole_slot);
+    return;
+  }
+  for (const auto& entry : cgroup_.directory(cgroup_.anchor()).subdirectories())
+    if (const auto name = after_prefix(entry.name, "step_")) add_step(std::string(*name));
+}
+
+// This sample's counters were read before the step's tasks were seen to have gone, so they may lack the last
+// of their work.
+bool TrackedJob::read_end_of(TrackedStep& step) {
+  Sample last;
+  cgroup_.read(last);
+  if (!last.reading["cpu_seconds"]) return false;
+  sample_ = std::move(last);
+  step.notice_end();
+  step.read_counters();
+  return true;
+}
+
+void TrackedJob::prepare_scans(std::vector<std::shared_ptr<ProcessScan>>& scans) {
+  if (std::exchange(stale_, false)) {
+    if (cgroup_.refresh()) cgroup_.read(sample_);
+    find_steps();
+    has_unlisted_step_ = false;
+  }
+  for (TrackedStep& step : steps_) {
+    if (!cgroup_.exists()) step.want_sample(true);
+    if (!step.wants_sample()) continue;
+    auto scan = step.prepare_scan();
+    if (step.has_ended_unnoticed() && read_end_of(step)) scan = step.prepare_scan();
+    if (!scan) continue;
+    scan->owner = usage_.uid;
+    scans.push_back(std::move(scan));
+  }
+}
+
+StepUsage& TrackedJob::usage_of(const TrackedStep& step, Timestamp now) {
+  const auto known = std::ranges::find_if(usage_.steps, running_step_named(step.name()));
+  if (known != usage_.steps.end()) return *known;
+  return usage_.steps.emplace_back(StepUsage{.name = step.name(), .started_at = now});
+}
+
+void TrackedJob::leave_out_site() {
+  Reading& reading = sample_.reading;
+  Figure& mark = reading["memory_high_water_bytes"];
+  const Figure whole_mark = mark;
+  remove_site_use(reading, past_site_use_);
+  for (const TrackedStep& step : steps_)
+    if (const Reading* site = step.site_use()) remove_site_use(reading, *site);
+  if (mark == whole_mark) return;
+  // The site's peak need not have come with the job's, so a step's own mark can be nearer to the truth.
+  raise_to(mark, usage_.tally.value("memory_high_water_bytes"));
+  for (const StepUsage& step : usage_.steps) raise_to(mark, step.tally.value("memory_high_water_bytes"));
+}
+
+Seconds TrackedJob::finish_steps(const Dir& proc, const Moment& moment) {
+  const bool was_closed = all_read_ && is_closed(steps_, usage_, cgroup_.anchor());
+  Seconds cost = 0;
+  Reading increase;
+  for (TrackedStep& step : steps_) {
+    if (!step.wants_sample()) continue;
+    StepUsage& usage = usage_of(step, moment.now);
+    for (const Metric metric : step_counters)
+      if (const Figure before = usage.tally.value(metric)) add_to(increase[metric], -*before);
+    cost += step.finish_sample(usage, moment, sample_);
+    for (const Metric metric : step_counters) add_to(increase[metric], usage.tally.value(metric));
+
+    if (usage_.uid.value_or(0) == 0)
+      if (const auto owner = step.owner(proc)) usage_.uid = owner;
+    if (usage_.raw_id.empty() && !tenure_) usage_.raw_id = step.job_id(proc).value_or("");
+    if (start_is_known_) continue;
+    // A job that was running before the agent is at least as old as its processes.
+    usage.started_at = std::min(usage.started_at, step.oldest_process_start().value_or(moment.now));
+    usage_.started_at = std::min(usage_.started_at, usage.started_at);
+  }
+  start_is_known_ = true;
+  leave_out_site();
+  if (was_closed && is_closed(steps_, usage_, cgroup_.anchor())) hold_at_end(sample_.reading, usage_.tally);
+  for (const Metric metric : step_counters) {
+    if (sample_.reading[metric]) {
+      // The steps know of I/O to network file systems too.
+      Figure in_steps;
+      for (const StepUsage& step : usage_.steps) add_to(in_steps, step.tally.value(metric));
+      raise_to(sample_.reading[metric], in_steps);
+    } else if (increase[metric]) {
+      sample_.reading[metric] = usage_.tally.value(metric).value_or(0) + *increase[metric];
+    }
+  }
+  return cost;
+}
+
+void TrackedJob::close_vanished_steps(Timestamp now) {
+  steps_.remove_if([&](const TrackedStep& step) {
+    if (step.exists() && !has_ended()) return false;
+    if (const Reading* site = step.site_use())
+      for (const Metric metric : all_metrics)
+        if (metric->kind == Kind::counter || metric == Metric("memory_high_water_bytes"))
+          add_to(past_site_use_[metric], (*site)[metric]);
+    return true;
+  });
+  std::size_t finished = 0;
+  for (StepUsage& step : usage_.steps) {
+    if (!step.ended_at && step_named(step.name) == nullptr) step.ended_at = now;
+    if (!step.ended_at) continue;
+    step.processes.clear();
+    ++finished;
+  }
+  // The job's own totals keep what the forgotten steps used.
+  for (; finished > most_finished_steps; --finished, ++usage_.steps_left_out)
+    usage_.steps.erase(std::ranges::min_element(usage_.steps, {}, [](const StepUsage& step) {
+      return std::pair(!step.ended_at, step.tally.value("cpu_seconds"));
+    }));
+}
+
+void TrackedJob::add_process_counts() {
+  for (const StepUsage& step : usage_.steps) {
+    if (step.ended_at) continue;
+    for (const auto& metrics : {process_count_metrics, thread_state_metrics})
+      for (const Metric metric : metrics) add_to(sample_.reading[metric], step.tally.value(metric));
+  }
+}
+
+void TrackedJob::note_whose_work_runs(Timestamp now) {
+  std::optional<Timestamp>& since = tenancy_.site_only_since;
+  const bool awaits_first_task = steps_.size() == 1 && usage_.steps.size() == 1 &&
+                                 steps_.front().is_extern() && steps_.front().site_use() != nullptr &&
+                                 !(usage_.tally.peak("processes") > 0.0);
+  if (awaits_first_task) {
+    since = usage_.started_at;
+  } else if (is_closed(steps_, usage_, cgroup_.anchor())) {
+    since = since.value_or(now);
+  } else {
+    since.reset();
+  }
+}
+
+void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment moment, Seconds interval,
+                               Seconds shared_cost) {
+  const bool was_read = sample_
+                            .reading[cgroup_.anchor() == Hierarchy::memory ? Metric("memory_used_bytes")
+                                                                           : Metric("cpu_seconds")]
+                            .has_value();
+  if (tenure_) tenure_->adjust(sample_.reading);
+  const Seconds cost = shared_cost + finish_steps(proc, moment);
+  follow_starter(proc);
+  if (was_read) {
+    all_read_ = cgroup_.is_watched() || !cgroup_.exists();
+    all_read_ = all_read_ && !usage_.steps.empty() && std::ranges::all_of(steps_, &TrackedStep::is_over);
+    usage_.sampled_at = moment.now;
+  }
+  close_vanished_steps(moment.now);
+  add_process_counts();
+  // The directory for CPU time can come while a sample is held up, so this takes two samples and a new look.
+  if (is_partial_ && has_started_a_program() && sample_.reading["processes"] > 0.0)
+    is_partial_ = surroundings_.mounts[Hierarchy::cpuacct].status(cgroup_.path()).has_value();
+  for (const Metric metric : all_metrics)
+    if (metric->scope == Scope::node) sample_.reading[metric] = node[metric];
+  moment.origin = origin_;
+  accumulate(usage_.tally, &usage_.timelines, sample_, moment);
+  usage_.memory_growth = memory_growth_in(usage_.timelines);
+  note_whose_work_runs(moment.now);
+
+  if (has_ended()) {
+    usage_.ended_at = moment.now;
+    usage_.complete = all_read_;
+  }
+  if (!urgent_) allowance_.spend(cost, moment.now);
+  if (whole_wanted_) {
+    const Seconds wait = sampling_interval(moment.now - usage_.started_at, shortest_interval, interval);
+    next_sample_at_ = wait < interval ? moment.now + wait : std::numeric_limits<Timestamp>::infinity();
+  }
+  whole_wanted_ = urgent_ = false;
+  wanted_ = std::ranges::any_of(steps_, &TrackedStep::wants_sample);
+  changed_ = is_published();
+  // HTCondor makes a cgroup's directories one by one, and only then moves the job in.
+  if (tenure_ && moment.now - usage_.started_at < 1) {
+    stale_ = true;
+    if (!(usage_.tally.peak("processes") > 0.0)) next_sample_at_ = moment.now + shortest_interval / 5;
+  }
+}
+
+}  // namespace crossjack

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <list>
+
+#include "collect/allowance.h"
+#include "collect/devices/tenant.h"
+#include "collect/tracker/cgroup_finder.h"
+#include "collect/tracker/tracked_step.h"
+
+namespace crossjack {
+
+// Follows one job cgroup from its making to its removal, and keeps its node usage.
+class TrackedJob {
+ public:
+  static constexpr std::size_t most_finished_steps = 32;
+
+  // `seen_made` says that the cgroup is new, so that its counters were zero a moment ago.
+  TrackedJob(const Surroundings& surroundings, const JobPlace& place, UsageKey key, Timestamp now,
+             bool seen_made, std::optional<SlotTenure> tenure = std::nullopt);
+
+  // Continues what an earlier agent measured of the same cgroup.
+  void resume(NodeUsage earlier);
+  void carry_over(const Reading& earlier) { usage_.earlier = earlier; }
+  // Says which HTCondor job it is. The starter of a container is not found by its processes.
+  void name(SlotJob job, std::optional<Starter> starter);
+  // Says that it has left its slot, though the cgroup is still there.
+  void end_tenure();
+
+  // False if the event is about some other job.
+  bool notice(const KernelEvents::Event& event, const EndReading* end);
+  void notice_removal();
+  // A task of the step has ended and waits for a sample.
+  void notice_task_end(std::string_view step_name);
+  void want_full_sample(bool refresh);
+  void want_regular_sample(bool refresh);
+
+  // When the next sample is due, apart from the regular ones.
+  [[nodiscard]] Timestamp due_at() const;
+
+  // A sample, in order. The first part is the only one that races with Slurm.
+  void read_counters();
+  void prepare_scans(std::vector<std::shared_ptr<ProcessScan>>& scans);
+  void finish_sample(const Reading& node, const Dir& proc, Moment moment, Seconds interval,
+                     Seconds shared_cost);
+
+  // Whether it was sampled since take_changed() was last called.
+  [[nodiscard]] bool has_changed() const { return changed_; }
+  bool take_changed() { return std::exchange(changed_, false); }
+
+  // Whether the metric has never been read, and will not be. On v1, `hierarchy` is the one that has it.
+  [[nodiscard]] bool lacks(Metric metric, Hierarchy hierarchy) const;
+
+  [[nodiscard]] bool has_ended() const { return !cgroup_.exists() || (tenure_ && tenure_->starter_has_gone); }
+  // Its cgroup may still be there, but no work is left.
+  [[nodiscard]] bool is_done() const { return all_read_; }
+  [[nodiscard]] bool is_named() const { return !tenure_ || !usage_.raw_id.empty(); }
+  // A memory directory alone is a job only once something runs in it. Until then it may be a part of one that
+  // is being made or removed.
+  [[nodiscard]] bool is_published() const { return is_named() && !is_partial_; }
+  [[nodiscard]] const std::optional<SlotTenure>& tenure() const { return tenure_; }
+  [[nodiscard]] const WatchedCgroup& cgroup() const { return cgroup_; }
+  [[nodiscard]] const NodeUsage& usage() const { return usage_; }
+  Tenant tenant() { return {usage_, tenancy_}; }
+
+ private:
+  [[nodiscard]] bool has_started_a_program() const;
+  void find_steps();
+  StepUsage& usage_of(const TrackedStep& step, Timestamp now);
+  Seconds finish_steps(const Dir& proc, const Moment& moment);
+  void fall_back_on_end_reading();
+  bool read_end_of(TrackedStep& step);
+  void leave_out_site();
+  void note_whose_work_runs(Timestamp now);
+  void add_step(const std::string& name);
+  void follow_starter(const Dir& proc);
+  void add_process_counts();
+  void close_vanished_steps(Timestamp now);
+  TrackedStep* step_named(std::string_view name);
+
+  const Surroundings& surroundings_;
+  WatchedCgroup cgroup_;
+  NodeUsage usage_;
+  Tenancy tenancy_;
+  std::optional<SlotTenure> tenure_;
+  std::list<TrackedStep> steps_;
+  Sample sample_;
+  Reading past_site_use_;             // Of the site's programs in steps that have gone.
+  Allowance allowance_{0.005, 0.25};  // For samples beyond the regular ones, which a job can provoke.
+  std::optional<Timestamp> origin_;
+  Timestamp next_sample_at_ = 0;
+  std::uint64_t regular_samples_ = 0;
+  bool start_is_known_;
+  bool is_partial_;
+  bool wanted_ = true;
+  bool whole_wanted_ = true;
+  bool brief_ = false;
+  bool urgent_ = true;
+  bool stale_ = true;
+  bool has_unlisted_step_ = false;
+  bool all_read_ = false;  // The last reading came after all work that is known of.
+  bool changed_ = false;
+};
+
+}  // namespace crossjack

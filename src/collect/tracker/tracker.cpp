@@ -1,0 +1,271 @@
+#include "collect/tracker/tracker.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "collect/kernel/node.h"
+
+namespace crossjack {
+namespace {
+
+// A regular sample breaks off after this many jobs to see whether any is about to end.
+constexpr std::size_t jobs_between_events = 32;
+// Listing a cgroup can wait long for the kernel's locks. Jobs whose counters are older than this by their
+// turn may have ended since, and are read again.
+constexpr Seconds counters_last = 0.05;
+// Directories are listed anew this often, for those that users make below the watched ones.
+constexpr Seconds refresh_period = 10 * minute;
+
+std::shared_ptr<const Dir> open_root(const std::string& path) {
+  auto root = std::make_shared<const Dir>(path);
+  if (!*root) throw Error("cannot read {}: {}", path, errno_text());
+  if (!root->status("sys/fs/cgroup") && !root->status("proc"))
+    throw Error("{} has neither proc nor sys/fs/cgroup; name the directory that holds those", path);
+  return root;
+}
+
+}  // namespace
+
+std::string read_boot_id(const Dir& root) {
+  return std::string(trim(root.read("proc/sys/kernel/random/boot_id").value_or("")));
+}
+
+Tracker::Tracker(Options options, std::vector<NodeUsage> earlier)
+    : options_(std::move(options)),
+      root_(open_root(options_.root)),
+      proc_(root_->subdirectory("proc")),
+      boot_id_(read_boot_id(*root_)),
+      finder_(*root_, events_, options_.htcondor.base_cgroup, options_.htcondor.container_name != nullptr),
+      disks_(*root_),
+      ends_(events_),
+      surroundings_{finder_.mounts(), events_, options_.thread_states, options_.clock_origin, disks_, ends_},
+      scanner_(*root_, options_.read_timeout),
+      devices_(options_.devices, options_.root,
+               [origin = options_.clock_origin, since_boot = options_.since_boot] {
+                 return origin + since_boot();
+               }),
+      roster_(options_.htcondor),
+      earlier_(std::move(earlier)),
+      unbroken_since_(now()),
+      sampled_at_(unbroken_since_) {}
+
+void Tracker::take_events() {
+  using News = CgroupFinder::News;
+  const bool whole = ends_.drain([&](const KernelEvents::Event& event, const EndReading* end) {
+    for (auto& [path, job] : jobs_)
+      if (job.notice(event, end)) return;
+    const News news = finder_.interpret(event);
+    new_roots_ = new_roots_ || news == News::root_made;
+    new_jobs_ = new_jobs_ || news == News::root_made || news == News::job_made;
+    if (news == News::none) return;
+    for (auto& [path, job] : jobs_)
+      if (path.ends_with(fmt::format("/{}", event.name))) job.notice_removal();
+  });
+  if (whole) return;
+  new_roots_ = new_jobs_ = true;
+  for (auto& [path, job] : jobs_) {
+    job.want_full_sample(true);
+    job.notice_removal();
+  }
+}
+
+void Tracker::read_node_unless_fresh() {
+  if (now() - node_read_at_ < std::min(1.0, options_.interval / 2)) return;
+  node_read_at_ = now();
+  node_reading_ = {};
+  if (!node_in_progress_.expired()) return;  // A device has not answered the last reading yet.
+  const auto reading = std::make_shared<Reading>();
+  node_in_progress_ = reading;
+  if (node_thread_.run([reading, root = root_] { *reading = read_node(*root); }, options_.read_timeout))
+    node_reading_ = *reading;
+  node_reading_["node_rated_watts_per_cpu"] = devices_.energy().rated_watts_per_cpu();
+  node_seconds_ += now() - node_read_at_;
+}
+
+void Tracker::remember(const NodeUsage& ended) {
+  constexpr std::size_t most_remembered = 256;
+  if (ended_.size() >= most_remembered)
+    ended_.erase(std::ranges::min_element(ended_, {}, [](const auto& entry) { return entry.second.time; }));
+  Ended& kept = ended_[{ended.key.node, ended.key.job}] = {{}, now()};
+  for (const Metric metric : all_metrics)
+    if (metric->scope == Scope::job &&
+        (metric->kind == Kind::counter || metric == Metric("memory_peak_bytes")))
+      kept.totals[metric] = ended.over_lifetimes(metric);
+}
+
+void Tracker::sample(std::vector<TrackedJob*> jobs) {
+  do jobs = sample_some(std::move(jobs));
+  while (!jobs.empty());
+}
+
+// Returns those that it had to put off.
+std::vector<TrackedJob*> Tracker::sample_some(std::vector<TrackedJob*> jobs) {
+  const Timestamp began = now();
+  if (began - std::exchange(sampled_at_, began) > longest_pause(options_.interval)) unbroken_since_ = began;
+  if (jobs.empty()) return {};
+  take_events();  // One may have the last reading of a job that has gone meanwhile.
+  const Seconds cpu_before = cpu_time();
+  for (TrackedJob* job : jobs) job->read_counters();
+  std::vector<std::shared_ptr<ProcessScan>> scans;
+  const Timestamp read_at = now();
+  auto next = jobs.begin();
+  do (*next++)->prepare_scans(scans);
+  while (next != jobs.end() && now() - read_at < counters_last);
+  std::vector<TrackedJob*> put_off(next, jobs.end());
+  jobs.erase(next, jobs.end());
+  const Seconds cost_of_each = (cpu_time() - cpu_before) / static_cast<double>(jobs.size());
+  const Timestamp scan_began = now();
+  if (!scanner_.run(scans)) scan_stuck_at_ = began;
+  cgroup_seconds_ += scan_began - began;
+  process_seconds_ += now() - scan_began;
+  read_node_unless_fresh();
+
+  const Moment moment{began, unbroken_since_, std::nullopt};
+  for (TrackedJob* job : jobs)
+    job->finish_sample(node_reading_, proc_, moment, options_.interval, cost_of_each);
+  devices_.attend(tenants());
+  for (TrackedJob* job : jobs) {
+    const Tenant tenant = job->tenant();
+    devices_.charge(tenant);
+    if (!job->has_ended()) continue;
+    const std::string path = job->cgroup().path();
+    const auto& tenure = job->tenure();
+    if (tenure && job->cgroup().exists()) left_over_[path] = {job->cgroup().inode(), tenure->counters};
+    if (!tenure && job->is_published()) remember(tenant.usage);
+    if (job->is_published()) leaving_.push_back({std::move(tenant.usage), std::move(tenant.tenancy)});
+    jobs_.erase(path);
+    new_jobs_ = true;  // The path may already belong to the next cgroup.
+  }
+  see_off(false);
+  return put_off;
+}
+
+std::vector<Tenant> Tracker::tenants() {
+  std::vector<Tenant> all;
+  all.reserve(jobs_.size() + leaving_.size());
+  for (auto& [path, job] : jobs_) all.push_back(job.tenant());
+  for (auto& [usage, tenancy] : leaving_) all.push_back({usage, tenancy});
+  return all;
+}
+
+void Tracker::see_off(bool at_once) {
+  leaving_.remove_if([&](Leaving& job) {
+    if (!at_once && !devices_.is_done_with(job.usage)) return false;
+    devices_.charge({job.usage, job.tenancy});
+    finished_.push_back(std::move(job.usage));
+    return true;
+  });
+}
+
+void Tracker::await_gpus(Seconds patience) {
+  devices_.await_gpus(tenants(), patience);
+  see_off(true);
+}
+
+void Tracker::sample_due() {
+  const auto due_jobs = [&] {
+    std::vector<TrackedJob*> due;
+    const Timestamp time = now();
+    for (auto& [path, job] : jobs_)
+      if (job.due_at() <= time) due.push_back(&job);
+    return due;
+  };
+  auto answers = roster_.take_answers(now());
+  take_events();
+  sample(due_jobs());
+  if (now() >= devices_.next_due()) {
+    devices_.attend(tenants());
+    see_off(false);
+  }
+  if (new_jobs_) {
+    adopt_new_jobs(true);
+    sample(due_jobs());
+  }
+  if (slots_seen_ == 0) return;
+  name_slots(std::move(answers));
+  sample(due_jobs());
+}
+
+void Tracker::sample_all() {
+  const bool refresh = now() - refreshed_at_ >= refresh_period;
+  if (refresh) refreshed_at_ = now();
+  read_node_unless_fresh();
+  sample_due();
+  new_roots_ = true;
+  adopt_new_jobs(false);
+  close_unclaimed();
+
+  std::optional<std::string> last;
+  while (true) {
+    std::vector<TrackedJob*> some;
+    auto next = last ? jobs_.upper_bound(*last) : jobs_.begin();
+    for (; next != jobs_.end() && some.size() < jobs_between_events; ++next) {
+      next->second.want_regular_sample(refresh);
+      some.push_back(&next->second);
+    }
+    if (some.empty()) break;
+    last = some.back()->cgroup().path();
+    sample(some);
+    sample_due();
+  }
+  if (!last) devices_.attend(tenants());
+  devices_.close_energy();
+  devices_.look_for_gpus();
+  see_off(true);  // What is published next may be taken for all that is running.
+}
+
+void Tracker::sample_task_end(pid_t pid) {
+  sample_due();
+  // The kernel says which job the process is in; nothing that the process itself says is used.
+  const std::string groups(proc_.read(fmt::format("{}/cgroup", pid)).value_or(""));
+  for (auto& [path, job] : jobs_) {
+    const std::string prefix = fmt::format("/{}/step_", path);
+    const auto at = groups.find(prefix);
+    if (at == std::string::npos) continue;
+    const auto step = std::string_view(groups).substr(at + prefix.size());
+    job.notice_task_end(step.substr(0, step.find_first_of("/\n")));
+  }
+  sample_due();
+}
+
+Timestamp Tracker::next_due() const {
+  Timestamp due = new_jobs_ ? 0 : devices_.next_due();
+  for (const auto& [path, job] : jobs_) due = std::min(due, job.due_at());
+  if (slots_seen_ > 0 && (roster_.is_awaiting() || !seekers().empty()))
+    due = std::min(due, roster_.next_due());
+  return due;
+}
+
+std::vector<const NodeUsage*> Tracker::running(bool with_unnamed) const {
+  std::vector<const NodeUsage*> usages;
+  usages.reserve(jobs_.size());
+  for (const auto& [path, job] : jobs_)
+    if (with_unnamed || job.is_published()) usages.push_back(&job.usage());
+  return usages;
+}
+
+bool Tracker::has_changed() const {
+  return std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second.has_changed(); });
+}
+
+std::vector<const NodeUsage*> Tracker::take_changed() {
+  std::vector<const NodeUsage*> usages;
+  for (auto& [path, job] : jobs_)
+    if (job.take_changed()) usages.push_back(&job.usage());
+  return usages;
+}
+
+Reading Tracker::node_reading() const {
+  Reading reading = node_reading_;
+  devices_.add_node_energy(reading);
+  return reading;
+}
+
+std::vector<std::string> Tracker::node_names() const {
+  auto names = finder_.node_names();
+  if (names.empty()) names.push_back(options_.node);
+  return names;
+}
+
+}  // namespace crossjack

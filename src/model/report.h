@@ -1,0 +1,266 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/job.h"
+#include "model/roofline.h"
+
+// All that is said of a job. Views only format it. docs/report.md defines each figure.
+
+namespace crossjack {
+
+struct CpuUse {
+  Figure allocated;
+  Figure requested;
+  Figure seconds;
+  Figure user_seconds;
+  Figure system_seconds;
+  Figure allocated_seconds;  // Over the time for which `seconds` is known.
+  Figure efficiency;
+  Figure mean_busy;  // In CPUs.
+  Figure peak_busy;
+};
+
+struct MemoryUse {
+  Figure allocated_bytes;
+  Figure peak_bytes;
+  Figure efficiency;
+  Figure fullest_node_bytes;
+  Figure cache_bytes;
+  Figure swap_bytes;
+  Figure oom_kills;
+  bool upper_estimate = false;
+  bool spike_may_be_missed = false;
+};
+
+struct IoUse {
+  Figure read_bytes;
+  Figure write_bytes;
+};
+
+// For a counter, `value` is the total, and the others are rates.
+struct MetricSummary {
+  Figure value;
+  Figure mean;
+  Figure peak;
+};
+
+// One card or MIG slice that a job held.
+struct GpuCard {
+  std::string node;
+  std::string uuid;  // Empty if it is known only from a Jobstats summary.
+  Figure minor;      // The N of /dev/nvidiaN or /dev/dri/renderDN.
+  std::string model;
+  std::string slice;     // The MIG profile, such as "1g.10gb".
+  std::string evidence;  // How it is known to be the job's.
+  bool shared = false;   // Others used it too, so all but its memory is of the whole card.
+  Figure coverage;       // The share of the run for which `utilization` is known.
+  Figure utilization;
+  Figure memory_peak_bytes;
+  Figure memory_total_bytes;
+  Figure watt_hours;
+  Figure last_busy_time;  // Unknown if it never was.
+  Figure measured_since;  // Its utilization is known, without a gap, from then
+  Figure measured_until;  // until then.
+  Figure last_xid;
+  bool opened = false;  // A process of the job's was seen on it.
+  bool sensor_failed = false;
+  Seconds metered_seconds = 0;  // What `watt_hours` is of.
+  std::map<std::string, MetricSummary> metrics;
+  std::vector<Figure> timeline;  // Its utilization, in the steps of the job's timeline.
+};
+
+struct GpuUse {
+  Figure allocated;
+  Figure utilization;
+  Figure memory_efficiency;
+  // Of the one task that used most, summed over its GPUs. Slurm records no mean.
+  Figure task_peak_utilization;
+  Figure task_peak_memory_bytes;
+  Figure unused;             // Those that are known to have done nothing, whether or not they are in `cards`.
+  Figure coverage;           // The share of allocated GPU time for which `utilization` is known.
+  Figure memory_peak_bytes;  // Of the fullest card.
+  bool shared = false;
+  bool in_doubt = false;  // Which cards were its own is uncertain, so it has no coverage and is not judged.
+  std::map<std::string, double> activity;  // Means of the profiling metrics, such as "sm_activity".
+  std::vector<GpuCard> cards;
+};
+
+struct EnergyUse {
+  Figure watt_hours;
+  Figure co2_grams;
+  std::string method;     // "meter", "model" or "mixed".
+  Figure gpu_watt_hours;  // Each of these two is a part of `watt_hours`.
+  Figure estimated_watt_hours;
+  std::vector<std::string> meters;
+  Figure pue;  // All figures include it.
+  Figure co2_grams_per_kwh;
+  std::string co2_source;
+};
+
+// What a job comes to at the site's prices.
+struct Charge {
+  Figure amount;
+  std::string currency;
+
+  void operator+=(const Charge& more) {
+    add_to(amount, more.amount);
+    if (more.amount) currency = more.currency;
+  }
+};
+
+// What a job, a node or a step used.
+struct Use {
+  CpuUse cpu;
+  MemoryUse memory;
+  IoUse io;
+  std::map<std::string, MetricSummary> metrics;
+  std::vector<Program> programs;
+};
+
+struct NodeReport : Use {
+  std::string name;
+  std::string status;  // "measured", "unused" or "unknown".
+  Figure coverage;
+  std::vector<CoreTime> cores;
+  // Of a run on several nodes: its CPUs and memory, in the steps of the job's timeline.
+  std::map<std::string, std::vector<Figure>> series;
+};
+
+struct StepReport : Use {
+  std::string name;
+  std::string program;
+  std::string state;
+  std::string source;
+  Figure elapsed_seconds;
+  Figure nodes;
+  Figure tasks;
+  // Both are from the scheduler's record.
+  std::string node_list;
+  Figure largest_task_bytes;
+};
+
+// Sums over the nodes, in equal steps. An unknown value is a gap.
+struct Chart {
+  Timestamp start_time = 0;
+  Seconds step_seconds = 0;
+  std::map<std::string, std::vector<Figure>> series;
+};
+
+// What to ask for instead. What is unknown stays as it was.
+struct Request {
+  Figure nodes;
+  Figure tasks;
+  Figure cpus_per_task;
+  Figure memory_bytes;          // On each node.
+  Figure memory_per_cpu_bytes;  // The same need, for a job that asks in that way.
+  Figure time_seconds;
+  Figure gpus;           // On each node.
+  std::string gpu_type;  // As in --gres=gpu:TYPE:1.
+
+  [[nodiscard]] Figure cpus() const {
+    return tasks && cpus_per_task ? Figure(*tasks * *cpus_per_task) : std::nullopt;
+  }
+  bool operator==(const Request&) const = default;
+};
+
+struct Cost {
+  Figure core_hours;
+  Figure gb_hours;
+  Figure reserved_core_hours;  // The scheduler had to find room for them, but they were not spent.
+  bool estimate = false;
+  Figure gpu_hours;
+};
+
+struct Finding {
+  std::string rule;
+  std::string headline;  // The verdict, when this finding is the first.
+  std::string evidence;
+  std::string message;  // The evidence, and what follows from it.
+  Request request;
+  std::vector<std::string> fix;  // The request in the job's own terms, and any other lines for its script.
+  Cost cost;
+  std::string link;
+  bool failure = false;         // It is about how the job ended, rather than about what it wasted.
+  std::vector<Span> stretches;  // The parts of the run that it is about, if not the whole.
+};
+
+struct SiteNote {
+  std::string rule;
+  std::string message;
+};
+
+struct Report : Use {
+  std::string scheduler;
+  std::string cluster;
+  std::string id;
+  std::string raw_id;
+  std::string name;
+  std::string user;
+  std::string account;
+  std::string partition;
+  std::string qos;
+  std::string state;
+  Figure exit_code;
+  Figure signal;
+  Figure submit_time;
+  Figure start_time;
+  Figure end_time;
+  bool undated = false;  // The start and the end only say that it has started or ended.
+  bool resized = false;  // It is a resized job, or one of its sizes.
+  Figure elapsed_seconds;
+  Figure time_limit_seconds;
+  Figure coverage;
+  Figure node_seconds;  // Allocated; it weighs this report's coverage in a total.
+  GpuUse gpu;
+  EnergyUse energy;
+  Charge charge;
+  Submission submission;
+  std::string node_list;
+  Figure node_count;
+  NodeSize node_size;
+  std::vector<NodeReport> nodes;
+  std::vector<StepReport> steps;
+  std::optional<Chart> timeline;
+  std::vector<Roofline> rooflines;  // Of its last run.
+  std::string verdict;
+  std::string rating;  // See model/listing.h.
+  std::vector<Finding> findings;
+  std::vector<Finding> more_findings;  // Beyond the few that matter most.
+  std::vector<SiteNote> site_notes;
+  std::vector<std::string> notes;
+  std::string dashboard_url;
+  std::map<std::string, std::string> sources;  // For "cpu", "memory", "io", "gpu" and "energy".
+  std::string jobstats_comment;                // The summary that Slurm has stored, as it is.
+  std::vector<Report> parts;
+  std::vector<Report> runs;
+  // Only of HTCondor's jobs.
+  std::string job_cluster;
+  std::string dag;
+  std::string dag_node;
+  std::string reason;
+  Figure run_count;     // One of `runs` may stand for several.
+  Figure lost_seconds;  // In runs that were cut short, less what checkpoints saved.
+
+  [[nodiscard]] bool on_condor() const { return scheduler == htcondor; }
+  [[nodiscard]] bool is_dag() const { return !dag.empty() && dag == id; }
+  [[nodiscard]] const char* part_noun() const { return on_condor() ? "job" : "task"; }
+};
+
+namespace source {
+inline constexpr const char* agent = "agent";
+inline constexpr const char* jobstats = "jobstats";
+inline constexpr const char* prometheus = "prometheus";
+inline constexpr const char* ldms = "ldms";
+inline constexpr const char* job = "job";  // Its own word.
+inline constexpr const char* scheduler = "scheduler";
+inline constexpr const char* processes = "processes";  // `crossjack run`.
+inline constexpr const char* mixed = "mixed";
+
+inline const char* title_of(std::string_view outside) { return outside == ldms ? "LDMS" : "Prometheus"; }
+}  // namespace source
+
+}  // namespace crossjack

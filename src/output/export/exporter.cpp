@@ -1,0 +1,82 @@
+#include "output/export/exporter.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace crossjack {
+
+std::vector<std::unique_ptr<Receiver>> Exporter::receivers() const {
+  std::vector<std::unique_ptr<Receiver>> all;
+  if (options_.gracc) all.push_back(gracc_receiver(*options_.gracc, options_));
+  if (options_.bulk) all.push_back(bulk_receiver(*options_.bulk, options_));
+  return all;
+}
+
+// A document is on disk before it leaves. If the answer is lost, or this process killed, the next try says
+// the very same, and the receiver knows it for a repeat.
+void Exporter::prepare(std::vector<ExportItem>& items, ExportResult& result) {
+  for (ExportItem& item : items) {
+    const bool is_selected = options_.selects(item.run);
+    if (!is_selected && item.run.started_at) ++result.left_out;
+    if (is_selected && !item.document.empty()) continue;
+    if (auto document = is_selected ? describe_(item.run) : std::nullopt) {
+      item.document_id = std::move(document->id);
+      item.document = std::move(document->json);
+    } else {
+      item.state = ExportState::left_out;
+    }
+  }
+  store_.put_exports(items);
+  std::erase_if(items, [](const ExportItem& item) { return item.state == ExportState::left_out; });
+}
+
+void Exporter::send_due(Receiver& receiver, Timestamp now, ExportResult& result,
+                        const std::stop_token& stop) {
+  const std::stop_callback cancel(stop, [&] { receiver.cancel(); });
+  for (std::int64_t after = 0; !stop.stop_requested();) {
+    auto items = store_.due_exports(receiver.name(), after, now - options_.delay, receiver.batch_size());
+    if (items.empty()) return;
+    after = items.back().number;
+    std::erase_if(items, [&](const ExportItem& item) { return may_change_(item.run); });
+    prepare(items, result);
+    if (items.empty()) continue;
+    bool failed = false;
+    try {
+      if (std::string complaint = receiver.deliver(items); result.problem.empty())
+        result.problem = std::move(complaint);
+    } catch (const Error& error) {
+      result.problem = error.what();
+      failed = true;
+    }
+    // A receiver that puts off a whole batch is not pressed with more.
+    const bool all_put_off = std::erase_if(items, [](const ExportItem& item) {
+                               return item.state == ExportState::waiting;
+                             }) == receiver.batch_size();
+    store_.put_exports(items);
+    result.sent += static_cast<std::size_t>(std::ranges::count(items, ExportState::sent, &ExportItem::state));
+    if (failed || all_put_off) return;
+  }
+}
+
+std::vector<ExportResult> Exporter::pass(Timestamp now, const std::stop_token& stop) {
+  std::vector<ExportResult> results;
+  for (const auto& receiver : receivers()) {
+    ExportResult& result = results.emplace_back(ExportResult{receiver->name(), receiver->url().text()});
+    store_.open_export(result.destination, options_.selection);
+    send_due(*receiver, now, result, stop);
+    result.waiting = store_.count_exports(result.destination, ExportState::waiting);
+    result.refused = store_.count_exports(result.destination, ExportState::refused);
+    if (result.refused > 0)
+      result.problem +=
+          fmt::format("{}{} refused for good; `crossjack export --again refused` tries once more",
+                      result.problem.empty() ? "" : "; ", format_count(result.refused));
+  }
+  return results;
+}
+
+void Exporter::reopen(ExportState state) {
+  for (const auto& receiver : receivers()) store_.reopen_exports(receiver->name(), state);
+}
+
+}  // namespace crossjack

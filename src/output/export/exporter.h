@@ -1,0 +1,52 @@
+#pragma once
+
+#include <stop_token>
+
+#include "output/export/receiver.h"
+
+namespace crossjack {
+
+// What one pass did at one destination.
+struct ExportResult {
+  std::string destination;
+  std::string url;
+  std::size_t sent = 0;
+  std::size_t left_out = 0;
+  // Since the first pass.
+  std::size_t waiting = 0;
+  std::size_t refused = 0;
+  std::string problem;  // Empty if all that was due has been taken, and none is refused.
+};
+
+// Sends each ended run in the store to each configured destination, until that has taken it.
+class Exporter {
+ public:
+  // Nothing for a run that has no document of its own.
+  using Describe = std::function<std::optional<views::UsageDocument>(const Run&)>;
+
+  // Whether a run's record may still change, so that it waits for a later pass.
+  using MayChange = std::function<bool(const Run&)>;
+
+  Exporter(Store& store, const ExportOptions& options, Describe describe, MayChange may_change)
+      : store_(store),
+        options_(options),
+        describe_(std::move(describe)),
+        may_change_(std::move(may_change)) {}
+
+  // The caller has Duty::exporting. A destination that fails does not hold up the other.
+  std::vector<ExportResult> pass(Timestamp now, const std::stop_token& stop = {});
+  // Has those in this state sent again.
+  void reopen(ExportState state);
+
+ private:
+  [[nodiscard]] std::vector<std::unique_ptr<Receiver>> receivers() const;
+  void prepare(std::vector<ExportItem>& items, ExportResult& result);
+  void send_due(Receiver& receiver, Timestamp now, ExportResult& result, const std::stop_token& stop);
+
+  Store& store_;
+  const ExportOptions& options_;
+  Describe describe_;
+  MayChange may_change_;
+};
+
+}  // namespace crossjack

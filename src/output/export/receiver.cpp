@@ -1,0 +1,31 @@
+#include "output/export/receiver.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace crossjack {
+
+Receiver::Receiver(const http::Url& url, const ExportOptions& options)
+    : url_(url),
+      options_(options),
+      client_(url, {.ca_file = options.ca_file, .timeout = 2 * minute, .max_response_bytes = 16 << 20}) {}
+
+// Halving finds a size that passes, or the one record that would otherwise hold up all behind it.
+std::string Receiver::deliver(std::span<ExportItem> items) {
+  Answer answer = send(items);
+  if (!answer.rejects_request) return std::move(answer.complaint);
+  if (items.size() == 1) {
+    items.front().state = ExportState::refused;
+    return fmt::format("job {}: {}", items.front().run.id, answer.complaint);
+  }
+  const std::string first = deliver(items.first(items.size() / 2));
+  const std::string second = deliver(items.subspan(items.size() / 2));
+  return first.empty() ? second : first;
+}
+
+std::string Receiver::said(const http::Response& response) const {
+  return fmt::format("{} answered {} '{}'", url_.text(), response.status,
+                     printable(trim(response.body).substr(0, 200)));
+}
+
+}  // namespace crossjack

@@ -1,0 +1,130 @@
+#include "output/json/portal_json.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "model/json/mapping.h"
+
+namespace crossjack::views {
+
+template <>
+struct Keys<Amounts> {
+  static void list(auto& key, const Amounts& sum) {
+    key.whole("jobs", sum.jobs);
+    key.whole("failed_jobs", sum.failed_jobs);
+    key("core_hours", sum.core_hours);
+    key("measured_core_hours", sum.measured_core_hours);
+    key("idle_core_hours", sum.idle_core_hours());
+    key("cpu_efficiency", sum.cpu_efficiency());
+    key("measured_gb_hours", sum.measured_gb_hours);
+    key("unused_gb_hours", sum.unused_gb_hours());
+    key("memory_efficiency", sum.memory_efficiency());
+    key("gpu_hours", sum.gpu_hours);
+    key("measured_gpu_hours", sum.measured_gpu_hours);
+    key("idle_gpu_hours", sum.idle_gpu_hours());
+    key("gpu_utilization", sum.gpu_utilization());
+    key("watt_hours", sum.energy());
+    key("estimated_watt_hours", sum.energy() ? Figure(sum.estimated_watt_hours) : std::nullopt);
+    key("co2_grams", sum.energy() ? Figure(sum.co2_grams) : std::nullopt);
+  }
+};
+
+template <>
+struct Keys<Listing> {
+  static void list(auto& key, const Listing& job) {
+    key("key", job.key);
+    key("cluster", job.cluster);
+    key("id", job.id);
+    key("parts", job.parts);
+    key("name", job.name);
+    key("user", job.user);
+    key("account", job.account);
+    key("partition", job.partition);
+    key("state", job.state);
+    key("rating", job.rating);
+    key("verdict", job.verdict);
+    // Records without dates count their times from zero.
+    const bool is_dated = job.submitted_at > 0;
+    key.whole_if(is_dated, "submit_time", job.submitted_at);
+    key.whole_if(is_dated, "start_time", job.started_at);
+    key.whole_if(is_dated, "end_time", job.ended_at);
+    key.whole("elapsed_seconds", job.elapsed_seconds);
+    key.whole("cpus", job.cpus);
+    key.whole("gpus", job.gpus);
+    Keys<Amounts>::list(key, job.amounts);
+    key("core_hours", job.core_hours());
+    key("gpu_hours", job.gpu_hours());
+  }
+};
+
+template <>
+struct Keys<SessionState> {
+  static void list(auto& key, auto& session) {
+    key("user", session.user);
+    key("admin", session.admin);
+    key("accounts", session.accounts);
+    key("can_sign_out", session.can_sign_out);
+    key("banner", session.banner);
+  }
+};
+
+template <>
+struct Keys<SignInLink> {
+  static void list(auto& key, auto& link) {
+    key("code", link.code);
+    key("portal_url", link.portal_url);
+    key("lasts_seconds", link.lasts_seconds);
+  }
+};
+
+std::string listing_page_json(const ListingPage& page) {
+  return dump({{"jobs", JsonWriter::write(page.jobs)},
+               {"count", page.count},
+               {"spread", JsonWriter::write(page.spread)},
+               {"catching_up", page.catching_up}},
+              -1);
+}
+
+std::string overview_json(const Overview& overview) {
+  Json days = Json::array();
+  for (const auto& [number, amounts] : overview.days)
+    days.emplace_back(JsonWriter::write(amounts))["time"] =
+        JsonWriter::whole(static_cast<double>(number) * day);
+  Json groups = Json::array();
+  for (const auto& [name, amounts] : overview.groups)
+    groups.emplace_back(JsonWriter::write(amounts))["name"] = JsonWriter::write(name);
+  return dump({{"total", JsonWriter::write(overview.total)},
+               {"days", std::move(days)},
+               {"groups", std::move(groups)},
+               {"catching_up", overview.catching_up}},
+              -1);
+}
+
+std::string session_json(const SessionState& session) { return dump(JsonWriter::write(session), -1); }
+
+std::string link_json(const SignInLink& link) { return dump(JsonWriter::write(link), -1); }
+
+SignInLink link_from_json(std::string_view text) {
+  try {
+    SignInLink link;
+    JsonReader::read(parse_ours(text.starts_with('{') ? text : "", 1), link);
+    return link;
+  } catch (const Json::exception&) {
+    throw Error("the server's answer is not a link; check that the URL is that of crossjack-server");
+  }
+}
+
+std::string saved_alerts_json(std::string_view saved, Figure time) {
+  const Json alerts =
+      Json::parse(checked_json(saved, {.depth = 5, .values = 2'000'000, .keys = 100}), nullptr, false);
+  const auto is_table = [](const Json& rows) {
+    return rows.is_array() &&
+           std::all_of(rows.begin(), rows.end(), [](const Json& row) { return row.is_object(); });
+  };
+  if (!alerts.is_object() || !std::all_of(alerts.begin(), alerts.end(), is_table))
+    throw Error("it is not what `crossjack alerts --json` prints");
+  return dump({{"time", JsonWriter::whole(time)}, {"alerts", alerts}}, -1);
+}
+
+}  // namespace crossjack::views

@@ -1,0 +1,373 @@
+#include "output/json/report_json.h"
+
+#include "analysis/findings/judge.h"
+#include "base/error.h"
+#include "output/json/advice_keys.h"
+#include "output/json/roofline_keys.h"
+#include "output/text/phrases.h"
+
+namespace crossjack::views {
+
+template <>
+struct Keys<CpuUse> {
+  static void list(auto& key, auto& cpu) {
+    key.whole("allocated", cpu.allocated);
+    key.whole("requested", cpu.requested);
+    key("seconds", cpu.seconds);
+    key("user_seconds", cpu.user_seconds);
+    key("system_seconds", cpu.system_seconds);
+    key("allocated_seconds", cpu.allocated_seconds);
+    key("efficiency", cpu.efficiency);
+    key("mean_busy", cpu.mean_busy);
+    key("peak_busy", cpu.peak_busy);
+  }
+};
+
+template <>
+struct Keys<MemoryUse> {
+  static void list(auto& key, auto& memory) {
+    key.whole("allocated_bytes", memory.allocated_bytes);
+    key.whole("peak_bytes", memory.peak_bytes);
+    key("efficiency", memory.efficiency);
+    key.whole("fullest_node_bytes", memory.fullest_node_bytes);
+    key.whole("cache_bytes", memory.cache_bytes);
+    key.whole("swap_bytes", memory.swap_bytes);
+    key.whole("oom_kills", memory.oom_kills);
+    key("upper_estimate", memory.upper_estimate);
+    key("spike_may_be_missed", memory.spike_may_be_missed);
+  }
+};
+
+template <>
+struct Keys<IoUse> {
+  static void list(auto& key, auto& io) {
+    key.whole("read_bytes", io.read_bytes);
+    key.whole("write_bytes", io.write_bytes);
+  }
+};
+
+template <>
+struct Keys<GpuUse> {
+  static void list(auto& key, auto& gpu) {
+    key.whole("allocated", gpu.allocated);
+    key("utilization", gpu.utilization);
+    key("memory_efficiency", gpu.memory_efficiency);
+    key("task_peak_utilization", gpu.task_peak_utilization);
+    key.whole("task_peak_memory_bytes", gpu.task_peak_memory_bytes);
+    key.whole("unused", gpu.unused);
+    key("coverage", gpu.coverage);
+    key.whole("memory_peak_bytes", gpu.memory_peak_bytes);
+    key("shared", gpu.shared);
+    key("in_doubt", gpu.in_doubt);
+    key("activity", gpu.activity);
+  }
+};
+
+template <>
+struct Keys<EnergyUse> {
+  static void list(auto& key, auto& energy) {
+    key("watt_hours", energy.watt_hours);
+    key("co2_grams", energy.co2_grams);
+    key("method", energy.method);
+    key("gpu_watt_hours", energy.gpu_watt_hours);
+    key("estimated_watt_hours", energy.estimated_watt_hours);
+    key("meters", energy.meters);
+    key("pue", energy.pue);
+    key("co2_grams_per_kwh", energy.co2_grams_per_kwh);
+    key("co2_source", energy.co2_source);
+  }
+};
+
+template <>
+struct Keys<Charge> {
+  static void list(auto& key, auto& charge) {
+    key("amount", charge.amount);
+    key("currency", charge.currency);
+  }
+};
+
+template <>
+struct Keys<MetricSummary> {
+  static void list(auto& key, auto& metric) {
+    key.whole("value", metric.value);
+    key("mean", metric.mean);
+    key.whole("peak", metric.peak);
+  }
+};
+
+template <>
+struct Keys<GpuCard> {
+  static void list(auto& key, auto& card) {
+    key("node", card.node);
+    key("uuid", card.uuid);
+    key.whole("minor", card.minor);
+    key("model", card.model);
+    key("slice", card.slice);
+    key("evidence", card.evidence);
+    key("shared", card.shared);
+    key("opened", card.opened);
+    key("coverage", card.coverage);
+    key("utilization", card.utilization);
+    key.whole("memory_peak_bytes", card.memory_peak_bytes);
+    key.whole("memory_total_bytes", card.memory_total_bytes);
+    key("watt_hours", card.watt_hours);
+    key("last_busy_time", card.last_busy_time);
+    key("measured_since", card.measured_since);
+    key("measured_until", card.measured_until);
+    key.whole("last_xid", card.last_xid);
+    key("sensor_failed", card.sensor_failed);
+    key.in_full("metrics", card.metrics);
+    key.charted("timeline", card.timeline);
+  }
+};
+
+template <>
+struct Keys<Program> {
+  static void list(auto& key, auto& program) {
+    key("name", program.name);
+    key("cpu_seconds", program.cpu_seconds);
+    key.whole("peak_resident_bytes", program.peak_resident_bytes);
+  }
+};
+
+template <>
+struct Keys<CoreTime> {
+  static void list(auto& key, auto& core) {
+    key("core", core.core);
+    key("seconds", core.seconds);
+  }
+};
+
+template <>
+struct Keys<Use> {
+  static void list(auto& key, auto& use) {
+    key("cpu", use.cpu);
+    key("memory", use.memory);
+    key("io", use.io);
+    key.at_top("programs", use.programs);
+    key.in_full("metrics", use.metrics);
+  }
+};
+
+template <>
+struct Keys<NodeReport> {
+  static void list(auto& key, auto& node) {
+    key("name", node.name);
+    key("status", node.status);
+    key("coverage", node.coverage);
+    Keys<Use>::list(key, node);
+    key.in_full("cores", node.cores);
+    key.charted("series", node.series);
+  }
+};
+
+template <>
+struct Keys<StepReport> {
+  static void list(auto& key, auto& step) {
+    key("name", step.name);
+    key("program", step.program);
+    key("state", step.state);
+    key("source", step.source);
+    key.whole("elapsed_seconds", step.elapsed_seconds);
+    key.whole("nodes", step.nodes);
+    key.whole("tasks", step.tasks);
+    Keys<Use>::list(key, step);
+  }
+};
+
+template <>
+struct Keys<Chart> {
+  static void list(auto& key, auto& chart) {
+    key("start_time", chart.start_time);
+    key("step_seconds", chart.step_seconds);
+    key("series", chart.series);
+  }
+};
+
+template <>
+struct Keys<Submission> {
+  static void list(auto& key, auto& submission) {
+    key("script", submission.script);
+    key("options", submission.options);
+    key.whole("memory_per_cpu_bytes", submission.memory_per_cpu_bytes);
+  }
+};
+
+template <>
+struct Keys<NodeSize> {
+  static void list(auto& key, auto& size) {
+    key.whole("cpus", size.cpus);
+    key.whole("memory_bytes", size.memory_bytes);
+    key.whole("gpus", size.gpus);
+  }
+};
+
+template <>
+struct Keys<SiteNote> {
+  static void list(auto& key, auto& note) {
+    key("rule", note.rule);
+    key("message", note.message);
+  }
+};
+
+template <>
+struct Keys<Span> {
+  static void list(auto& key, auto& span) {
+    key("start_time", span.from);
+    key("end_time", span.to);
+  }
+};
+
+template <>
+struct Keys<Gauge> {
+  static void list(auto& key, auto& gauge) {
+    key("name", gauge.name);
+    key("share", gauge.share);
+    key("detail", gauge.detail);
+  }
+};
+
+template <>
+struct Keys<Finding> {
+  static void list(auto& key, auto& finding) {
+    key("rule", finding.rule);
+    key("headline", finding.headline);
+    key("evidence", finding.evidence);
+    key("message", finding.message);
+    key("fix", finding.fix);
+    key("request", finding.request);
+    key("cost", finding.cost);
+    key("link", finding.link);
+    key("failure", finding.failure);
+    key("stretches", finding.stretches);
+  }
+};
+
+template <>
+struct Keys<Report> {
+  static void list(auto& key, auto& job) {
+    key.constant("schema", 1);
+    key("scheduler", job.scheduler);
+    key("cluster", job.cluster);
+    key("id", job.id);
+    key("raw_id", job.raw_id);
+    key("name", job.name);
+    key("user", job.user);
+    key("account", job.account);
+    key("partition", job.partition);
+    key("qos", job.qos);
+    key("state", job.state);
+    key.whole("exit_code", job.exit_code);
+    key.whole("signal", job.signal);
+    key.whole("submit_time", job.submit_time);
+    key.whole_if(!job.undated, "start_time", job.start_time);
+    key.whole_if(!job.undated, "end_time", job.end_time);
+    key.whole("elapsed_seconds", job.elapsed_seconds);
+    key.whole("time_limit_seconds", job.time_limit_seconds);
+    key("coverage", job.coverage);
+    key("job_cluster", job.job_cluster);
+    key("dag", job.dag);
+    key("dag_node", job.dag_node);
+    key("reason", job.reason);
+    key.whole("run_count", job.run_count);
+    key.whole("lost_seconds", job.lost_seconds);
+    key("verdict", job.verdict);
+    key("rating", job.rating);
+    key("findings", job.findings);
+    key("more_findings", job.more_findings);
+    key("site_notes", job.site_notes);
+    key("notes", job.notes);
+    key("dashboard_url", job.dashboard_url);
+    key("sources", job.sources);
+    Keys<Use>::list(key, job);
+    key("gpu", job.gpu);
+    key("energy", job.energy);
+    key("charge", job.charge);
+    key("submission", job.submission);
+    key.at_top("jobstats_comment", job.jobstats_comment);
+    key("node_list", job.node_list);
+    key.whole("node_count", job.node_count);
+    key("node_size", job.node_size);
+    key.at_top("nodes", job.nodes);
+    key.at_top("gpus", job.gpu.cards);
+    key.at_top("steps", job.steps);
+    key.at_top("timeline", job.timeline);
+    key.if_any("rooflines", job.rooflines);
+    key.if_any("parts", job.parts);
+    key.if_any("runs", job.runs);
+  }
+};
+
+namespace {
+
+Json wording_of(const Report& job) {
+  std::vector<std::string> costs;
+  for (const Finding* finding : all_findings(job)) costs.push_back(cost_phrase(finding->cost));
+  return {{"gauges", JsonWriter::write(job.start_time ? gauges_of(job) : std::vector<Gauge>())},
+          {"costs", JsonWriter::write(costs)},
+          {"memory_hint", JsonWriter::write(memory_hint(job))},
+          {"remarks", remarks_on(job)}};
+}
+
+}  // namespace
+
+std::string report_json(const Report& report, Detail detail) {
+  Json json = JsonWriter::write(report, detail);
+  if (detail == Detail::page) json["wording"] = wording_of(report);
+  return dump(json, detail == Detail::full ? 2 : -1);
+}
+
+std::string report_array_json(const std::vector<Report>& reports) {
+  return dump(JsonWriter::write(reports), 2);
+}
+
+std::string report_line_json(const Report& report) {
+  return dump(JsonWriter::write(report, Detail::summary, 1), -1);
+}
+
+Json report_tree(const Report& report) { return JsonWriter::write(report); }
+
+std::string report_page_json(const ReportPage& page) {
+  Json json;
+  json["jobs"] = JsonWriter::write(page.reports, Detail::summary, 1);
+  json["next_offset"] = JsonWriter::write(page.next_offset);
+  json["warning"] = JsonWriter::write(page.warning);
+  return dump(json, -1);
+}
+
+constexpr std::size_t deepest_report = 24;
+
+ReportPage page_from_json(std::string_view text) {
+  try {
+    const Json json = parse_ours(text, deepest_report);
+    ReportPage page;
+    JsonReader::read(json.at("jobs"), page.reports);
+    JsonReader::read(json.at("next_offset"), page.next_offset);
+    JsonReader::read(json.value("warning", Json()), page.warning);
+    return page;
+  } catch (const Json::exception&) {
+    throw Error("the server's answer is not a list of jobs; check that the URL is that of crossjack-server");
+  }
+}
+
+Report report_from_json(std::string_view text) {
+  try {
+    const Json json = parse_ours(text, deepest_report);
+    if (json.at("schema") != 1)
+      throw Error("the server's report has a schema that this release does not know; upgrade crossjack");
+    Report report;
+    JsonReader::read(json, report);
+    return report;
+  } catch (const Json::exception&) {
+    throw Error("the server's answer is not a job report; check that the URL is that of crossjack-server");
+  }
+}
+
+std::string error_json(std::string_view message) { return dump({{"error", message}}, -1); }
+
+std::string error_from_json(std::string_view text) {
+  const Json json = Json::parse(json_if_within(text, {.depth = 4, .values = 1000}), nullptr, false);
+  return json.contains("error") && json["error"].is_string() ? json["error"].get<std::string>() : "";
+}
+
+}  // namespace crossjack::views

@@ -1,0 +1,128 @@
+#include "output/text/roofline_view.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "output/escapes.h"
+#include "output/json/roofline_keys.h"
+#include "output/text/report_tables.h"
+
+namespace crossjack::views {
+namespace {
+
+using RooflineRows = std::vector<std::vector<std::string>>;
+
+std::string precise_duration(Seconds seconds) {
+  return seconds < 1 ? format_amount(seconds * 1000) + "ms" : format_duration(seconds);
+}
+
+RooflineRows point_rows(const Roofline& roofline) {
+  RooflineRows rows{{"Point", "Bound", "Time", "Rate", "FLOP/byte", "Of roof"}};
+  for (const RooflinePoint& point : roofline.points)
+    rows.push_back(
+        {clip(point.kind == "function" && point.name.find('(') == std::string::npos ? point.name + "()"
+                                                                                    : point.name,
+              24),
+         point.bound, cell(point.seconds, precise_duration), cell(point.flops_per_second, format_flops),
+         point.bytes == 0.0 ? "in cache" : cell(point.flops_per_byte, format_amount),
+         cell(point.share_of_attainable, format_percent)});
+  return rows;
+}
+
+// A row for each roof, and a column for each number of cores.
+RooflineRows roof_rows(const Roofline& roofline) {
+  RooflineRows rows{{"Roof"}};
+  for (const Roof& roof : roofline.roofs) {
+    if (const std::string title = count_of(roof.cores.value_or(1), "core"); rows[0].back() != title)
+      rows[0].push_back(title);
+    auto row = std::ranges::find(rows, roof.name, [](const auto& cells) { return cells[0]; });
+    if (row == rows.end()) row = rows.insert(rows.end(), {roof.name});
+    row->push_back((roof.kind == roof_kind::compute ? format_flops : format_bandwidth)(roof.per_second));
+  }
+  for (auto& row : rows) row.resize(rows[0].size());
+  return rows;
+}
+
+std::string html_table(const RooflineRows& rows) {
+  std::string html = "<table>";
+  for (const auto& row : rows) {
+    html += "<tr>";
+    for (const std::string& text : row)
+      html += fmt::format("<{0}>{1}</{0}>", &row == rows.data() ? "th" : "td", html_text(text));
+    html += "</tr>";
+  }
+  return html + "</table>\n";
+}
+
+}  // namespace
+
+std::string roofline_json(const Roofline& roofline) {
+  const RooflinePoint whole = roofline.points.empty() ? RooflinePoint{} : roofline.points.front();
+  Json json{{"schema", 1},
+            {"flops", JsonWriter::whole(whole.flops)},
+            {"bytes", JsonWriter::whole(whole.bytes)},
+            {"seconds", JsonWriter::write(whole.seconds)},
+            {"bound", JsonWriter::write(whole.bound)}};
+  json.update(JsonWriter::write(roofline));
+  return dump(json, 2);
+}
+
+std::string roofline_text(const Roofline& roofline, bool colour) {
+  Screen screen(colour);
+  screen.line({{"Roofline", Tone::strong}, {"  " + roofline.machine, Tone::faint}});
+  screen.gap();
+  if (!roofline.points.empty()) {
+    screen.paragraph({""}, {roofline.verdict, Tone::strong});
+    screen.gap();
+    show_table(screen, point_rows(roofline), 2);
+    screen.gap();
+  }
+  show_table(screen, roof_rows(roofline), 1);
+  screen.gap();
+  if (!roofline.advice.empty()) screen.line({{"What to try", Tone::strong}});
+  int number = 0;
+  for (const std::string& text : roofline.advice) screen.paragraph({fmt::format("{}. ", ++number)}, {text});
+  screen.gap();
+  for (const std::string& text : roofline.notes) screen.paragraph({""}, {text, Tone::faint});
+  return screen.text();
+}
+
+std::string roofline_page(const Roofline& roofline) {
+  std::string html = fmt::format(
+      "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" "
+      "content=\"width=device-width\"><title>Roofline</title>\n<style>:root{{color-scheme:light dark}}"
+      "body{{font:16px/1.5 system-ui,sans-serif;max-width:720px;margin:2em auto;padding:0 1em}}"
+      "svg{{max-width:100%;height:auto}}table{{margin:1em 0}}td,th{{padding:0 1.2em 0 "
+      "0;text-align:left}}</style>\n"
+      "<main><h1>Roofline</h1><p><strong>{}</strong></p>\n",
+      html_text(roofline.verdict));
+  for (const std::string& text : roofline.advice) html += fmt::format("<p>{}</p>\n", html_text(text));
+  html += roofline_svg(roofline);
+  if (!roofline.points.empty()) html += html_table(point_rows(roofline));
+  html += html_table(roof_rows(roofline));
+  for (const std::string& text : roofline.notes)
+    html += fmt::format("<p><small>{}</small></p>\n", html_text(text));
+  return html + "</main></html>\n";
+}
+
+void show_roofline(Screen& screen, const Roofline& roofline) {
+  screen.gap();
+  screen.line({{roofline.subject == "gpu" ? "GPU roofline" : "Roofline", Tone::strong},
+               {roofline.derived ? "  derived, not counted" : "  from LDMS", Tone::faint}});
+  screen.paragraph({""}, {fmt::format("{} {}", roofline.verdict, join(roofline.advice, " "))});
+  screen.paragraph({""}, {join(roofline.notes, " "), Tone::faint});
+}
+
+std::string roofs_json(const std::vector<Roof>& roofs) { return dump(JsonWriter::write(roofs), 2); }
+
+std::vector<Roof> roofs_from_json(std::string_view text) {
+  std::vector<Roof> roofs;
+  try {
+    JsonReader::read(parse_ours(text, 2), roofs);
+  } catch (const Json::exception&) {
+    roofs.clear();
+  }
+  return roofs;
+}
+
+}  // namespace crossjack::views

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "analysis/report/energy.h"
+#include "base/net/http.h"
+#include "collect/tracker/tracker.h"
+#include "store/redis/redis.h"
+
+namespace crossjack {
+
+struct AgentOptions {
+  Tracker::Options tracker;
+  std::string state_directory;
+  std::string socket_path;
+  std::optional<http::Url> server;
+  std::string key_file;
+  std::string ca_file;
+  std::optional<RedisAddress> redis;
+  std::optional<http::Endpoint> listen;
+  bool jobstats_series = false;
+  Seconds chirp_every = 5 * minute;
+  Tariff tariff;                      // For what is put into jobs' ads.
+  std::function<bool()> is_outdated;  // Asked after each regular sample.
+};
+
+enum class AgentEnd { signalled, outdated };
+
+// Measures this node's jobs until SIGTERM or SIGINT, or until its options are outdated. Throws an Error if it
+// cannot start.
+AgentEnd run_agent(AgentOptions options);
+
+}  // namespace crossjack

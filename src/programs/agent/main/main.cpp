@@ -1,0 +1,132 @@
+#include <thread>
+
+#include "base/os/host.h"
+#include "base/os/subprocess.h"
+#include "model/job_id.h"
+#include "output/json/node_json.h"
+#include "programs/agent/agent.h"
+#include "programs/agent/main/wrap_command.h"
+#include "programs/agent/startd.h"
+#include "programs/agent/task_hook.h"
+#include "programs/common/command_line.h"
+#include "programs/common/device_settings.h"
+#include "programs/common/energy_settings.h"
+#include "schedulers/slurm/conf.h"
+
+namespace crossjack {
+namespace {
+
+Tracker::Options tracker_options(const Settings& settings, const std::string& root) {
+  const std::string& cluster = settings.text("agent.cluster");
+  const std::string node = settings.text("agent.node").empty() ? host_name() : settings.text("agent.node");
+  return {.root = root,
+          .cluster = cluster.empty() ? slurm::Conf::local().cluster() : checked_cluster_name(cluster),
+          .node = node,
+          .interval = settings.number("agent.interval"),
+          .thread_states = settings.is_on("agent.thread_states"),
+          .clock_origin = wall_time() - uptime(),
+          .devices = node_devices(settings, node),
+          .htcondor = local_htcondor(settings.text("agent.base_cgroup"))};
+}
+
+AgentOptions agent_options(const Settings& settings, const std::string& root) {
+  const std::string& server = settings.text("agent.server");
+  const std::string& listen = settings.text("agent.listen");
+  const Tracker::Options tracker = tracker_options(settings, root);
+  return {.tracker = tracker,
+          .state_directory = settings.text("agent.state"),
+          .socket_path = hook_socket_path(settings.text("agent.socket")),
+          .server = server.empty() ? std::nullopt : std::optional(http::parse_url(server)),
+          .key_file = settings.text("agent.key_file"),
+          .ca_file = settings.text("agent.ca_file"),
+          .redis = RedisAddress::from(settings, "agent"),
+          .listen = listen.empty() ? std::nullopt : std::optional(http::parse_endpoint(listen)),
+          .jobstats_series = settings.is_on("agent.jobstats_series"),
+          .chirp_every = settings.number("agent.chirp_every"),
+          .tariff = {.model = power_model_from(settings),
+                     .pue = settings.number("energy.pue"),
+                     .carbon = intensity_from(settings)},
+          // A configless node has no slurm.conf until slurmd, which starts after the agent, has fetched it.
+          .is_outdated = [has_cluster = !tracker.cluster.empty()] {
+            return !has_cluster && !slurm::Conf::local().cluster().empty();
+          }};
+}
+
+[[noreturn]] void start_again(const std::vector<std::string>& arguments) {
+  log_line("slurm.conf now names the cluster, so the agent starts again");
+  const std::string path = path_beside_this_program("crossjack-agent");
+  ::execv(path.c_str(), null_terminated(arguments).data());
+  throw Error("cannot run {}: {}", path, errno_text());
+}
+
+// Power and utilization take a second look, and the slow sources a moment before the first.
+void look_at_devices(Tracker& tracker) {
+  constexpr Seconds patience = 5;
+  for (int look = 0; look < 3; ++look) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    tracker.await_gpus(patience);
+  }
+}
+
+void print_once(Tracker::Options options) {
+  raise_file_limit();
+  options.devices.gpu.dcgm_job_directory.clear();  // That is for the running agent to keep.
+  Tracker tracker(options);
+  tracker.sample_all();
+  tracker.await_names(/*patience=*/5);
+  const EnergyBook& energy = tracker.devices().energy();
+  if (tracker.devices().has_gpu_source() || !energy.meters().is_empty()) look_at_devices(tracker);
+  const auto warnings = tracker.warnings();
+  for (const std::string& warning : warnings) log_line(warning);
+  print(views::node_snapshot_json(tracker.running(/*with_unnamed=*/true), tracker.node_reading(), warnings,
+                                  {tracker.devices().gpus(), energy.meter(), energy.watts(),
+                                   energy.meters().sensors(Dir(options.root))}));
+}
+
+// Slurm fails a task whose epilog does, so nothing here may.
+void sample_for_task(const Settings::Flags& flags) {
+  try {
+    ask_for_sample(hook_socket_path(Settings::load(flags).text("agent.socket")));
+  } catch (const std::exception&) {
+    ask_for_sample(hook_socket_path(""));
+  }
+}
+
+int agent_main(CLI::App& app, const std::function<void()>& parse, const std::vector<std::string>& arguments) {
+  Settings::Flags flags;
+  bool once = false;
+  std::string root = "/";
+  app.description("Measures the Slurm and HTCondor jobs on this node and reports them to crossjack-server.");
+  add_setting_flags(app, "agent", flags);
+  app.add_flag("--once", once, "Print what is running now as JSON, and exit");
+  app.add_option("--root", root, "Read DIR/sys and DIR/proc [/]")->type_name("DIR");
+  const CLI::App* sample =
+      app.add_subcommand("sample", "For the TaskEpilog: have the running agent sample the calling job")
+          ->fallthrough();
+  app.add_subcommand("wrap", "Run an HTCondor job, and publish what it uses in its ad; see `wrap --help`");
+  parse();
+  if (app.got_subcommand("wrap")) throw UsageError("`wrap` must be the first argument");
+
+  if (sample->parsed()) {
+    sample_for_task(flags);
+    return 0;
+  }
+  const Settings settings = Settings::load(flags);
+  if (once) {
+    print_once(tracker_options(settings, root));
+    return 0;
+  }
+  if (run_agent(agent_options(settings, root)) == AgentEnd::outdated) start_again(arguments);
+  return 0;
+}
+
+}  // namespace
+}  // namespace crossjack
+
+int main(int argc, char** argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "wrap")
+    return crossjack::wrap_command({argv + 2, argv + argc});
+  return crossjack::run_main(argc, argv, "crossjack-agent", [&](CLI::App& app, const auto& parse) {
+    return crossjack::agent_main(app, parse, {argv, argv + argc});
+  });
+}

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "base/net/http_client.h"
+#include "base/net/site_key.h"
+#include "collect/tracker/spool.h"
+#include "model/wire/message.h"
+
+namespace crossjack {
+
+// Delivers to the server from a thread of its own, so that a slow or absent server never holds up a sample.
+class Uplink {
+ public:
+  // What is to be sent. Only the latest of each job is kept, so this stays small however long the server is
+  // away.
+  struct News {
+    wire::NodeStatus status;
+    std::map<UsageKey, std::string> summaries;
+    std::map<UsageKey, std::string> copies;
+    std::vector<UsageKey> finished;  // Their final copies are in the spool.
+  };
+
+  Uplink(const http::Url& server, const std::string& ca_file, SiteKey key, Spool& spool,
+         std::function<Timestamp()> clock);
+  Uplink(const Uplink&) = delete;
+  Uplink& operator=(const Uplink&) = delete;
+  // Gives what is waiting a moment to go out.
+  ~Uplink();
+
+  void post(News news);
+  // Whether the last delivery failed.
+  bool is_failing();
+
+ private:
+  void run();
+  // Sends one message. False if there is more.
+  bool deliver(News& news);
+  void exchange(wire::Message& message);
+
+  std::string server_name_;
+  http::Client client_;
+  SiteKey key_;
+  Spool& spool_;
+  std::function<Timestamp()> clock_;
+  std::string sender_;
+  std::string challenge_;
+  std::uint64_t sequence_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::optional<News> waiting_;
+  bool sending_ = false;
+  bool failing_ = false;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace crossjack

@@ -1,0 +1,136 @@
+#include "programs/alerts/alert_pass.h"
+
+#include "base/text.h"
+#include "programs/alerts/calendar.h"
+
+namespace crossjack::alerts {
+namespace {
+
+struct Judged {
+  Case given;
+  std::vector<Offence> offences;
+  Notice blank;
+};
+
+struct Standing {
+  std::optional<MailHistory> history;
+  std::string status;  // Empty for one who is listed, but not due.
+};
+
+using Standings = std::map<Topic, Standing>;
+
+std::optional<MailHistory> history_if_readable(PostOffice& post, const Topic& topic) {
+  try {
+    return post.log().history(topic);
+  } catch (const Error& error) {
+    post.report_failure(fmt::format("{}. {} is not mailed about this", error.what(), topic.user));
+    return std::nullopt;
+  }
+}
+
+// The notices that are due, by user.
+std::map<std::string, std::vector<Notice>> take_stock(const std::vector<Judged>& all, Standings& standings,
+                                                      const SiteConfig& config, PostOffice& post,
+                                                      const PassOptions& options) {
+  std::map<std::string, std::vector<Notice>> due;
+  for (const auto& [given, offences, blank] : all) {
+    for (const Offence& offence : offences) {
+      const auto [place, is_new] = standings.try_emplace(topic_of(given.entry, offence.user));
+      auto& [history, status] = place->second;
+      if (is_new) history = history_if_readable(post, place->first);
+      if (!offence.due || !status.empty()) continue;
+      const auto exempt_until = config.exemption_of(offence.user, given.entry, options.now);
+      status = exempt_until ? fmt::format("exempt until {}", date_text(*exempt_until))
+               : history    ? reason_to_wait(*history, options.days * day, options.now)
+                            : "log unreadable";
+      if (!status.empty()) continue;
+      status = options.is_held_back ? "held back" : "due";
+      if (!options.mails || options.is_held_back) continue;
+      Notice& notice = due[offence.user].emplace_back(blank);
+      notice.topic = place->first;
+      notice.letter = letter_of(given, offence);
+    }
+  }
+  return due;
+}
+
+void deliver(const std::vector<Notice>& notices, Standings& standings, PostOffice& post, Timestamp now) {
+  const Delivery delivery = post.notify(notices);
+  for (const Notice& notice : notices) {
+    auto& [history, status] = standings[notice.topic];
+    status = status_of(delivery);
+    if (delivery == Delivery::sent && history) history->sent.push_back(now);
+  }
+}
+
+Table table_of(const Judged& judged, Standings& standings) {
+  const Entry& entry = judged.given.entry;
+  const Rule& rule = *entry.rule;
+  const bool on_condor = judged.given.ledger.is_on_condor(entry.cluster);
+  const std::string scope = on_condor ? "HTCondor"
+                            : entry.partitions.empty()
+                                ? "all partitions"
+                                : join({entry.partitions.begin(), entry.partitions.end()}, ", ");
+  Table table{std::string(rule.flag),
+              entry.name,
+              fmt::format("{}: {} ({})", entry.text("report_title", rule.title), entry.cluster, scope),
+              {},
+              {},
+              rule.charted};
+  for (const Offence& offence : judged.offences) {
+    const auto& [history, status] = standings[topic_of(entry, offence.user)];
+    for (Row& row : rows_of(offence, entry, rule.report_columns)) {
+      row.insert(row.end(), {{"emails", "Emails", history ? count(history->sent.size()) : unmeasured},
+                             {"last_email_time", "Last", Moment{history ? history->last_sent() : 0}},
+                             {"mail", "Mail", offence.due ? status : ""}});
+      table.rows.push_back(offence.jobs.empty() ? std::move(row)
+                                                : as_shown(std::move(row), *offence.jobs.front()));
+    }
+  }
+  if (std::ranges::any_of(judged.offences,
+                          [&](const Offence& each) { return rests_on_scheduler(each, rule); }))
+    table.notes.emplace_back(
+        on_condor ? "Some of these rest on the figures in the jobs' ads, which can miss work and peaks, and "
+                    "which a job can write itself."
+                  : "Some of these rest on Slurm's own figures, which can miss work and peaks.");
+  return table;
+}
+
+}  // namespace
+
+std::string reason_to_wait(const MailHistory& history, Seconds pause, Timestamp now) {
+  const Timestamp last = std::max(history.last_sent(), history.unconfirmed);
+  if (last == 0 || now - last >= pause) return "";
+  return history.unconfirmed > 0 ? fmt::format("unconfirmed on {}", date_text(last))
+                                 : fmt::format("not before {}", date_text(last + pause));
+}
+
+const char* status_of(Delivery delivery) {
+  return std::array{"sent now", "due", "due", "failed", "unconfirmed"}.at(static_cast<std::size_t>(delivery));
+}
+
+std::vector<Table> run_entries(const Ledger& ledger, const std::vector<Entry>& entries,
+                               const SiteConfig& config, PostOffice& post, const PassOptions& options) {
+  std::vector<Judged> all;
+  for (const Entry& entry : entries) {
+    const Case given{ledger, entry, options.days, options.limits};
+    auto offences = entry.rule->judge(given);
+    std::erase_if(offences, [](const Offence& offence) { return !offence.listed; });
+    all.push_back({given, std::move(offences), post.blank_notice(entry, "email_file", entry.rule->letter)});
+  }
+  const Fd lock = options.mails && post.reaches_users() ? post.log().lock() : Fd();
+  Standings standings;
+  for (const auto& [user, notices] : take_stock(all, standings, config, post, options)) {
+    if (options.digest) {
+      deliver(notices, standings, post, options.now);
+    } else {
+      for (const Notice& notice : notices) deliver({notice}, standings, post, options.now);
+    }
+  }
+  std::vector<Table> tables;
+  tables.reserve(all.size());
+  for (const Judged& judged : all) tables.push_back(table_of(judged, standings));
+  return tables;
+}
+
+}  // namespace crossjack::alerts

@@ -1,0 +1,271 @@
+#include "programs/alerts/cancel_pass.h"
+
+#include "analysis/alerts/unknowns.h"
+#include "base/calendar_time.h"
+#include "base/os/clock.h"
+#include "base/text.h"
+#include "model/job_id.h"
+#include "output/json/report_json.h"
+#include "programs/alerts/calendar.h"
+#include "programs/alerts/scancel.h"
+#include "programs/alerts/warning_book.h"
+#include "programs/common/site/server_link.h"
+
+namespace crossjack::alerts {
+namespace {
+
+constexpr std::string_view warning_form =
+    R"(These running jobs of yours on <CLUSTER> hold GPUs that are doing nothing:
+
+<TABLE>
+
+Unless they start to use them, they may be cancelled in <GRACE>, so that others
+can have the GPUs. If a job is stuck or forgotten, you can end it yourself:
+
+<SCANCEL>)";
+
+constexpr std::string_view cancellation_form =
+    R"(These jobs of yours on <CLUSTER> have been cancelled, because they held GPUs that
+did nothing for <CANCEL-MIN> minutes, and still did nothing after our warning:
+
+<TABLE>
+
+Before you submit them again, please check that the program is built for GPUs,
+and that it is told to use all that the job asks for.)";
+
+constexpr auto template_keys =
+    std::to_array<std::pair<Step, std::string_view>>({{Step::first_warning, "email_file_first_warning"},
+                                                      {Step::second_warning, "email_file_second_warning"},
+                                                      {Step::sliding_warning, "email_file_sliding_warning"},
+                                                      {Step::cancel, "email_file_cancel"},
+                                                      {Step::sliding_cancel, "email_file_sliding_cancel"}});
+
+bool ends_job(Step step) { return step == Step::cancel || step == Step::sliding_cancel; }
+
+struct Suspect {
+  const JobFacts* job;
+  std::optional<Warning> warning;
+  Decision decision;
+  Timestamp judged_at = 0;
+  Seconds elapsed = 0;
+  std::string action = "left alone";
+
+  [[nodiscard]] Row fields() const {
+    Row row{{"gpus", "GPUs-Allocated", job->gpus},
+            {"gpus_unused", "GPUs-Unused", decision.idle_gpus},
+            {"action", "Action", action},
+            {"reason", "Reason", decision.reason}};
+    std::ranges::move(common_fields(*job), std::back_inserter(row));
+    return row;
+  }
+};
+
+// Asks only the server, since no other source's figures may warn or cancel a job.
+class ServerReports {
+ public:
+  explicit ServerReports(const Settings& settings) : server_(settings) {}
+
+  // Throws an Error. A server that is down is waited for once.
+  Report of(const JobFacts& job) {
+    if (!failure_.empty()) throw Error("{}", failure_);
+    try {
+      return views::report_from_json(server_.ask(fmt::format(
+          "/api/v1/jobs/{}/{}", checked_cluster_name(job.origin->cluster), checked_job_id(job.id.view()))));
+    } catch (const ServerUnusable& error) {
+      failure_ = error.what();
+      throw;
+    }
+  }
+
+  [[nodiscard]] bool has_failed() const { return !failure_.empty(); }
+
+ private:
+  ServerLink server_;
+  std::string failure_;
+};
+
+// One entry's pass.
+class Canceller {
+ public:
+  Canceller(const Entry& entry, const SiteConfig& config, PostOffice& post, ServerReports& reports,
+            bool is_held_back)
+      : entry_(entry),
+        config_(config),
+        post_(post),
+        reports_(reports),
+        is_held_back_(is_held_back),
+        book_(config.text("violation-logs-path")) {
+    for (const auto& [step, key] : template_keys) {
+      blanks_[step] = post.blank_notice(entry, key, ends_job(step) ? cancellation_form : warning_form);
+      if (ends_job(step))
+        blanks_[step].subject =
+            entry.text("email_subject", fmt::format("{}: Jobs cancelled for idle GPUs", entry.cluster));
+      if (!ends_job(step) && !entry.is_on("warnings_to_admin")) blanks_[step].copy_to.clear();
+    }
+  }
+
+  Table run(const JobList& jobs) {
+    std::vector<Suspect> suspects;
+    for (const JobFacts* job : jobs) handle(suspects.emplace_back(Suspect{job}));
+    std::map<std::pair<std::string, Step>, std::vector<Suspect*>> mails;
+    for (Suspect& suspect : suspects)
+      if (suspect.decision.step != Step::leave)
+        mails[{suspect.job->origin->user, suspect.decision.step}].push_back(&suspect);
+    for (const auto& [key, group] : mails) tell_owner(group);
+    if (post_.reaches_users()) book_.forget_old();
+    Table table{std::string(entry_.rule->flag), entry_.name,
+                fmt::format("{}: {}", entry_.text("report_title", entry_.rule->title), entry_.cluster)};
+    for (const Suspect& suspect : suspects)
+      table.rows.push_back(
+          as_shown(picked(suspect.fields(), "JobID,User,Partition,GPUs,GPUs-Unused,Hours,Action,Reason"),
+                   *suspect.job));
+    if (!post_.reaches_users() && !mails.empty())
+      table.notes.emplace_back(
+          "Nothing was done, since users were not mailed. --preview writes their mails to a folder.");
+    return table;
+  }
+
+ private:
+  void record(Suspect& suspect, std::string action) const {
+    suspect.action = std::move(action);
+    if (!post_.reaches_users()) return;
+    const JobFacts& job = *suspect.job;
+    const std::string line =
+        fmt::format("{:%Y-%m-%dT%H:%M:%S}Z {} job {} of {}: {}: {}", utc_calendar(wall_time()),
+                    entry_.cluster, job.id.view(), job.origin->user, suspect.action, suspect.decision.reason);
+    append_durably(post_.log().place_in(entry_.rule->folder, "decisions.log"), printable(line) + "\n");
+  }
+
+  void judge(Suspect& suspect) {
+    const JobFacts& job = *suspect.job;
+    if (const auto until = config_.exemption_of(job.origin->user, entry_, wall_time())) {
+      suspect.decision = {.reason = fmt::format("its owner is exempt until {}", date_text(*until))};
+      // A warning that the exemption has overruled must not count once that ends.
+      if (post_.reaches_users()) book_.forget(job);
+      return;
+    }
+    const Report report = reports_.of(job);
+    const Report& run = report.runs.empty() ? report : report.runs.back();
+    suspect.judged_at = wall_time();
+    suspect.elapsed = run.elapsed_seconds.value_or(0);
+    suspect.warning = book_.find(job);
+    const bool is_same_run = report.parts.empty() && run.cluster == entry_.cluster &&
+                             run.start_time == static_cast<Timestamp>(job.started_at);
+    suspect.decision = is_same_run ? decide(entry_, run, suspect.warning, suspect.judged_at)
+                                   : Decision{.reason = "another run has its id now"};
+    if (suspect.decision.is_void && suspect.warning && post_.reaches_users()) book_.forget(job);
+    if (suspect.decision.step == Step::leave) return;
+    if (std::string change = change_in(job); !change.empty())
+      suspect.decision = {.reason = std::move(change)};
+  }
+
+  // A job is cancelled at once, while what is known of it is fresh.
+  void handle(Suspect& suspect) {
+    Decision& decision = suspect.decision;
+    const auto spare = [&](std::string_view why) {
+      decision = {.reason = fmt::format("{}, but {}", decision.reason, why), .idle_gpus = decision.idle_gpus};
+    };
+    try {
+      judge(suspect);
+      if (decision.step != Step::leave && is_held_back_) spare("the data is not whole");
+      if (ends_job(decision.step) && entry_.is_on("do_not_cancel")) spare("do_not_cancel is set");
+      if (ends_job(decision.step) && ++cancellations_ > entry_.number("max_cancellations"))
+        spare("this pass has reached max_cancellations");
+      if (ends_job(decision.step) && post_.reaches_users()) {
+        record(suspect, "cancelling");
+        cancel(*suspect.job);
+      }
+    } catch (const Error& error) {
+      post_.report_failure(
+          fmt::format("job {} on {}: {}", suspect.job->id.view(), entry_.cluster, error.what()));
+      decision = {.reason = error.what()};
+    }
+    if (decision.step == Step::leave) record(suspect, "left alone");
+    if (ends_job(decision.step)) record(suspect, post_.reaches_users() ? "cancelled" : "would cancel");
+  }
+
+  [[nodiscard]] Notice notice_for(const std::vector<Suspect*>& group) const {
+    const Step step = group.front()->decision.step;
+    Notice notice = blanks_.at(step);
+    notice.topic.user = group.front()->job->origin->user;
+    Letter& letter = notice.letter;
+    letter = {.placeholders = cancellation_placeholders(entry_, step),
+              .sample_id = std::string(group.front()->job->id.view())};
+    JobList jobs;
+    Seconds grace = group.front()->decision.grace;
+    for (const Suspect* suspect : group) {
+      jobs.push_back(suspect->job);
+      grace = std::min(grace, suspect->decision.grace);
+      letter.table.push_back(as_shown(picked(suspect->fields(), entry_.rule->mail_columns), *suspect->job));
+      if (ends_job(step)) letter.log.push_back(picked(suspect->fields(), entry_.rule->log_columns));
+    }
+    letter.placeholders.insert(
+        {{"PARTITIONS", partitions_of(jobs)}, {"GRACE", format_duration(std::floor(std::max(0.0, grace)))}});
+    return notice;
+  }
+
+  void tell_owner(const std::vector<Suspect*>& group) {
+    const Step step = group.front()->decision.step;
+    // Admins alone would get the same copy on every pass, or be told of what did not happen.
+    const Delivery delivery =
+        post_.writes_to_users() ? post_.notify({notice_for(group)}) : Delivery::withheld;
+    if (ends_job(step)) return;
+    const Timestamp now = wall_time();
+    for (Suspect* suspect : group) {
+      if (delivery == Delivery::sent) {
+        Warning warning = step == Step::second_warning
+                              ? suspect->warning.value_or(Warning{step, now, suspect->elapsed})
+                              : Warning{step, now, suspect->elapsed + now - suspect->judged_at};
+        warning.step = step;
+        book_.keep(*suspect->job, warning);
+      }
+      record(*suspect, delivery == Delivery::sent ? (step == Step::second_warning ? "warned again" : "warned")
+                       : post_.reaches_users()    ? "could not warn"
+                                                  : "would warn");
+    }
+  }
+
+  const Entry& entry_;
+  const SiteConfig& config_;
+  PostOffice& post_;
+  ServerReports& reports_;
+  bool is_held_back_;
+  WarningBook book_;
+  std::map<Step, Notice> blanks_;
+  double cancellations_ = 0;
+};
+
+}  // namespace
+
+std::vector<Table> run_cancellations(const std::vector<Entry>& entries, const JobLoader& loader,
+                                     const SiteConfig& config, PostOffice& post, const Settings& settings) {
+  if (settings.text("client.server").empty())
+    post.report_failure(
+        "no job can be warned or cancelled, since no server is set (CROSSJACK_SERVER), and only its agents "
+        "show that a GPU is idle without a gap");
+  const Fd lock = post.reaches_users() ? post.log().lock(cancel_zero_gpu_jobs.folder) : Fd();
+  const LoadedJobs jobs = loader.load({wall_time() - minute, wall_time()}, entries);
+  // The scheduler may stand in for the server's list, since each job on it is judged by the server's report.
+  const bool is_held_back = jobs.gaps.has(Gap::lost_records);
+  ServerReports reports(settings);
+  std::set<const JobFacts*> seen;  // A job goes by the first entry that covers it.
+  std::vector<Table> tables;
+  bool has_suspects = false;
+  for (const Entry& entry : entries) {
+    JobList own;
+    jobs.ledger.each_started([&](const JobFacts& job) {
+      if (entry.covers(*job.origin) && entry.covers_nodes_of(job) && seen.insert(&job).second &&
+          may_be_cancelled(entry, job))
+        own.push_back(&job);
+    });
+    has_suspects |= !own.empty();
+    std::ranges::sort(own, was_submitted_earlier);
+    tables.push_back(Canceller(entry, config, post, reports, is_held_back).run(own));
+    std::ranges::copy(notes_on_unknowns(jobs.ledger), std::back_inserter(tables.back().notes));
+  }
+  if (is_held_back || (jobs.gaps.has(Gap::silent_server) && (reports.has_failed() || !has_suspects)))
+    post.hold_back("all warnings and cancellations are", jobs.gaps.reasons());
+  return tables;
+}
+
+}  // namespace crossjack::alerts

@@ -1,0 +1,180 @@
+#include <csignal>
+#include <filesystem>
+
+#include "analysis/alerts/cancellation.h"
+#include "analysis/alerts/overviews.h"
+#include "base/os/clock.h"
+#include "programs/alerts/alerts_command.h"
+#include "programs/alerts/calendar.h"
+#include "programs/common/command_line.h"
+#include "programs/common/file_options.h"
+#include "schedulers/slurm/conf.h"
+
+namespace crossjack::alerts {
+namespace {
+
+constexpr const char* old_name = "job_defense_shield";
+
+// The options that are not yet an Order's.
+struct Typed : FileOptions {
+  std::vector<std::string> from;
+  std::string start;
+  std::string end;
+  std::string days;
+  std::string month;
+  std::string rank_by = "core-hours";
+  bool email = false;
+  bool not_to_users = false;
+  bool not_to_admins = false;
+};
+
+void add_choices(CLI::App& app, Order& order) {
+  const auto add = [&](std::string_view flag, std::string_view help, const char* group) {
+    app.add_flag_callback(
+           fmt::format("--{}", flag), [&order, flag] { order.flags.emplace(flag); }, std::string(help))
+        ->group(group);
+  };
+  app.add_flag("--all", order.all, "Every alert and report but cancellation and statements");
+  for (const Rule* rule : all_rules()) add(rule->flag, rule->title, "Alerts");
+  add(cancel_zero_gpu_jobs.flag,
+      "Warn of running jobs with idle GPUs, and then cancel them; it acts only with --email", "Alerts");
+  for (const Overview& overview : all_overviews()) add(overview.flag, overview.help, "Reports");
+  add(waste_flag, "What stood idle, by user and account", "Reports");
+  add(follow_up_flag, "Whether users have done better since their mail", "Reports");
+  add(statements_flag, "A month's use for each account", "Reports");
+}
+
+void add_job_options(CLI::App& app, Order& order, Typed& typed) {
+  app.add_option("--config-file", order.config_path, "Limits and mail settings [/etc/crossjack/alerts.yaml]")
+      ->type_name("FILE");
+  app.add_option("-d,--days", typed.days,
+                 "The length of the period, and the least time between two mails [7]")
+      ->type_name("N");
+  app.add_option("-S,--starttime", typed.start,
+                 "Such as 2025-03-31 or 2025-03-31T14:00:00 [N days before END]")
+      ->type_name("START");
+  app.add_option("-E,--endtime", typed.end,
+                 "The same; with --from it stands for now [now, or N days after START]")
+      ->type_name("END");
+  app.add_flag("-s,--strict-start", order.strict_start, "Leave out what jobs used before the period");
+  app.add_option("-M,--clusters", order.origins.clusters, "Only these clusters [all]")
+      ->type_name("LIST")
+      ->delimiter(',');
+  app.add_option("-r,--partition", order.origins.partitions, "Only these partitions")
+      ->type_name("LIST")
+      ->delimiter(',');
+  CLI::Option* from = app.add_option("--from", typed.from,
+                                     "Read saved output of `sacct -P`, `sacct --json` or `condor_history "
+                                     "-json`; one file or several, and - is the standard input")
+                          ->type_name("FILE");
+  app.add_flag("--assume-whole", order.origins.files_cover_period,
+               "Take the files to hold every job of the period, where their jobs' times do not show it")
+      ->needs(from);
+  typed.add_to(app);
+  app.add_option("--month", typed.month, "Of the statements [the last whole one]")->type_name("YYYY-MM");
+  app.add_option("--rank-by", typed.rank_by,
+                 "The order of the waste summary: core-hours, gpu-hours, kwh or cost")
+      ->type_name("KEY");
+}
+
+void add_output_options(CLI::App& app, Order& order, Typed& typed) {
+  CLI::Option* email = app.add_flag("--email", typed.email, "Mail the users who are due");
+  app.add_flag("--no-emails-to-users", typed.not_to_users, "Send only the admins' copies, and log nothing")
+      ->needs(email);
+  app.add_flag("--no-emails-to-admins", typed.not_to_admins, "Send no copies")->needs(email);
+  app.add_flag("--digest", order.digest, "One mail for each user, with all of their alerts");
+  app.add_flag("--report", order.mail.report, "Mail the report to report-emails");
+  app.add_option("--preview", order.mail.preview, "Write the mails to this folder; send and change nothing")
+      ->type_name("DIR");
+  app.add_flag("--check", order.check, "Show when users were mailed about these alerts [60 days]");
+  app.add_flag("--dump-files", order.dump_files,
+               "Write the jobs to DEBUG_RAW.csv and DEBUG_DF.csv, without names");
+  CLI::Option* json = app.add_flag("--json", order.json, "Print JSON: the rows of each alert and report");
+  app.add_flag("--csv", order.csv, "Print CSV")->excludes(json);
+  app.add_option("--html", order.html_path, "Also write the report to this file as a page with charts")
+      ->type_name("FILE");
+}
+
+std::string usual_config() {
+  namespace fs = std::filesystem;
+  const fs::path own = "/etc/crossjack/alerts.yaml";
+  if (std::string_view(program_invocation_short_name) != old_name) return fs::exists(own) ? own.string() : "";
+  for (const fs::path& path :
+       {fs::path(program_invocation_name).replace_filename("config.yaml"), fs::path("config.yaml"), own})
+    if (fs::exists(path)) return path;
+  throw Error(
+      "there is no config.yaml beside this program or in this directory, and no {}; name one with "
+      "--config-file",
+      own.string());
+}
+
+void settle_period(Order& order, const Typed& typed) {
+  typed.apply_time_zone();
+  order.days = typed.days.empty() ? 7 : to_number<double>(typed.days).value_or(0);
+  if (order.days <= 0 || order.days > 3660)
+    throw UsageError("--days must be a number above 0 and up to 3660");
+  if (order.check && order.days == 7) order.days = 60;
+  order.now = std::floor(wall_time());
+  order.period = typed.period(typed.start, typed.end, order.now, order.days * day);
+  if (typed.end.empty() && !typed.start.empty())
+    order.period.to = std::min(order.period.to, order.period.from + order.days * day);
+  if (!typed.from.empty() && !typed.end.empty()) order.now = order.period.to;
+  order.month = month_named(typed.month, std::min(order.now, order.period.to));
+}
+
+void settle_source(Order& order, Typed& typed) {
+  auto& clusters = order.origins.clusters;
+  for (std::string& cluster : clusters) cluster = checked_cluster_name(cluster);
+  if (std::ranges::count(clusters, "all") > 0) clusters.clear();
+  std::erase(order.origins.partitions, "");
+  if (typed.from.empty() && (!typed.columns.empty() || !typed.delimiter.empty()))
+    throw UsageError("--columns and --delimiter describe a file; name it with --from");
+  if (typed.from.empty()) return;
+  typed.cluster = clusters.size() == 1 ? clusters.front() : slurm::Conf::local().cluster();
+  order.origins.files = typed.saved_files(typed.from);
+  if (order.flags.contains(cancel_zero_gpu_jobs.flag) && !order.check)
+    throw UsageError("--cancel-zero-gpu-jobs needs live measurements, which --from does not have");
+}
+
+void settle_mail(Order& order, const Typed& typed) {
+  const bool writes = typed.email || !order.mail.preview.empty();
+  order.mail.to_users = writes && !typed.not_to_users;
+  order.mail.to_admins = writes && !typed.not_to_admins;
+  if (typed.email && order.mail.preview.empty() &&
+      (!typed.start.empty() || (!typed.end.empty() && typed.from.empty())))
+    throw UsageError("mail to users is about the last days, so --email cannot go with -S or -E");
+}
+
+int alerts_main(CLI::App& app, const std::function<void()>& parse) {
+  Order order;
+  Typed typed;
+  Settings::Flags flags;
+  app.description("Reports where clusters are under-used, and tells the users concerned.");
+  add_choices(app, order);
+  add_job_options(app, order, typed);
+  add_output_options(app, order, typed);
+  add_setting_flags(app, "client", flags);
+  parse();
+
+  if (order.config_path.empty()) order.config_path = usual_config();
+  if (order.flags.empty() && !order.all && !order.dump_files)
+    throw UsageError("name an alert or a report, or give --all; see `{} --help`", app.get_name());
+  constexpr std::array<std::string_view, 4> orders{"core-hours", "gpu-hours", "kwh", "cost"};
+  const auto* const rank_by = std::ranges::find(orders, to_lower(typed.rank_by));
+  if (rank_by == orders.end()) throw UsageError("--rank-by must be core-hours, gpu-hours, kwh or cost");
+  order.waste_order = static_cast<WasteOrder>(rank_by - orders.begin());
+  settle_period(order, typed);
+  settle_source(order, typed);
+  settle_mail(order, typed);
+  std::signal(SIGPIPE, SIG_IGN);  // A server that hangs up fails one mail, not the run.
+  return carry_out(order, Settings::load(flags));
+}
+
+}  // namespace
+}  // namespace crossjack::alerts
+
+int main(int argc, char** argv) {
+  using namespace crossjack;
+  const bool is_old = std::string_view(program_invocation_short_name) == alerts::old_name;
+  return run_main(argc, argv, is_old ? alerts::old_name : "crossjack alerts", alerts::alerts_main);
+}

@@ -1,0 +1,78 @@
+#include "programs/alerts/past_mail.h"
+
+#include "analysis/alerts/follow_up.h"
+#include "programs/alerts/calendar.h"
+
+namespace crossjack::alerts {
+namespace {
+
+std::vector<Timestamp> times_mailed(PostOffice& post, const Topic& topic) {
+  try {
+    return post.log().history(topic).sent;
+  } catch (const Error& error) {
+    post.report_failure(error.what());
+    return {};
+  }
+}
+
+}  // namespace
+
+Table mail_calendar(const Rule& rule, PostOffice& post, double days, Timestamp now) {
+  const auto width = static_cast<std::size_t>(std::ceil(days));
+  Table table{.flag = std::string(rule.flag),
+              .title = fmt::format("{}: mail in the last {} days", rule.title, width),
+              .notes = {"Each character is a day, and today is the last. X is a mail."}};
+  for (const std::string& user : post.log().users_in(rule.folder)) {
+    std::string calendar(width, '.');
+    std::vector<Timestamp> times;
+    for (const Timestamp time : times_mailed(post, {std::string(rule.folder), user})) {
+      const auto ago = (std::chrono::sys_days(date_at(now)) - std::chrono::sys_days(date_at(time))).count();
+      if (ago < 0 || static_cast<std::size_t>(ago) >= width) continue;
+      calendar[width - 1 - static_cast<std::size_t>(ago)] = 'X';
+      times.push_back(time);
+    }
+    if (!times.empty())
+      table.rows.push_back({{"user", "User", user},
+                            {"days", "Days", calendar},
+                            {"emails", "Emails", count(times.size())},
+                            {"last_email_time", "Last", Moment{times.back()}}});
+  }
+  return table;
+}
+
+Table follow_ups(const std::vector<Entry>& entries, const JobLoader& loader, PostOffice& post, double days,
+                 Timestamp now) {
+  struct Mailed {
+    const Entry& entry;
+    std::string user;
+    Timestamp at;
+  };
+  std::vector<Mailed> mails;
+  for (const Entry& entry : entries) {
+    for (const std::string& user : post.log().users_in(entry.rule->folder)) {
+      auto times = times_mailed(post, topic_of(entry, user));
+      std::erase_if(times, [&](Timestamp time) {
+        return time > now - day || time < now - std::max(4 * days, 28.0) * day;
+      });
+      if (!times.empty()) mails.push_back({entry, user, times.back()});
+    }
+  }
+  Table table{.flag = "follow-up", .title = "Since their mail"};
+  if (mails.empty()) return table;
+  table.notes = {
+      "Waste is the share of a user's allocation that the alert objects to: in the jobs that the mail was "
+      "about, and in those submitted after it."};
+  // Its period is the longest that is asked of Slurm, and the report must still tell of the mail just sent.
+  try {
+    const LoadedJobs jobs =
+        loader.load({std::ranges::min_element(mails, {}, &Mailed::at)->at - days * day, now}, entries);
+    std::ranges::copy(jobs.gaps.reasons(), std::back_inserter(table.notes));
+    for (const auto& [entry, user, at] : mails)
+      table.rows.push_back(follow_up({jobs.ledger, entry, days}, user, at));
+  } catch (const Error& error) {
+    post.report_failure(fmt::format("there is no follow-up: {}", error.what()));
+  }
+  return table;
+}
+
+}  // namespace crossjack::alerts

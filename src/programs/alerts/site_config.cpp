@@ -1,0 +1,188 @@
+#include "programs/alerts/site_config.h"
+
+#include "base/text.h"
+#include "base/times.h"
+#include "programs/alerts/entry_reader.h"
+
+namespace crossjack::alerts {
+namespace {
+
+struct GlobalKey {
+  enum class Type { text, flag, port, mailbox, addresses, names_by_name, addresses_by_name };
+
+  std::string_view name;
+  Type type = Type::text;
+  std::string_view usual;
+  std::string_view choices;  // Between blanks.
+};
+
+using GlobalType = GlobalKey::Type;
+
+constexpr auto global_keys = std::to_array<GlobalKey>({
+    {"violation-logs-path"},
+    {"email-files-path"},
+    {"sender", GlobalType::mailbox},
+    {"reply-to", GlobalType::mailbox},
+    {"report-emails", GlobalType::addresses},
+    {"account-emails", GlobalType::addresses_by_name},
+    {"external-emails", GlobalType::addresses_by_name},
+    {"email-method", GlobalType::text, "simple", "simple ldap"},
+    {"email-domain-name"},
+    {"greeting-method", GlobalType::text, "basic", "basic getent ldap custom"},
+    {"greeting-command"},
+    {"workday-method", GlobalType::text, "always", "always usa file custom"},
+    {"workday-command"},
+    {"holidays-file"},
+    {"digest", GlobalType::flag},
+    {"append-fix", GlobalType::flag, "true"},
+    {"verbose", GlobalType::flag},
+    {"show-empty-reports", GlobalType::flag},
+    {"partition-renamings", GlobalType::names_by_name},
+    {"jobstats-module-path"},
+    {"jobstats-config-path", GlobalType::text, "/etc/jobstats/"},
+    {"use-external-db", GlobalType::flag},
+    {"sendmail"},
+    {"smtp-server"},
+    {"smtp-port", GlobalType::port, "25"},
+    {"smtp-user"},
+    {"smtp-password"},
+    {"smtp-security", GlobalType::text, "", "starttls tls none"},
+    {"smtp-ca-file"},
+    {"ldap-server"},
+    {"ldap-dn"},
+    {"ldap-base-dn"},
+    {"ldap-password"},
+    {"ldap-uid", GlobalType::text, "uid"},
+    {"ldap-displayname", GlobalType::text, "displayname"},
+    {"ldap-mail", GlobalType::text, "mail"},
+    {"ldap-ca-file"},
+});
+
+std::vector<std::string> global_value(const Item& item, const GlobalKey& key) {
+  if (key.type == GlobalType::addresses) return item.addresses();
+  if (key.type == GlobalType::flag) return {item.flag() ? "true" : "false"};
+  if (key.type == GlobalType::port) return {fmt::format("{:.0f}", item.number(65535))};
+  if (key.type == GlobalType::mailbox) return {item.mailbox()};
+  if (key.choices.empty()) return {item.text()};
+  const std::string choice = to_lower(item.text());
+  if (std::ranges::count(split(key.choices, ' '), choice) == 0)
+    throw item.fault(fmt::format("must be one of: {}", key.choices));
+  return {choice};
+}
+
+bool means_all(const Item& item) {
+  const auto names = item.texts();
+  return names.size() == 1 && (to_lower(names.front()) == "all" || names.front() == "*");
+}
+
+Exemption read_exemption(const Item& block) {
+  Exemption exemption;
+  for (const Item& item : block.members()) {
+    if ((item.is("cluster") || item.is("alerts")) && means_all(item)) continue;
+    if (item.is("user")) {
+      if (item.texts().size() != 1) throw item.fault("takes one user; give each an exemption");
+      exemption.user = item.texts().front();
+    } else if (item.is("cluster")) {
+      exemption.cluster = item.cluster();
+    } else if (item.is("alerts")) {
+      for (const std::string& name : item.texts()) {
+        const std::string flag = with_dashes(after_prefix(name, "--").value_or(name));
+        const Rule* nearest = std::ranges::min(
+            configurable_rules(), {}, [&](const Rule* rule) { return edit_distance(flag, rule->flag); });
+        if (nearest->flag != flag)
+          throw item.fault(
+              fmt::format("has '{}', which is no alert; did you mean '{}'?", flag, nearest->flag));
+        exemption.flags.insert(flag);
+      }
+    } else if (item.is("until")) {
+      try {
+        // A date alone lasts to its end.
+        const bool has_time = item.text().find(':') != std::string::npos;
+        exemption.until =
+            TimeReader().read(has_time ? item.text() : item.text() + " 23:59:59").value_or(Moments()).later;
+      } catch (const AmbiguousDate&) {
+        throw item.fault("may have the day first or the month; write it as 2026-03-31");
+      }
+      if (exemption.until == 0) throw item.fault("must be a date, such as 2026-03-31");
+    } else if (!item.is("reason")) {
+      throw item.unknown_among({"user", "cluster", "alerts", "until", "reason"});
+    }
+  }
+  if (exemption.user.empty() || exemption.until == 0) throw block.fault("need a user and an until, each");
+  return exemption;
+}
+
+UsageError unknown_global(const Item& item) {
+  std::vector<std::string_view> known{"exemptions"};
+  for (const GlobalKey& key : global_keys) known.push_back(key.name);
+  for (const Rule* rule : configurable_rules()) known.push_back(rule->flag);
+  return item.unknown_among(known);
+}
+
+}  // namespace
+
+SiteConfig::SiteConfig(const std::string& yaml, std::string path) : path_(std::move(path)) {
+  std::size_t named_nodes = 0;
+  for (const Item& item : Item::document(yaml, path_).members()) {
+    const std::string name = with_dashes(item.name());
+    const auto* const global = std::ranges::find(global_keys, name, &GlobalKey::name);
+    const auto rule = std::ranges::find_if(
+        configurable_rules(), [&](const Rule* each) { return name.find(each->flag) != std::string::npos; });
+    if (name.starts_with("x-") || name.starts_with('.')) continue;  // It only holds an anchor.
+    if (rule != configurable_rules().end()) {
+      has_entries_ = true;
+      if (auto entry = read_entry(item, **rule, named_nodes)) entries_.push_back(std::move(*entry));
+    } else if (global == global_keys.end() && name != "exemptions") {
+      throw unknown_global(item);
+    } else if (item.is_empty()) {
+      continue;
+    } else if (global == global_keys.end()) {
+      for (const Item& element : item.elements()) exemptions_.push_back(read_exemption(element));
+    } else if (global->type == GlobalType::names_by_name || global->type == GlobalType::addresses_by_name) {
+      for (const Item& member : item.members())
+        if (!member.is_empty())
+          maps_[name][member.name()] =
+              global->type == GlobalType::names_by_name ? std::vector{member.text()} : member.addresses();
+    } else {
+      values_[name] = global_value(item, *global);
+    }
+  }
+}
+
+std::vector<std::string> SiteConfig::list(std::string_view key) const {
+  const auto set = values_.find(key);
+  return set == values_.end() ? std::vector<std::string>() : set->second;
+}
+
+std::string SiteConfig::text(std::string_view key) const {
+  const auto set = list(key);
+  const auto place = std::ranges::find(global_keys, key, &GlobalKey::name) - global_keys.begin();
+  return set.empty() ? std::string(global_keys.at(static_cast<std::size_t>(place)).usual) : set.front();
+}
+
+const SiteConfig::Lists& SiteConfig::map(std::string_view key) const {
+  static const Lists none;
+  const auto set = maps_.find(key);
+  return set == maps_.end() ? none : set->second;
+}
+
+std::string SiteConfig::needed(std::string_view key, std::string_view purpose) const {
+  std::string value = text(key);
+  if (value.empty())
+    throw UsageError("{} needs {}; set it in {}", purpose, key,
+                     path_.empty() ? "a file, and name that with --config-file" : path_);
+  return value;
+}
+
+std::optional<Timestamp> SiteConfig::exemption_of(const std::string& user, const Entry& entry,
+                                                  Timestamp now) const {
+  std::optional<Timestamp> until;
+  for (const Exemption& exemption : exemptions_)
+    if (exemption.user == user && exemption.until >= now &&
+        (exemption.cluster.empty() || exemption.cluster == entry.cluster) &&
+        (exemption.flags.empty() || exemption.flags.contains(std::string(entry.rule->flag))))
+      raise_to(until, exemption.until);
+  return until;
+}
+
+}  // namespace crossjack::alerts

@@ -1,0 +1,91 @@
+#include "programs/alerts/summary_reader.h"
+
+#include <libdeflate.h>
+#include <openssl/evp.h>
+#include <simdjson.h>
+
+#include "base/text.h"
+#include "sources/jobstats/js1.h"
+
+namespace crossjack::alerts {
+namespace {
+
+constexpr std::size_t longest_usual_json = 1 << 20;
+constexpr std::size_t deepest_usual_json = 8;
+
+Figure figure_from(simdjson::dom::element element) {
+  double value = 0;
+  return element.get(value) == simdjson::SUCCESS && value >= 0 && value < 1e18 ? Figure(value) : std::nullopt;
+}
+
+void read_cards(simdjson::dom::element element, JobstatsSummary::Node& node,
+                Figure JobstatsSummary::Gpu::*figure) {
+  simdjson::dom::object cards;
+  if (element.get(cards) != simdjson::SUCCESS) return;
+  for (const auto [minor, value] : cards) node.gpus[std::string(minor)].*figure = figure_from(value);
+}
+
+void read_node(simdjson::dom::object figures, JobstatsSummary::Node& node) {
+  using Gpu = JobstatsSummary::Gpu;
+  for (const auto [key, value] : figures) {
+    if (key == "cpus") node.cpus = figure_from(value);
+    if (key == "total_time") node.cpu_seconds = figure_from(value);
+    if (key == "used_memory") node.used_bytes = figure_from(value);
+    if (key == "total_memory") node.total_bytes = figure_from(value);
+    if (key == "gpu_utilization") read_cards(value, node, &Gpu::percent_busy);
+    if (key == "gpu_used_memory") read_cards(value, node, &Gpu::used_bytes);
+    if (key == "gpu_total_memory") read_cards(value, node, &Gpu::total_bytes);
+  }
+}
+
+}  // namespace
+
+struct SummaryReader::Tools {
+  std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater{
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor};
+  std::string json = std::string(longest_usual_json + simdjson::SIMDJSON_PADDING, '\0');
+  std::vector<unsigned char> packed = std::vector<unsigned char>(longest_usual_json);
+  simdjson::dom::parser parser;
+};
+
+SummaryReader::SummaryReader() : tools_(std::make_unique<Tools>()) {
+  if (!tools_->inflater ||
+      tools_->parser.allocate(longest_usual_json, deepest_usual_json) != simdjson::SUCCESS)
+    throw std::bad_alloc();
+}
+
+SummaryReader::~SummaryReader() = default;
+
+bool SummaryReader::read_usual(std::string_view payload) {
+  if (payload.size() > longest_usual_json) return false;
+  // It leaves a zero for each sign of padding, which comes after the end of the gzip.
+  const int packed =
+      EVP_DecodeBlock(tools_->packed.data(), reinterpret_cast<const unsigned char*>(payload.data()),
+                      static_cast<int>(payload.size()));
+  std::size_t size = 0;
+  simdjson::dom::object nodes;
+  if (packed <= 0 ||
+      libdeflate_gzip_decompress(tools_->inflater.get(), tools_->packed.data(),
+                                 static_cast<std::size_t>(packed), tools_->json.data(), longest_usual_json,
+                                 &size) != LIBDEFLATE_SUCCESS ||
+      tools_->parser.parse(tools_->json.data(), size, false)["nodes"].get(nodes) != simdjson::SUCCESS)
+    return false;
+  summary_.nodes.clear();
+  for (const auto [name, value] : nodes) {
+    simdjson::dom::object figures;
+    if (value.get(figures) != simdjson::SUCCESS) return false;
+    read_node(figures, summary_.nodes[std::string(name)]);
+  }
+  return !summary_.nodes.empty();
+}
+
+const JobstatsSummary* SummaryReader::read(std::string_view comment) {
+  if (const auto payload = after_prefix(comment, jobstats::marker); payload && read_usual(*payload))
+    return &summary_;
+  auto unusual = jobstats::decode(comment);
+  if (!unusual) return nullptr;
+  summary_ = std::move(*unusual);
+  return &summary_;
+}
+
+}  // namespace crossjack::alerts

@@ -1,0 +1,84 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/hostlist.h"
+#include "base/os/clock.h"
+#include "base/text.h"
+#include "programs/cli/doctor/doctor.h"
+#include "sources/prometheus/prometheus.h"
+#include "store/redis/live_board.h"
+
+namespace crossjack::doctor {
+namespace {
+
+void check_series(Visit& visit, Prometheus& prometheus) {
+  const std::string& label = visit.settings.text("prometheus.cluster_label");
+  const Timestamp now = wall_time();
+  const auto found = prometheus.query(
+      fmt::format("count by ({}, instance) (last_over_time(cgroup_cpu_total_seconds[1h]))", label),
+      {now, now}, 1);
+  if (found.empty())
+    return visit.broken("Prometheus", "it has had no cgroup_cpu_total_seconds in the last hour",
+                        "have it scrape cgroup_exporter on every node, and check again while a job runs. "
+                        "With agents, prometheus.url is not needed");
+  std::set<std::string> clusters;
+  for (const Prometheus::Series& series : found)
+    if (series.labels.contains(label)) clusters.insert(series.labels.at(label));
+  const std::string& cluster = visit.conf.cluster();
+  if (label != "none" && clusters.empty())
+    return visit.broken(
+        "Prometheus", fmt::format("its cgroup series have no label '{}'", label),
+        "add that label to the scrape targets, or set prometheus.cluster_label to another or to none");
+  if (label != "none" && !cluster.empty() && !clusters.contains(cluster))
+    return visit.broken("Prometheus",
+                        fmt::format("its series have {}=\"{}\", and Slurm's cluster is '{}'", label,
+                                    *clusters.begin(), cluster),
+                        fmt::format("label this cluster's scrape targets with {}: {}", label, cluster));
+  std::set<std::string, std::less<>> nodes;
+  for (const auto& [name, size] : visit.conf.node_sizes()) nodes.emplace(short_host_name(name));
+  const auto is_a_node = [&](const Prometheus::Series& series) { return nodes.contains(series.node()); };
+  if (!nodes.empty() && std::ranges::none_of(found, is_a_node))
+    return visit.broken("Prometheus", "no `instance` of its cgroup series is a node of slurm.conf",
+                        "name the scrape targets as NODE:PORT, or relabel `instance` so");
+  visit.good("Prometheus", "it has this cluster's cgroup series");
+}
+
+}  // namespace
+
+void check_redis(Visit& visit) {
+  const std::size_t before = visit.checks.size();
+  for (const std::string section : {"agent", "client"}) {
+    const std::string& url = visit.settings.text(section + ".redis");
+    const std::string& password_file = visit.settings.text(section + ".redis_password_file");
+    if (url.empty()) continue;
+    if (section == "agent" && ::access(password_file.c_str(), R_OK) != 0 && errno == EACCES) {
+      visit.skipped("Redis", "the agents' password is private; run this as root to check it");
+      continue;
+    }
+    try {
+      const RedisAddress address = RedisAddress::parse(url, password_file);
+      LiveBoard(address, std::nullopt).check(section == "agent");
+      visit.good("Redis", fmt::format("{} can {} {}", section == "agent" ? "agents" : "top",
+                                      section == "agent" ? "write to" : "read", address.text()));
+    } catch (const Error& error) {
+      visit.failed("Redis", fmt::format("for {}.redis, {}", section, error.what()), "correct that setting");
+    }
+  }
+  if (visit.checks.size() == before) visit.skipped("Redis", "none is set");
+}
+
+void check_prometheus(Visit& visit) {
+  if (visit.settings.text("prometheus.url").empty())
+    return visit.skipped("Prometheus", "none is set as a source");
+  try {
+    Prometheus prometheus(visit.settings);
+    check_series(visit, prometheus);
+  } catch (const Error& error) {
+    visit.failed("Prometheus", error.what(), "start Prometheus, or correct prometheus.url, with its port");
+  }
+}
+
+}  // namespace crossjack::doctor

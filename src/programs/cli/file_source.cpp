@@ -1,0 +1,77 @@
+#include <set>
+
+#include "analysis/report/join.h"
+#include "base/text.h"
+#include "model/job_id.h"
+#include "programs/cli/job_source.h"
+
+namespace crossjack {
+namespace {
+
+class FileSource final : public JobSource {
+ public:
+  FileSource(const std::vector<SavedFile>& files, const Reporter& reporter,
+             const std::function<bool(const Run&)>& wanted)
+      : name_(name_of(files)),
+        cluster_(files.front().cluster),
+        is_one_file_(files.size() == 1),
+        reporter_(reporter) {
+    read_saved_files(files, {[&](Run&& run) {
+                       if ((cluster_.empty() || run.cluster == cluster_) && wanted(run))
+                         records_.push_back(std::move(run));
+                     }});
+  }
+
+  Report report(const std::string& asked, views::Detail /*detail*/) override {
+    const std::string id = asked == latest && !records_.empty() ? latest_id(records_) : asked;
+    std::vector<Run> records;
+    if (by_name_.empty())
+      for (const Run& run : records_)
+        for (const std::string& name : names_of(run)) by_name_[name].push_back(&run);
+    const auto& candidates = by_name_[group_of(id)];
+    // One task does not need the rest of its array.
+    for (const Run* run : candidates)
+      if (id == group_of(id) || run->id == id || run->id.ends_with(']') || run->dag == group_of(id))
+        records.push_back(*run);
+    std::set<std::string> others;
+    for (const Run& run : records) others.insert(run.cluster);
+    auto job = select_job(std::move(records), id, 0);
+    if (!job && !candidates.empty() && !candidates.front()->on_condor()) refuse_step(id);
+    if (!job)
+      throw Error("{} {} no job{}{}; `crossjack jobs --from FILE` lists what is there", name_,
+                  is_one_file_ ? "has" : "have", id == latest ? "" : " " + id,
+                  cluster_.empty() ? "" : " on " + cluster_);
+    // The file shows one moment, and its running jobs stay at it.
+    for (const JobPart& part : job->parts) job->now = std::max(job->now, part.back().record.recorded_at);
+    Report report = reporter_.report(std::move(*job));
+    others.erase(report.cluster);
+    if (!others.empty())
+      report.notes.push_back(fmt::format("There is also a job {} on {}; choose with -M.", id,
+                                         join({others.begin(), others.end()}, ", ")));
+    return report;
+  }
+
+  // A list is the last thing that is asked for, so it takes the records.
+  std::vector<Report> list(const Selection& selection) override {
+    by_name_.clear();
+    std::erase_if(records_, [&](const Run& run) { return !selection.may_include(run); });
+    return list_of(std::exchange(records_, {}), selection, reporter_);
+  }
+
+ private:
+  std::string name_;
+  std::string cluster_;
+  bool is_one_file_;
+  const Reporter& reporter_;
+  std::vector<Run> records_;
+  std::map<std::string, std::vector<const Run*>> by_name_;
+};
+
+}  // namespace
+
+std::unique_ptr<JobSource> file_source(const std::vector<SavedFile>& files, const Reporter& reporter,
+                                       const std::function<bool(const Run&)>& wanted) {
+  return std::make_unique<FileSource>(files, reporter, wanted);
+}
+
+}  // namespace crossjack

@@ -1,0 +1,175 @@
+#include <unistd.h>
+
+#include <set>
+
+#include "analysis/report/join.h"
+#include "base/os/clock.h"
+#include "base/os/log.h"
+#include "model/job_id.h"
+#include "programs/cli/job_source.h"
+#include "programs/common/site/server_link.h"
+#include "schedulers/htcondor/schedd.h"
+#include "schedulers/scheduler.h"
+#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/new_job.h"
+#include "schedulers/slurm/sacct.h"
+
+namespace crossjack {
+namespace {
+
+class LiveSource final : public JobSource {
+ public:
+  LiveSource(const Settings& settings, const Reporter& reporter, std::string cluster, bool signs_of_condor)
+      : reporter_(reporter),
+        cluster_(std::move(cluster)),
+        server_(settings),
+        on_condor_(choose_scheduler(settings.text("client.scheduler"), signs_of_condor) == Scheduler::condor),
+        server_cluster_(cluster_.empty() && server_.is_set() && !on_condor_ ? slurm::Conf::local().cluster()
+                                                                            : cluster_),
+        schedd_(cluster_) {}
+
+  Report report(const std::string& id, views::Detail detail) override {
+    if (const auto answer = ask_server(id, detail)) return views::report_from_json(*answer);
+    Report report = from_scheduler(id == latest ? my_latest_id() : id);
+    if (report.start_time && !report.timeline)
+      report.notes.emplace_back(server_.is_set()
+                                    ? "The server could not be asked, so there is no timeline."
+                                    : "No server is set (CROSSJACK_SERVER), so there is no timeline.");
+    return report;
+  }
+
+  std::vector<Report> list(const Selection& selection) override {
+    if (auto reports = list_from_server(selection)) return std::move(*reports);
+    JobQuery query{.users = selection.users,
+                   .accounts = selection.accounts,
+                   .period = selection.period,
+                   .timeout = 10 * minute};
+    if (selection.mine) query.users = {std::to_string(::getuid())};
+    return list_of(ask_scheduler(query), selection, reporter_);
+  }
+
+ private:
+  std::optional<std::string> ask_server(const std::string& id, views::Detail detail) {
+    const auto ask = [&](const std::string& cluster) {
+      return server_.get(fmt::format("/api/v1/jobs/{}/{}{}", cluster.empty() ? "-" : cluster, id,
+                                     detail == views::Detail::summary ? "?detail=summary" : ""));
+    };
+    // Each schedd counts from 1, so this machine's comes first.
+    if (on_condor_ && cluster_.empty() && server_.is_set() && id != latest) {
+      try {
+        if (const std::string here = schedd_.name(); !here.empty()) return ask(checked_cluster_name(here));
+      } catch (const Error&) {
+        return ask("");
+      }
+    }
+    return ask(server_cluster_);
+  }
+
+  std::vector<Run> ask_scheduler(JobQuery query) {
+    if (!cluster_.empty()) query.clusters = {cluster_};
+    try {
+      return on_condor_ ? schedd_.runs(query) : sacct_.runs(query);
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      throw Error(
+          "{}. Job reports need {}, a server (CROSSJACK_SERVER) or saved records (--from); "
+          "`crossjack run -- CMD` needs none",
+          error.what(), on_condor_ ? "HTCondor's condor_q and condor_history" : "Slurm's sacct");
+    }
+  }
+
+  std::string my_latest_id() {
+    const Timestamp now = wall_time();
+    for (const Seconds reach : {day, 30 * day}) {
+      const auto runs = ask_scheduler(
+          {.users = {std::to_string(::getuid())}, .period = Span{now - reach, now}, .without_steps = true});
+      if (!runs.empty()) return latest_id(runs);
+    }
+    throw Error("you have no job from the last 30 days; give a job's id, or submit one with {}",
+                on_condor_ ? "condor_submit" : "sbatch");
+  }
+
+  Report from_scheduler(const std::string& id) {
+    if (!on_condor_) refuse_step(id);
+    std::optional<Job> job;
+    const auto look = [&] {
+      auto records = ask_scheduler({.ids = {id}, .timeout = on_condor_ ? 10 * minute : minute});
+      job = select_job(std::move(records), id, wall_time());
+      return job.has_value();
+    };
+    // sacct may never show someone else's job.
+    const auto is_mine = [](const Run& queued) { return queued.uid == ::getuid() || ::getuid() == 0; };
+    if (!look() && !on_condor_ && !slurm::await_new_job(cluster_, id, is_mine, look))
+      throw Error("{}", slurm::not_yet_accounted(id));
+    if (!job && on_condor_)
+      throw Error(
+          "job {} is neither in the queue nor in the history of {}; `crossjack jobs` lists yours, and -M "
+          "names another schedd",
+          id, cluster_.empty() ? "this machine's schedd" : cluster_);
+    if (!job)
+      throw Error(
+          "sacct knows no job {} that you may see; `sacct -X` lists yours, and a new one takes a few seconds "
+          "to appear",
+          id);
+    reporter_.consult_other_sources(*job);
+    return reporter_.report(std::move(*job));
+  }
+
+  // The server takes one user or account at a time.
+  [[nodiscard]] std::vector<std::string> queries_for(const Selection& selection) const {
+    std::string common = fmt::format("/api/v1/jobs?limit=1000&cluster={}{}", server_cluster_,
+                                     selection.mine ? "&mine=true" : "");
+    if (selection.period)
+      common += fmt::format("&start={:.0f}&end={:.0f}", std::floor(selection.period->from),
+                            std::ceil(selection.period->to));
+    const bool by_user = !selection.users.empty();
+    std::vector<std::string> queries;
+    for (const std::string& name : by_user ? selection.users : selection.accounts)
+      queries.push_back(
+          fmt::format("{}&{}={}", common, by_user ? "user" : "account", http::percent_encode(name)));
+    if (queries.empty()) queries.push_back(common);
+    return queries;
+  }
+
+  std::optional<std::vector<Report>> list_from_server(const Selection& selection) {
+    std::vector<Report> reports;
+    // A job that is submitted meanwhile pushes another onto the next page as well.
+    std::set<std::tuple<std::string, std::string, Figure>> seen;
+    for (const std::string& query : queries_for(selection)) {
+      for (std::optional<std::size_t> offset = 0;
+           offset && (selection.newest == 0 || *offset < selection.newest);) {
+        const auto answer = server_.get(fmt::format("{}&offset={}", query, *offset));
+        if (!answer) return std::nullopt;
+        views::ReportPage page = views::page_from_json(*answer);
+        if (!page.warning.empty()) log_line(page.warning);
+        for (Report& report : page.reports)
+          if (selection.includes(report) &&
+              seen.emplace(report.cluster, report.id, report.submit_time).second)
+            reports.push_back(std::move(report));
+        offset = page.next_offset > offset ? page.next_offset : std::nullopt;
+      }
+    }
+    std::ranges::sort(reports, [](const Report& a, const Report& b) {
+      return a.submit_time != b.submit_time ? a.submit_time < b.submit_time : id_precedes(a.id, b.id);
+    });
+    return reports;
+  }
+
+  const Reporter& reporter_;
+  std::string cluster_;
+  ServerLink server_;
+  bool on_condor_;
+  std::string server_cluster_;  // Empty for any.
+  slurm::Sacct sacct_;
+  condor::Schedd schedd_;
+};
+
+}  // namespace
+
+std::unique_ptr<JobSource> live_source(const Settings& settings, const Reporter& reporter,
+                                       const std::string& cluster, bool signs_of_condor) {
+  return std::make_unique<LiveSource>(settings, reporter, cluster, signs_of_condor);
+}
+
+}  // namespace crossjack

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "model/report.h"
+
+namespace crossjack {
+
+// Which jobs to list. Empty members do not narrow it.
+struct Selection {
+  bool mine = false;
+  std::vector<std::string> users;
+  std::vector<std::string> accounts;
+  std::vector<std::string> partitions;
+  std::vector<std::string> names;
+  std::vector<std::string> states;
+  std::optional<Span> period;  // Jobs that were queued or running at some time in it.
+  std::size_t newest = 0;      // If not zero, a server need not be asked for more.
+
+  // For a record or a report.
+  [[nodiscard]] bool may_include(const auto& job) const {
+    return allows(users, job.user) && allows(accounts, job.account) && allows(names, job.name);
+  }
+
+  [[nodiscard]] bool includes(const Report& job) const {
+    const bool in_period = !period || (job.submit_time.value_or(job.start_time.value_or(0)) <= period->to &&
+                                       !ended_before(job, period->from));
+    // A job can wait in several.
+    const bool in_partition =
+        partitions.empty() || std::ranges::any_of(split(job.partition, ','), [&](auto name) {
+          return allows(partitions, std::string(name));
+        });
+    return in_period && in_partition && may_include(job) && allows(states, job.state);
+  }
+
+ private:
+  static bool ended_before(const Report& job, double time) {
+    if (!job.end_time) return false;
+    if (!job.undated) return *job.end_time < time;
+    // An undated job's end is its length.
+    return job.submit_time && *job.submit_time + *job.end_time < time;
+  }
+
+  static bool allows(const std::vector<std::string>& wanted, const std::string& value) {
+    return wanted.empty() || std::ranges::count(wanted, value) > 0;
+  }
+};
+
+}  // namespace crossjack

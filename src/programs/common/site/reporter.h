@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "analysis/findings/limits.h"
+#include "programs/common/site/site_notes.h"
+#include "programs/common/site/site_tariff.h"
+#include "sources/ldms/ldms_rates.h"
+
+namespace crossjack {
+
+// Makes reports as this site wants them: with its thresholds, its nodes' sizes, its tariff, its links and its
+// notes. Safe to share between threads.
+class Reporter {
+ public:
+  // Throws a UsageError if one of those settings is faulty. The archive is SiteTariff's.
+  explicit Reporter(const Settings& settings, std::string carbon_archive = "");
+
+  // And LDMS. For a single job's report, since it takes several queries.
+  void consult_other_sources(Job& job) const;
+  [[nodiscard]] Report report(Job job) const;
+  [[nodiscard]] const findings::Limits& limits() const { return limits_; }
+  [[nodiscard]] const SiteTariff& tariff() const { return tariff_; }
+
+ private:
+  [[nodiscard]] NodeSize node_size_of(const Run& run) const;
+  void add_links(Report& report) const;
+  [[nodiscard]] std::string dashboard_url(const Report& report, Timestamp now) const;
+
+  Settings settings_;
+  findings::Limits limits_;
+  std::map<std::string, NodeSize> sizes_by_partition_;
+  std::map<std::string, std::string> links_;
+  SiteNotes notes_;
+  SiteTariff tariff_;
+  LdmsRates rates_;
+
+  // From slurm.conf, once a job needs it.
+  mutable std::once_flag conf_read_;
+  mutable std::string cluster_;
+  mutable std::map<std::string, NodeSize> sizes_by_node_;
+};
+
+}  // namespace crossjack

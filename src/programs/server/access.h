@@ -1,0 +1,62 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/net/http.h"
+#include "base/net/site_key.h"
+#include "programs/server/sessions.h"
+#include "schedulers/slurm/roles.h"
+#include "store/sql/store.h"
+
+namespace crossjack {
+
+// A request that is turned down, with the HTTP status that says why.
+class Refusal : public Error {
+ public:
+  Refusal(unsigned status, std::string_view reason) : Error("{}", reason), status_(status) {}
+  [[nodiscard]] unsigned status() const { return status_; }
+
+ private:
+  unsigned status_;
+};
+
+struct Viewer {
+  Owner who;
+  slurm::Role role;
+  bool by_session = false;
+
+  // A user sees their own jobs, a coordinator the account's, and an admin all.
+  [[nodiscard]] bool may_see(const Run& run) const;
+};
+
+// Tells who is asking. Safe to share between threads.
+class Access {
+ public:
+  struct Options {
+    std::vector<std::string> admins;
+    std::vector<std::string> proxies;
+    std::string proxy_header;
+  };
+
+  Access(Options options, const SiteKey& key, Sessions* sessions = nullptr)
+      : options_(std::move(options)), key_(key), sessions_(sessions) {}
+
+  // Throws a Refusal.
+  Viewer identify(const http::Request& request, Timestamp now);
+  void set_roles(slurm::Roles roles);
+
+ private:
+  [[nodiscard]] std::string_view name_from_proxy(const http::Request& request) const;
+  [[nodiscard]] Owner authenticate(const http::Request& request, Timestamp now) const;
+
+  Options options_;
+  const SiteKey& key_;
+  Sessions* sessions_;
+  std::mutex mutex_;
+  slurm::Roles roles_;
+};
+
+}  // namespace crossjack

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <thread>
+#include <vector>
+
+#include "programs/server/health.h"
+
+namespace crossjack {
+
+// The server's recurring work, each on a thread of its own until this is destroyed.
+class Chores {
+ public:
+  struct Chore {
+    const char* what;  // As in "cannot ...".
+    Seconds period;
+    const char* link = nullptr;  // If it has one, each outcome is noted as that link's health.
+    Figure retry;                // After a failure, in place of the period.
+  };
+
+  explicit Chores(Health& health) : health_(health) {}
+  Chores(const Chores&) = delete;
+  Chores& operator=(const Chores&) = delete;
+  ~Chores();
+
+  // Does the work now, and then once in each period. A failure is logged.
+  void add(Chore chore, std::function<void(const std::stop_token&)> work);
+
+ private:
+  Health& health_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace crossjack

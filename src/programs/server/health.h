@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "output/json/node_json.h"
+
+namespace crossjack {
+
+// How the server's links fared when they were last used. Safe to share between threads.
+class Health {
+ public:
+  // An empty problem is a success.
+  void note(const std::string& link, std::string problem) {
+    const std::scoped_lock lock(mutex_);
+    state_.problems[link] = std::move(problem);
+  }
+
+  void forget(const std::string& link) {
+    const std::scoped_lock lock(mutex_);
+    state_.problems.erase(link);
+  }
+
+  void note_audits(std::vector<views::AuditResult> audits) {
+    const std::scoped_lock lock(mutex_);
+    state_.audits = std::move(audits);
+  }
+
+  void note_message() {
+    const std::scoped_lock lock(mutex_);
+    ++state_.messages;
+  }
+
+  void note_bad_signature(const std::string& peer, Timestamp now) {
+    constexpr std::size_t most_peers = 100;
+    const std::scoped_lock lock(mutex_);
+    ++state_.refused_messages;
+    if (state_.refused_peers.size() == most_peers) state_.refused_peers.clear();
+    state_.refused_peers[peer] = now;
+  }
+
+  views::ServerHealth state(Timestamp now) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(state_.refused_peers, [&](const auto& peer) { return peer.second < now - 2 * minute; });
+    return state_;
+  }
+
+ private:
+  std::mutex mutex_;
+  views::ServerHealth state_;
+};
+
+}  // namespace crossjack

@@ -1,0 +1,200 @@
+#include "programs/server/job_finder.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/report/join.h"
+#include "base/text.h"
+#include "model/job_id.h"
+#include "schedulers/slurm/new_job.h"
+
+namespace crossjack {
+namespace {
+
+// Whether the scheduler could have nothing to add. Polls see only the parts and runs within their period.
+bool is_settled(const Job& job) {
+  return std::ranges::all_of(job.parts, [](const JobPart& part) {
+    const Run& run = part.back().record;
+    const bool is_over =
+        run.on_condor() ? run.ended_at && run.recorded_at > *run.ended_at + 10 : is_final(run);
+    return run.with_whole_job && is_over && run.state != "REQUEUED" && run.state != "RESIZING";
+  });
+}
+
+// A job with several runs is listed where the last of them in the period stands.
+Figure last_submission_in(const JobPart& part, const std::optional<Span>& period) {
+  Figure last;
+  for (const MeasuredRun& run : part)
+    if (!period || run.record.submitted_at <= period->to) last = run.record.submitted_at;
+  return last;
+}
+
+Refusal without_scheduler(const Follower& follower, const std::string& problem) {
+  return {503,
+          fmt::format("the server cannot ask {} for the job ({}); try again, and tell an admin if it lasts",
+                      follower.title(), problem)};
+}
+
+bool has_damaged_usage(Store& store, const JobPart& part) {
+  return std::ranges::any_of(usage_names(part),
+                             [&](const std::string& name) { return store.has_damaged_usage(name); });
+}
+
+std::optional<std::string> measurements_note(Store& store, const Job& job) {
+  const auto part =
+      std::ranges::find_if(job.parts, [&](const JobPart& each) { return has_damaged_usage(store, each); });
+  if (part == job.parts.end()) return std::nullopt;
+  return fmt::format("What the agents measured of job {} is damaged in the server's store, and is left out.",
+                     part->back().record.id);
+}
+
+// Of the records that the viewer may see and that are `wanted`.
+std::optional<std::string> damaged_records(Store& store, const Viewer& viewer,
+                                           const std::function<bool(const Run&)>& wanted) {
+  std::set<std::string> ids;
+  for (const Run& run : store.damaged_runs())
+    if (viewer.may_see(run) && wanted(run) && ids.size() < 20) ids.insert(printable(run.raw_id));
+  if (ids.empty()) return std::nullopt;
+  return fmt::format("the server's record of job {} is damaged, so that is left out; tell an admin",
+                     join({ids.begin(), ids.end()}, ", "));
+}
+
+}  // namespace
+
+std::optional<Job> JobFinder::recorded(const Viewer& viewer, const std::string& cluster,
+                                       const std::string& id, Timestamp now) {
+  auto records = store_.runs_named(group_of(id));
+  std::erase_if(records, [&](const Run& run) {
+    return !viewer.may_see(run) || (!cluster.empty() && run.cluster != cluster);
+  });
+  return select_job(std::move(records), id, now);
+}
+
+std::vector<NodeUsage> JobFinder::usages_named(const std::string& name) {
+  std::vector<NodeUsage> usages = collector_.usages_named(name);
+  add_hearsay(usages, store_, name);
+  return usages;
+}
+
+void JobFinder::attach_measurements(Job& job) {
+  for (JobPart& part : job.parts) {
+    std::vector<NodeUsage> usages;
+    for (const std::string& name : usage_names(part))
+      std::ranges::move(usages_named(name), std::back_inserter(usages));
+    // Without its usages, a node that was watched would pass for an idle one.
+    if (has_damaged_usage(store_, part)) continue;
+    attach_usages(part, std::move(usages), job.now);
+    for (MeasuredRun& run : part) {
+      const Span span = allocation_span(run.record, job.now);
+      // An agent serves any schedd. One that saw nothing of a job may have missed it, as in a glidein.
+      if (run.record.on_condor() && run.usages.empty()) continue;
+      const auto cluster = run.record.on_condor() ? std::nullopt : std::optional(run.record.cluster);
+      for (const std::string& node : nodes_of(run.record))
+        run.watches[node] = agents_.watch_of(cluster, node, {span.from - 2, span.to + 2}, job.now);
+    }
+  }
+}
+
+Report JobFinder::measured(Job job) {
+  attach_measurements(job);
+  const auto note = measurements_note(store_, job);
+  Report report = reporter_.report(std::move(job));
+  if (note) report.notes.push_back(*note);
+  return report;
+}
+
+Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const std::string& id,
+                      Timestamp now) {
+  auto found = recorded(viewer, cluster, id, now);
+  std::optional<std::string> problem;
+  const auto ask_scheduler = [&] {
+    problem = follower_.refresh_job(group_of(id), Follower::a_moment, cluster);
+    found = recorded(viewer, cluster, id, now);
+    return found || problem;
+  };
+  const auto may_see = [&](const Run& queued) { return viewer.may_see(queued); };
+  if ((!found || !is_settled(*found)) && !ask_scheduler() && follower_.follows_slurm() && !is_condor_id(id) &&
+      !slurm::await_new_job(cluster, id, may_see, ask_scheduler))
+    throw Refusal(404, slurm::not_yet_accounted(id));
+  const auto damage = damaged_records(store_, viewer, [&, group = group_of(id)](const Run& run) {
+    return (run.id == group || run.raw_id == group) && (cluster.empty() || run.cluster == cluster) &&
+           store_.runs_of(run.cluster, run.raw_id).empty();
+  });
+  if (!found && damage) throw Refusal(503, *damage);
+  if (!found && std::string_view(follower_.title()) == "Slurm") refuse_step(id);
+  if (!found && problem) throw without_scheduler(follower_, *problem);
+  // Someone else's job gets the same answer as none at all.
+  if (!found)
+    throw Refusal(
+        404, fmt::format("there is no job {}{} that you may see; `{}` lists yours, and a new "
+                         "one takes a few seconds to appear",
+                         id, cluster.empty() ? "" : " on " + cluster,
+                         follower_.follows_slurm() && !is_condor_id(id) ? "sacct -X" : "crossjack jobs"));
+  attach_measurements(*found);
+  reporter_.consult_other_sources(*found);
+  const auto note = measurements_note(store_, *found);
+  Report report = reporter_.report(std::move(*found));
+  if (note) report.notes.push_back(*note);
+  if (damage) report.notes.push_back(fmt::format("The report is not whole: {}.", *damage));
+  if (problem) report.notes.push_back(fmt::format("The job's state may be out of date: {}.", *problem));
+  return report;
+}
+
+Report JobFinder::latest(const Viewer& viewer, const std::string& cluster, Timestamp now) {
+  const auto problem = viewer.who.uid ? follower_.refresh_user(*viewer.who.uid, now) : std::nullopt;
+  for (const bool only_started : {true, false}) {
+    const auto newest =
+        store_.list_runs({.cluster = cluster, .owner = viewer.who, .only_started = only_started, .limit = 1});
+    if (newest.empty()) continue;
+    const Run& run = newest.front();
+    return job(viewer, run.cluster, run.dag.empty() ? run.group_id() : run.dag, now);
+  }
+  if (problem) throw without_scheduler(follower_, *problem);
+  throw Refusal(
+      404, fmt::format("the server knows of no recent job of yours; give a job's id, or submit one with {}",
+                       follower_.follows_slurm() ? "sbatch" : "condor_submit"));
+}
+
+// Nobody can have the server ask sacct for more than they may see.
+std::optional<std::string> JobFinder::refresh(const Viewer& viewer, const RunFilter& filter, Timestamp now) {
+  if (!filter.period || filter.offset > 0) return std::nullopt;
+  JobQuery query;
+  if (!filter.user.empty()) query.users = {filter.user};
+  if (!filter.account.empty()) query.accounts = {filter.account};
+  if (filter.owner && std::ranges::count(filter.or_accounts, filter.account) == 0) {
+    query.users = {viewer.who.uid ? std::to_string(*viewer.who.uid) : viewer.who.name};
+    if (!filter.or_accounts.empty() && filter.account.empty() && filter.user != viewer.who.name)
+      if (auto problem = follower_.complete_period({.accounts = filter.or_accounts}, *filter.period, now))
+        return problem;
+  }
+  return follower_.complete_period(query, *filter.period, now);
+}
+
+views::ReportPage JobFinder::list(const Viewer& viewer, RunFilter filter, Timestamp now) {
+  if (!viewer.role.admin && !filter.owner) {
+    filter.owner = viewer.who;
+    filter.or_accounts = viewer.role.accounts;
+  }
+  views::ReportPage page;
+  page.warning = refresh(viewer, filter, now).value_or("");
+  // The user's own sacct sees more than a blind server does, and the command falls back on it.
+  if (const auto cause = page.warning.empty() ? std::nullopt : follower_.blindness())
+    throw Refusal(503, fmt::format("the server cannot see Slurm's jobs: {}", *cause));
+  const auto runs = store_.list_runs(filter);
+  if (runs.size() == filter.limit) page.next_offset = filter.offset + runs.size();
+  std::set<std::string> unreadable;
+  for (const Run& run : runs) {
+    auto records = store_.runs_of(run.cluster, run.raw_id);
+    if (records.empty()) unreadable.insert(run.raw_id);
+    std::erase_if(records, [&](const Run& other) { return !viewer.may_see(other); });
+    for (JobPart& part : parts_of(std::move(records)))
+      if (last_submission_in(part, filter.period) == run.submitted_at)
+        page.reports.push_back(measured({run.id, {std::move(part)}, now}));
+  }
+  if (const auto damage =
+          damaged_records(store_, viewer, [&](const Run& run) { return unreadable.contains(run.raw_id); }))
+    page.warning += (page.warning.empty() ? "" : "; ") + *damage;
+  return page;
+}
+
+}  // namespace crossjack

@@ -1,0 +1,224 @@
+#include <algorithm>
+
+#include "base/os/clock.h"
+#include "programs/common/command_line.h"
+#include "programs/common/file_options.h"
+#include "programs/server/importer.h"
+#include "programs/server/main/export_command.h"
+#include "programs/server/main/followed.h"
+#include "programs/server/main/store_commands.h"
+#include "programs/server/server.h"
+#include "schedulers/scheduler.h"
+#include "schedulers/slurm/conf.h"
+
+namespace crossjack {
+namespace {
+
+Portal::Options portal_options(const Settings& settings) {
+  const std::string& url = settings.text("server.portal_url");
+  return {.url = url.empty() ? std::nullopt : std::optional(http::parse_url(url)),
+          .banner = settings.text("server.portal_banner"),
+          .alerts_file = settings.text("server.alerts_file"),
+          .tls = !settings.text("server.tls_certificate").empty()};
+}
+
+std::string rules_in(const Settings& settings) {
+  std::string rules = CROSSJACK_VERSION;
+  for (const SettingInfo& setting : setting_table) {
+    if (const auto section = section_of(setting);
+        section != "advice" && section != "energy" && section != "carbon")
+      continue;
+    rules += fmt::format("\n{} {}", setting.name, settings.text(setting.name));
+    for (const Settings::Item& item : settings.items(setting.name))
+      for (const auto& [key, value] : item.keys) rules += fmt::format(" {}={}", key, value);
+  }
+  return rules;
+}
+
+Figure keep_timelines_in(const Settings& settings) {
+  const Figure days = settings.amount("server.keep_timelines_days");
+  if (days && *days < 1)
+    throw UsageError("server.keep_timelines_days must be at least 1; leave it out to keep them for ever");
+  return product(days, day);
+}
+
+ServerOptions server_options(const Settings& settings) {
+  // Slurm lets its own user see every job, and its MailProg runs as that.
+  std::vector<std::string> admins = settings.list("server.admins");
+  if (const std::string user = slurm::Conf::local().slurm_user(); !user.empty()) admins.push_back(user);
+  return {.http = {.listen = http::parse_endpoint(settings.text("server.listen")),
+                   .certificate_file = settings.text("server.tls_certificate"),
+                   .key_file = settings.text("server.tls_key")},
+          .access = {admins, settings.list("server.proxies"), settings.text("server.proxy_header")},
+          .key_file = settings.text("server.key_file"),
+          .store = store_in(settings),
+          .keep_timelines = keep_timelines_in(settings),
+          .clusters = clusters_in(settings),
+          .poll_interval = settings.number("server.poll_interval"),
+          .history = settings.number("server.history_days") * day,
+          .write_jobstats = settings.is_on("server.write_jobstats"),
+          .redis = RedisAddress::from(settings, "server"),
+          .schedulers = schedulers_in(settings),
+          .exports = ExportOptions::from(settings, wall_time()),
+          .portal = portal_options(settings),
+          .rules = rules_in(settings)};
+}
+
+struct ImportArguments : FileOptions {
+  std::vector<std::string> files;
+  std::string start;
+  std::string end;
+  bool names_data = false;  // A directory from the command line may be new.
+};
+
+void add_store_options(CLI::App& command, Settings::Flags& flags, std::string_view of_directory = "") {
+  const auto add = [&](const char* flag, const char* setting, const std::string& help, const char* type) {
+    command
+        .add_option_function<std::string>(
+            flag, [&flags, setting](const std::string& value) { flags[setting] = value; },
+            fmt::format("{} [{}]", help, setting))
+        ->type_name(type);
+  };
+  add("--data", "server.data", fmt::format("The server's directory{}", of_directory), "DIR");
+  add("--database", "server.database", "Its PostgreSQL database, if it has one", "URL");
+}
+
+void add_import_options(CLI::App& import, ImportArguments& arguments, Settings::Flags& flags) {
+  import
+      .add_option("FILE,--from", arguments.files,
+                  "Saved output of `sacct -P`, `sacct --json` or `condor_history -json`, gzipped or not; - "
+                  "is the standard input")
+      ->type_name("");
+  import
+      .add_option("-S,--starttime", arguments.start,
+                  "Without a file, ask the scheduler for the jobs that have ended since then")
+      ->type_name("START");
+  import.add_option("-E,--endtime", arguments.end, "And until then [now]")->type_name("END");
+  import
+      .add_option("-M,--cluster", arguments.cluster,
+                  "The cluster to ask about, or that of records that name none [this one]")
+      ->type_name("CLUSTER");
+  add_store_options(import, flags, "; a database is made if it has none");
+  arguments.add_to(import);
+}
+
+void import_period(Importer& importer, const ImportArguments& arguments, const Settings& settings) {
+  const Span period = arguments.period(arguments.start, arguments.end, wall_time(), 0);
+  auto [slurm, schedds] = schedulers_in(settings);
+  const std::string named = arguments.checked_cluster();
+  if (!named.empty()) {
+    slurm = slurm && std::ranges::count(schedds, named) == 0;
+    schedds.assign(slurm ? 0 : 1, named);
+  }
+  if (slurm) importer.import_from_sacct(named.empty() ? clusters_in(settings) : std::vector{named}, period);
+  for (const std::string& schedd : schedds) importer.import_from_schedd(schedd, period);
+}
+
+int import_jobs(const ImportArguments& arguments, const Settings& settings) {
+  if (arguments.files.empty() ? arguments.start.empty() : !arguments.start.empty() || !arguments.end.empty())
+    throw UsageError("name the files to import, or else give -S to import from sacct");
+  arguments.apply_time_zone();
+  const StorePlace place = store_in(settings);
+  if (!arguments.names_data && !place.may_exist())
+    throw Error(
+        "there is no database in {}; import on the server's host, or name the directory of a new one with "
+        "--data",
+        place.directory);
+  const auto store = open_store(place, StoreUse::importing);
+  Importer importer(*store);
+  std::vector<SavedFile> files = arguments.saved_files(arguments.files);
+  if (!files.empty() && files.front().cluster.empty()) {
+    const std::string cluster = slurm::Conf::local().cluster();
+    for (SavedFile& file : files) file.cluster = cluster;
+  }
+  const int status = files.empty() || importer.import_files(files) ? 0 : 1;
+  if (arguments.files.empty()) import_period(importer, arguments, settings);
+  print(importer.summary());
+  return importer.skipped_everything() || importer.has_gap() ? 1 : status;
+}
+
+void add_export_options(CLI::App& command, ExportArguments& arguments, Settings::Flags& flags) {
+  CLI::Option* print =
+      command
+          .add_option("--print", arguments.format, "Send nothing, but print every job's record, sent or not")
+          ->check(CLI::IsMember({"gracc", "bulk"}).description(""))
+          ->type_name("gracc|bulk");
+  command.add_option("-o,--output", arguments.output, "Print into this file")
+      ->type_name("FILE")
+      ->needs(print);
+  command
+      .add_option("--again", arguments.again,
+                  "Also send the jobs that were refused, or all that were ever sent")
+      ->check(CLI::IsMember({"refused", "all"}).description(""))
+      ->type_name("refused|all")
+      ->excludes(print);
+  command
+      .add_option("--from", arguments.from,
+                  "A scheduler's saved output, which is imported first unless it is only printed; one file "
+                  "or several, and - is the standard input")
+      ->type_name("FILE");
+  add_store_options(command, flags, "; --from makes a database if it has none");
+  command.add_option("-M,--cluster", arguments.cluster, "The cluster of records that name none [this one]")
+      ->type_name("CLUSTER");
+  arguments.add_to(command);
+  add_setting_flags(command, "export", flags);
+}
+
+int server_main(CLI::App& app, const std::function<void()>& parse) {
+  Settings::Flags flags;
+  std::string user;
+  double days = 30;
+  app.description(
+      "Stores what the agents measure, joins it with the scheduler's records, and serves reports.");
+  add_setting_flags(app, "server", flags);
+  CLI::App* token =
+      app.add_subcommand("token", "Print a token that stands for a user where MUNGE does not run")
+          ->fallthrough();
+  token->add_option("USER", user, "The user")->required();
+  token->add_option("--days", days, "How long it is good for [30]")->check(CLI::Range(0.0, 3650.0));
+  ImportArguments import_arguments;
+  CLI::App* import =
+      app.add_subcommand("import", "Put past jobs into the database; the server may be running");
+  add_import_options(*import, import_arguments, flags);
+  ExportArguments export_arguments;
+  CLI::App* exporting =
+      app.add_subcommand("export", "Send ended jobs to OSG's GRACC, or to Elasticsearch or OpenSearch");
+  add_export_options(*exporting, export_arguments, flags);
+  std::string file;
+  CLI::App* backup = app.add_subcommand("backup", "Save the whole store in a file; servers may be running");
+  CLI::App* restoring = app.add_subcommand("restore", "Fill an empty store from such a file");
+  CLI::App* migrate =
+      app.add_subcommand("migrate", "Copy a stopped server's SQLite database to an empty PostgreSQL one");
+  CLI::App* repair = app.add_subcommand(
+      "repair", "Check the store, and drop what is damaged or lost for good; servers may be running");
+  for (CLI::App* command : {backup, restoring})
+    command->add_option("FILE", file, "The backup")->required()->type_name("");
+  for (CLI::App* command : {backup, restoring, migrate, repair}) add_store_options(*command, flags);
+  parse();
+
+  const Settings settings = Settings::load(flags);
+  import_arguments.names_data = export_arguments.names_data = flags.contains("server.data");
+  if (import->parsed()) return import_jobs(import_arguments, settings);
+  if (exporting->parsed()) return export_command(export_arguments, settings);
+  if (token->parsed()) {
+    print(SiteKey::load(settings.text("server.key_file")).make_token(user, wall_time() + days * day) + "\n");
+  } else if (backup->parsed()) {
+    backup_command(file, settings);
+  } else if (restoring->parsed()) {
+    restore_command(file, settings);
+  } else if (repair->parsed()) {
+    repair_command(settings);
+  } else if (migrate->parsed()) {
+    migrate_command(settings);
+  } else {
+    run_server(server_options(settings), Reporter(settings, carbon_archive_in(settings)));
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace crossjack
+
+int main(int argc, char** argv) {
+  return crossjack::run_main(argc, argv, "crossjack-server", crossjack::server_main);
+}

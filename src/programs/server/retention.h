@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stop_token>
+
+#include "store/sql/store.h"
+
+namespace crossjack {
+
+// Of all that was last sampled before then. Where CO2 goes by the hour, it is weighed by the timeline of the
+// job's power, which therefore stays.
+void drop_old_timelines(Store& store, Timestamp before, bool co2_by_the_hour, const std::stop_token& stop);
+
+}  // namespace crossjack

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/net/http_server.h"
+#include "output/export/options.h"
+#include "programs/common/site/reporter.h"
+#include "programs/server/follower.h"
+#include "programs/server/portal.h"
+#include "store/redis/redis.h"
+
+namespace crossjack {
+
+struct ServerOptions {
+  http::Server::Options http;
+  Access::Options access;
+  std::string key_file;
+  StorePlace store;
+  Figure keep_timelines;  // For so many seconds.
+  std::vector<std::string> clusters;
+  Seconds poll_interval = 30;
+  Seconds history = 7 * day;
+  bool write_jobstats = false;
+  std::optional<RedisAddress> redis;
+  Schedulers schedulers;
+  ExportOptions exports;
+  Portal::Options portal;
+  std::string rules;  // Changes with anything that would change a report.
+};
+
+// Serves until SIGTERM or SIGINT. Throws an Error if it cannot start.
+void run_server(ServerOptions options, const Reporter& reporter);
+
+}  // namespace crossjack

@@ -1,0 +1,49 @@
+#include "programs/wrap/publish.h"
+
+#include "analysis/report/job_report.h"
+#include "programs/wrap/connection.h"
+
+namespace crossjack::chirp {
+namespace {
+
+Job job_in(const SlotJob& slot, NodeUsage usage, Seconds suspended) {
+  const Timestamp now = usage.sampled_at;
+  MeasuredRun run;
+  Run& record = run.record;
+  record.scheduler = "htcondor";
+  record.cluster = slot.schedd;
+  record.id = record.raw_id = slot.id;
+  record.state = usage.ended_at ? "COMPLETED" : "RUNNING";
+  record.started_at = record.submitted_at = usage.started_at;
+  record.recorded_at = now;
+  if (usage.ended_at) record.ended_at = usage.ended_at = now;
+  record.elapsed_seconds = std::max(0.0, now - usage.started_at - suspended);
+  record.node_list = usage.key.node;
+  record.cpus = record.requested_cpus = slot.cpus;
+  record.memory_bytes = slot.memory_bytes;
+  record.gpus = slot.gpus;
+  run.watches[usage.key.node].spans.add(usage.lifetime());
+  run.usages.push_back(std::move(usage));
+  return {slot.id, {{std::move(run)}}, now};
+}
+
+}  // namespace
+
+Report report_slot(const SlotJob& slot, NodeUsage usage, const Tariff& tariff, Seconds suspended) {
+  return report_job(job_in(slot, std::move(usage), suspended), {}, tariff);
+}
+
+// A starter that waits for a slow access point could not end the job meanwhile either.
+void send_update(const ChirpAddress& address, const std::vector<views::AdAttribute>& attributes,
+                 bool is_last) {
+  Connection(address, is_last ? 30 : 5).set(attributes);
+}
+
+void publish(const ChirpAddress& address, const SlotJob& slot, NodeUsage usage, const Tariff& tariff) {
+  const bool has_ended = usage.ended_at.has_value();
+  const bool is_final = has_ended && usage.complete;
+  const Report report = report_slot(slot, std::move(usage), tariff);
+  send_update(address, views::chirp_attributes(report, is_final, slot.checkpoints), has_ended);
+}
+
+}  // namespace crossjack::chirp

@@ -1,0 +1,302 @@
+#include "store/sql/listings.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/os/clock.h"
+#include "store/sql/checksum.h"
+#include "store/sql/runs.h"
+#include "store/sql/totals.h"
+
+namespace crossjack::sql {
+namespace {
+
+// In the order of their columns.
+constexpr std::array listed_texts{&Listing::id,    &Listing::raw_id, &Listing::name,   &Listing::partition,
+                                  &Listing::state, &Listing::rating, &Listing::verdict};
+
+// Parts that were submitted further apart are of two jobs that had the same id.
+constexpr Seconds longest_submission = 7 * day;
+
+// A row's columns, with the verdict as it is shown.
+std::vector<Value> columns_of(const Listing& job, std::int64_t key, std::int64_t origin) {
+  std::vector<Value> values;
+  values.reserve(36);
+  values.insert(values.end(), {key, job.parent, job.parts, origin});
+  for (const auto text : listed_texts) values.emplace_back(job.*text);
+  values.insert(values.end(),
+                {job.submitted_at, nullable(job.started_at), nullable(job.ended_at), job.counted_until,
+                 nullable(job.elapsed_seconds), nullable(job.cpus), nullable(job.gpus)});
+  for (const auto amount : all_amounts) values.emplace_back(job.amounts.*amount);
+  return values;
+}
+
+// The verdict's column begins with a checksum of the row and its origin. That has a mark on either side, so
+// that one damaged byte cannot make it look like a row of release 0.1.0, which has none.
+constexpr char checksum_mark = '\x1e';
+constexpr std::size_t checksum_prefix_bytes = 10;
+constexpr std::size_t verdict_column = 10;
+
+std::string checksum_prefix(const Listing& job, std::int64_t key, std::int64_t origin) {
+  std::vector<Value> values = columns_of(job, key, origin);
+  values.insert(values.end(), {job.cluster, indexable(job.account), indexable(job.user), nullable(job.uid)});
+  return fmt::format("{0}{1:08x}{0}", checksum_mark, checksum_of(values));
+}
+
+// False if the listing does not match it.
+bool take_checksum(Listing& job, std::int64_t origin) {
+  const std::string prefix = job.verdict.substr(0, checksum_prefix_bytes);
+  if (!prefix.starts_with(checksum_mark) && !prefix.ends_with(checksum_mark)) return true;
+  job.verdict.erase(0, prefix.size());
+  return prefix == checksum_prefix(job, job.key, origin);
+}
+
+void note_damaged_listing(Connection& database, std::int64_t key, std::string cluster, std::string raw_id) {
+  database.damage().note({.kind = DamagedRow::Kind::listing,
+                          .key = {key},
+                          .cluster = std::move(cluster),
+                          .job = std::move(raw_id)});
+}
+
+// Reads every listing. Returns the origins whose totals are not the sums of their sound listings.
+std::set<OriginName> read_all_listings(Connection& database) {
+  database.query(
+      "SELECT number, raw_id FROM listings WHERE NOT EXISTS "
+      "(SELECT 1 FROM origins WHERE origins.origin = listings.origin)",
+      {},
+      [&](const Row& row) { note_damaged_listing(database, row.integer(0), "", std::string(row.bytes(1))); });
+  TotalsCheck totals;
+  each_listing(database, "1 = 1", {}, [&](Listing&& job, std::int64_t origin) {
+    if (job.parts == 0) totals.add(job, origin);
+  });
+  return totals.wrong_origins(database);
+}
+
+void add_up_anew(Connection& database, const std::set<OriginName>& origins) {
+  TotalsWriter totals(database);
+  for (const OriginName& origin : origins) totals.clear(origin);
+  for (const auto& range : listing_ranges(database)) {
+    std::vector<Listing> jobs;
+    each_listing(database, "number BETWEEN ? AND ? AND parts = 0", range,
+                 [&](Listing&& job, std::int64_t /*origin*/) { jobs.push_back(std::move(job)); });
+    for (const Listing& job : jobs) totals.add_to(origins, job);
+  }
+  totals.finish();
+}
+
+class ListingWriter {
+ public:
+  explicit ListingWriter(Connection& database) : database_(database), totals_(database) {}
+
+  void put(const Unlisted& job) {
+    const auto before =
+        read("raw_id = ? AND cluster = ? AND parts = 0 ORDER BY submitted_at", {job.raw_id, job.cluster});
+    for (std::size_t i = 0; i < job.listings.size(); ++i) {
+      Listing listing = job.listings[i];
+      listing.parent = whole_for(listing);
+      if (i < before.size()) {
+        listing.key = before[i].key;
+        if (listing == before[i]) continue;
+        count(before[i], -1);
+      }
+      count(listing, 1);
+      write(listing);
+    }
+    for (std::size_t i = job.listings.size(); i < before.size(); ++i) {
+      count(before[i], -1);
+      remove(before[i].key);
+    }
+  }
+
+  // If it was a whole, that is made again from its parts.
+  void drop_damaged(std::int64_t key) {
+    remove(key);
+    wholes_.insert(key);
+  }
+
+  void finish() {
+    for (const std::int64_t key : wholes_) {
+      if (const auto parts = read("parent = ? AND parent != 0", {key}); parts.empty()) {
+        remove(key);
+      } else {
+        write(whole_of(parts));
+      }
+    }
+    totals_.finish();
+    std::int64_t revision = database_.integer("SELECT max(revision) FROM revisions");
+    BulkInsert insert(database_, "INSERT INTO revisions",
+                      "ON CONFLICT (listing) DO UPDATE SET revision = excluded.revision");
+    for (const std::int64_t key : changed_) insert.add({++revision, key});
+    insert.finish();
+  }
+
+ private:
+  std::vector<Listing> read(std::string_view condition, const std::vector<Value>& values) {
+    std::vector<Listing> found;
+    each_listing(database_, condition, values,
+                 [&](Listing&& job, std::int64_t /*origin*/) { found.push_back(std::move(job)); });
+    return found;
+  }
+
+  void count(const Listing& job, int sign) {
+    totals_.add(job, sign);
+    if (job.parent != 0) wholes_.insert(job.parent);
+  }
+
+  // Parts of different accounts get different wholes, so that a coordinator's has nothing of another's.
+  std::int64_t whole_for(const Listing& part) {
+    const std::string group = group_of(part.id);
+    if (group == part.id) return 0;
+    const std::int64_t key = database_.integer(
+        "SELECT number FROM listings WHERE raw_id = ? AND parts > 0 AND origin = ? AND abs(submitted_at - ?) "
+        "< ?",
+        {group, totals_.origin_of(part), part.submitted_at, longest_submission});
+    return key != 0 ? key : write(whole_of({&part, 1}));
+  }
+
+  std::int64_t write(const Listing& job) {
+    const std::int64_t key = job.key != 0 ? job.key : ++last_key_;
+    const std::int64_t origin = totals_.origin_of(job);
+    std::vector<Value> values = columns_of(job, key, origin);
+    const std::string verdict = checksum_prefix(job, key, origin) + job.verdict;
+    values[verdict_column] = verdict;
+    if (job.key != 0) remove(key);
+    database_.query(
+        "INSERT INTO listings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        values);
+    changed_.insert(key);
+    return key;
+  }
+
+  void remove(std::int64_t key) {
+    database_.query("DELETE FROM listings WHERE number = ?", {key});
+    changed_.insert(key);
+  }
+
+  Connection& database_;
+  TotalsWriter totals_;
+  std::set<std::int64_t> wholes_;  // Those whose parts have changed.
+  std::set<std::int64_t> changed_;
+  std::int64_t last_key_ = database_.integer("SELECT max(number) FROM listings");
+};
+
+}  // namespace
+
+void unlist(Connection& database, const Run& run) {
+  database.query("INSERT INTO unlisted (raw_id, cluster, due_at) VALUES (?, ?, 0)",
+                 {run.raw_id, run.cluster});
+}
+
+// A running job's listing is renewed with its record, and not for each copy from each of its nodes.
+void unlist(Connection& database, const NodeUsage& usage) {
+  database.query(fmt::format("INSERT INTO unlisted (raw_id, cluster, due_at) SELECT raw_id, cluster, 0 {}",
+                             ended_runs_of_usage),
+                 {usage.key.job, usage.raw_id});
+}
+
+void unlist_all(Connection& database) {
+  database.query("DELETE FROM unlisted");
+  database.query(
+      "INSERT INTO unlisted (raw_id, cluster, due_at) SELECT raw_id, cluster, 0 FROM runs ORDER BY "
+      "submitted_at");
+}
+
+std::vector<Unlisted> unlisted(Connection& database, Timestamp now, std::size_t limit) {
+  std::vector<Unlisted> jobs;
+  std::map<std::pair<std::string, std::string>, std::size_t> places;
+  database.query(
+      "SELECT number, cluster, raw_id FROM unlisted WHERE due_at <= ? ORDER BY number DESC LIMIT ?",
+      {now, count(limit)}, [&](const Row& row) {
+        const auto [place, is_new] =
+            places.try_emplace({std::string(row.bytes(1)), std::string(row.bytes(2))}, jobs.size());
+        if (is_new) jobs.push_back({{}, place->first.first, place->first.second});
+        jobs[place->second].changes.push_back(row.integer(0));
+      });
+  return jobs;
+}
+
+std::span<const Unlisted> put_listings(Connection& database, std::span<const Unlisted> jobs,
+                                       Seconds timeout) {
+  const Seconds deadline = uptime() + timeout;
+  ListingWriter writer(database);
+  while (!jobs.empty()) {
+    const Unlisted& job = jobs.front();
+    jobs = jobs.subspan(1);
+    writer.put(job);
+    for (const std::int64_t change : job.changes)
+      database.query("DELETE FROM unlisted WHERE number = ?", {change});
+    if (job.again_at)
+      database.query("INSERT INTO unlisted (raw_id, cluster, due_at) VALUES (?, ?, ?)",
+                     {job.raw_id, job.cluster, *job.again_at});
+    if (uptime() > deadline) break;
+  }
+  writer.finish();
+  return jobs;
+}
+
+void check_listings(Connection& database) {
+  // A damaged listing explains totals that do not fit.
+  if (!read_all_listings(database).empty() && database.damage().rows(DamagedRow::Kind::listing).empty())
+    database.damage().note({.kind = DamagedRow::Kind::totals});
+}
+
+void mend_listings(Connection& database) {
+  Damage& damage = database.damage();
+  // Another process may have mended them, and given their keys to other jobs.
+  for (const DamagedRow& known : damage.rows(DamagedRow::Kind::listing)) damage.forget(known);
+  const std::set<OriginName> wrong = read_all_listings(database);
+  ListingWriter writer(database);
+  const std::string queue =
+      "INSERT INTO unlisted (raw_id, cluster, due_at) SELECT raw_id, cluster, 0 FROM runs ";
+  for (const DamagedRow& damaged : damage.rows(DamagedRow::Kind::listing)) {
+    writer.drop_damaged(std::get<std::int64_t>(damaged.key.front()));
+    database.query(queue + "WHERE raw_id = ?", {damaged.job});
+  }
+  writer.finish();
+  // The raw id may be what was damaged.
+  database.query(
+      queue + "WHERE NOT EXISTS (SELECT 1 FROM listings WHERE listings.raw_id = runs.raw_id AND parts = 0)");
+  if (!wrong.empty()) add_up_anew(database, wrong);
+  damage.forget({.kind = DamagedRow::Kind::totals});
+}
+
+std::vector<std::vector<Value>> listing_ranges(Connection& database) {
+  constexpr std::int64_t keys_in_a_range = 5000;
+  std::vector<std::vector<Value>> ranges;
+  for (std::int64_t last = 0; last < INT32_MAX;) {
+    const std::int64_t first = database.integer("SELECT min(number) FROM listings WHERE number > ?", {last});
+    if (first <= last || first >= INT32_MAX) break;
+    last = first + keys_in_a_range - 1;
+    ranges.push_back({first, last});
+  }
+  return ranges;
+}
+
+void each_listing(Connection& database, std::string_view condition, const std::vector<Value>& values,
+                  const std::function<void(Listing&&, std::int64_t)>& visit) {
+  const std::string sql = fmt::format(
+      "SELECT cluster, account, user_name, uid, listings.* FROM listings CROSS JOIN origins "
+      "WHERE origins.origin = listings.origin AND {}",
+      condition);
+  database.query(sql, values, [&](const Row& row) {
+    Listing job;
+    int column = 0;
+    for (std::string* text : {&job.cluster, &job.account, &job.user}) *text = row.bytes(column++);
+    if (const std::int64_t uid = row.integer(column++); uid >= 0) job.uid = static_cast<std::uint32_t>(uid);
+    for (std::int64_t* number : {&job.key, &job.parent, &job.parts}) *number = row.integer(column++);
+    const std::int64_t origin = row.integer(column++);
+    for (const auto text : listed_texts) job.*text = row.bytes(column++);
+    job.submitted_at = row.number(column++);
+    for (Figure* time : {&job.started_at, &job.ended_at}) *time = row.figure(column++);
+    job.counted_until = row.number(column++);
+    for (Figure* figure : {&job.elapsed_seconds, &job.cpus, &job.gpus}) *figure = row.figure(column++);
+    for (const auto amount : all_amounts) job.amounts.*amount = row.number(column++);
+    if (!take_checksum(job, origin))
+      return note_damaged_listing(database, job.key, std::move(job.cluster), std::move(job.raw_id));
+    visit(std::move(job), origin);
+  });
+}
+
+}  // namespace crossjack::sql

@@ -1,0 +1,289 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "model/listing.h"
+#include "model/node_usage.h"
+#include "model/run.h"
+#include "model/spans.h"
+
+namespace crossjack {
+
+// The database failed, which says nothing about the job that was being worked on.
+class StoreFailure : public Error {
+ public:
+  using Error::Error;
+};
+
+// A user is known by uid where both sides have one, and otherwise by name.
+struct Owner {
+  std::string name;
+  std::optional<std::uint32_t> uid;
+
+  [[nodiscard]] bool owns(const Run& run) const {
+    return uid && run.uid ? uid == run.uid : !name.empty() && name == run.user;
+  }
+};
+
+// Empty members do not narrow the list.
+struct RunFilter {
+  std::string cluster;
+  std::string user;
+  std::string account;
+  // Only this owner's runs and those of these accounts.
+  std::optional<Owner> owner;
+  std::vector<std::string> or_accounts;
+  std::optional<Span> period;  // Runs that were queued or running at some time in it.
+  bool only_started = false;
+  std::size_t limit = 100;
+  std::size_t offset = 0;
+};
+
+struct WatchRecord {
+  std::string cluster;
+  std::string node;
+  Timestamp began = 0;  // By the agent's clock; it names the record while its span grows.
+  Span span;
+};
+
+// A job that agents have measured.
+struct MeasuredJob {
+  std::string cluster;  // Empty if the agents do not know it.
+  std::string raw_id;
+  Timestamp sampled_at = 0;  // The last time, by the site's clock.
+};
+
+// An ended run whose facts are missing or out of date.
+struct ChangedRun {
+  std::int64_t change = 0;
+  Run run;
+  std::string facts;  // For the caller to fill in. Empty if alerts have no use for the run.
+};
+
+// What has become of an ended run at one destination. The values are stored.
+enum class ExportState { waiting, sent, refused, left_out };
+
+struct ExportItem {
+  std::int64_t number = 0;
+  Run run;
+  ExportState state = ExportState::waiting;
+  // Both are empty until it is first tried. They then stay, so that a second try says the same.
+  std::string document_id;
+  std::string document;
+  bool replaces = false;  // It was sent before, and the receiver's copy is to give way.
+};
+
+// A raw id whose listings are missing or out of date.
+struct Unlisted {
+  std::vector<std::int64_t> changes;
+  std::string cluster;
+  std::string raw_id;
+  // For the caller to fill in: one for each job that has had the id, oldest first,
+  std::vector<Listing> listings;
+  std::optional<Timestamp> again_at;  // and when to ask for them again, even without a change.
+};
+
+// Whose jobs. The members are those of RunFilter.
+struct Reach {
+  std::string cluster;
+  std::string user;
+  std::string account;
+  std::optional<Owner> owner;
+  std::vector<std::string> or_accounts;
+};
+
+struct ListingQuery {
+  Reach reach;
+  Span period;         // Jobs that were queued or running at some time in it.
+  std::string search;  // A part of the name, or a whole id, user, account or partition.
+  std::string state;
+  std::string rating;
+  std::int64_t parts_of = 0;        // A whole's key, for its parts in place of whole jobs.
+  std::optional<std::size_t> sort;  // A place in listing_figures; or else by submission.
+  bool descending = true;           // Unknown figures come last in either direction.
+  std::size_t limit = 50;
+  std::size_t offset = 0;
+};
+
+enum class Level { cluster, account, user };
+
+// Stands for a person for a while: in a link to the portal, or in a browser that has followed one.
+struct Pass {
+  std::string digest;  // Of its secret, which is not kept.
+  Owner owner;
+  Timestamp expires_at = 0;
+};
+
+// What one server has lately heard from an agent, for the others.
+struct Hearsay {
+  std::string cluster;
+  std::string node;
+  Timestamp heard_at = 0;
+  Seconds clock_offset = 0;
+  std::string status;  // A message that has nothing else.
+};
+
+// The same of a job on a node.
+struct HeardUsage {
+  NodeUsage usage;  // Without timelines.
+  Seconds interval = 0;
+  Timestamp silent_at = 0;
+};
+
+// Work that only one process may do at a time. The values name locks, which all releases must agree on.
+enum class Duty { leading = 1, exporting, listing, summing_up, settling_condor };
+
+// A duty is this process's until this is destroyed, or the database has given the process up.
+class Claim {
+ public:
+  Claim() = default;
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+  virtual ~Claim() = default;
+
+  // Throws an Error if it is lost. Whoever leads must call it every few seconds.
+  virtual void confirm() = 0;
+};
+
+// All that the server keeps. Each call may come from any thread, and throws an Error on failure. Writes take
+// turns, across all processes, and reads do not wait for them. Every write may be repeated or come late
+// without harm, and nothing here assumes a single server or a particular engine.
+//
+// Readers leave out a damaged row and go on, and `damage` then names it. With a run they leave out the other
+// runs of its raw id, and with a usage the job's other usages, since the rest would pass for the whole job.
+class Store {
+ public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  virtual ~Store() = default;
+
+  // The later record of a run wins.
+  virtual void put_runs(std::span<const Run> runs) = 0;
+  // For records that may lack columns: they only fill the gaps of known runs. Returns how many were new.
+  virtual std::size_t add_runs(std::span<const Run> runs) = 0;
+  // With their facts and listings. What has been exported of them stays on record.
+  virtual void remove_runs(std::span<const Run> runs) = 0;
+  // In any cluster: the runs with this raw id, group id, SLUID or DAG.
+  virtual std::vector<Run> runs_named(const std::string& name) = 0;
+  virtual std::vector<Run> running_runs() = 0;
+  virtual std::set<std::string> running_raw_ids() = 0;
+  virtual std::vector<Run> runs_of(const std::string& cluster, const std::string& raw_id) = 0;
+  // Newest submission first. A damaged one keeps its place, with only its ids and its time of submission.
+  virtual std::vector<Run> list_runs(const RunFilter& filter) = 0;
+
+  virtual std::vector<Run> waiting_runs() = 0;
+
+  // Each write of an ended run, or of a usage of one, is a change. A run is listed once for each.
+  virtual std::vector<ChangedRun> changed_runs(Span ended, std::size_t limit) = 0;
+  // Settles those changes, but no later ones.
+  virtual void put_facts(std::span<const ChangedRun> runs) = 0;
+  // Of the runs that ended from the period's start on and were submitted by its end, in the order of their
+  // ends. After about `limit` it stops, and returns the start with which to go on.
+  virtual std::optional<Timestamp> each_facts(Span period, std::size_t limit,
+                                              const std::function<void(std::string_view)>& visit) = 0;
+
+  // Each write of a run, or of an ended usage, is a change to its listing. The latest changes come first.
+  virtual std::vector<Unlisted> unlisted(Timestamp now, std::size_t limit) = 0;
+  // Settles those changes, and keeps up the listings of wholes and the daily totals.
+  virtual void put_listings(std::span<const Unlisted> jobs) = 0;
+  virtual void unlist_all() = 0;
+  virtual ListingPage listings(const ListingQuery& query) = 0;
+  // Reads what any process has listed since, so that the next question need not.
+  virtual void follow_listings() = 0;
+  // Of the whole days that the period touches.
+  virtual Overview overview(const Reach& reach, Span period, Level groups) = 0;
+
+  // It drops those that have expired, and all but an owner's newest few dozen.
+  virtual void put_pass(const Pass& pass, Timestamp now) = 0;
+  virtual std::optional<Pass> pass(const std::string& digest) = 0;
+  // Of all who ask at once, one gets it.
+  virtual std::optional<Pass> take_pass(const std::string& digest) = 0;
+
+  // A copy replaces the one that it supersedes. Ended usages are on disk for certain when this returns.
+  virtual void put_usages(std::span<const NodeUsage> usages) = 0;
+  virtual std::optional<NodeUsage> usage(const UsageKey& key) = 0;
+  // In any cluster: the usages with this raw id or SLUID.
+  virtual std::vector<NodeUsage> usages_named(const std::string& name) = 0;
+  // The jobs that were sampled since then, at a time for which the store has no run of theirs.
+  virtual std::vector<MeasuredJob> unrecorded_jobs(Timestamp since) = 0;
+  // Of up to `limit` usages that were last sampled before then, all timelines but the `kept` metrics'. That
+  // is no change to their runs. Returns how many it did.
+  virtual std::size_t drop_timelines(Timestamp before, std::span<const Metric> kept, std::size_t limit) = 0;
+
+  // A span only grows.
+  virtual void put_watches(std::span<const WatchRecord> watches) = 0;
+  virtual std::vector<WatchRecord> watches(const std::string& node, Span during) = 0;
+
+  // From now on each ended run, whenever it was or is stored, waits for the destination.
+  // One that was left out waits again when it or `selection` changes.
+  virtual void open_export(const std::string& destination, const std::string& selection) = 0;
+  // The waiting ones, by number.
+  virtual std::vector<ExportItem> due_exports(const std::string& destination, std::int64_t after,
+                                              Timestamp ended_by, std::size_t limit) = 0;
+  // On disk for certain when this returns. An item whose document id another has is turned to left out.
+  virtual void put_exports(std::span<ExportItem> items) = 0;
+  virtual std::size_t count_exports(const std::string& destination, ExportState state) = 0;
+  // Those in this state wait again, for a new document. If they were sent, that replaces the old one.
+  virtual void reopen_exports(const std::string& destination, ExportState state) = 0;
+
+  // How far some source has been followed.
+  virtual void put_cursor(const std::string& name, Timestamp position) = 0;
+  virtual std::optional<Timestamp> cursor(const std::string& name) = 0;
+
+  // What this process knows to be damaged or lost, and after a semicolon how to mend it. It reads nothing.
+  virtual std::optional<std::string> damage() = 0;
+  [[nodiscard]] virtual bool has_vanished() const = 0;
+  // Of the same knowledge. These runs have only their ids, owner and account; `put_runs` mends them.
+  virtual std::vector<Run> damaged_runs() = 0;
+  virtual bool has_damaged_usage(const std::string& name) = 0;
+  // Reads the whole store in search of damage, while others go on using it.
+  virtual void check(const std::stop_token& stop) = 0;
+  // Quick. It finds out whether the store has vanished, and forgets the damage that has been mended.
+  virtual void recheck() = 0;
+  // Has damaged facts, listings and totals worked out again.
+  virtual void mend_derived() = 0;
+  // Checks the store, drops its damaged rows for good and accepts a loss. Returns what it gave up.
+  virtual std::vector<std::string> repair() = 0;
+
+  // Nothing if another process has the duty. The second waits some seconds for it, and then throws.
+  virtual std::unique_ptr<Claim> try_claim(Duty duty) = 0;
+  virtual std::unique_ptr<Claim> claim(Duty duty) = 0;
+
+  // Whether other servers may be using it. The calls below are only for a store that is shared.
+  [[nodiscard]] virtual bool is_shared() const = 0;
+  // The latest of each wins. A crash of the database loses them all, and agents soon say them again.
+  virtual void put_hearsay(std::span<const Hearsay> agents, std::span<const HeardUsage> usages) = 0;
+  virtual std::vector<Hearsay> hearsay_since(Timestamp heard_at) = 0;
+  // In any cluster: those with one of these raw ids or SLUIDs.
+  virtual std::vector<HeardUsage> heard_usages(std::span<const std::string> names) = 0;
+  virtual void each_heard_usage(Span silent_at, const std::function<void(HeardUsage&&)>& visit) = 0;
+  virtual void drop_hearsay(Timestamp agents_heard_by, Timestamp usages_silent_by) = 0;
+};
+
+// PostgreSQL's database at the URL, or without one SQLite's in the directory.
+struct StorePlace {
+  std::string directory;
+  std::string url;
+
+  [[nodiscard]] std::string file() const { return directory + "/crossjack.db"; }
+  [[nodiscard]] bool may_exist() const;
+};
+
+// Makes or migrates the tables. A database of a later release is refused untouched.
+enum class StoreUse { serving, importing };
+std::unique_ptr<Store> open_store(const StorePlace& place, StoreUse use = StoreUse::serving);
+inline std::unique_ptr<Store> open_sqlite_store(const std::string& directory,
+                                                StoreUse use = StoreUse::serving) {
+  return open_store({directory}, use);
+}
+
+}  // namespace crossjack

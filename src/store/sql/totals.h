@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "store/sql/sql.h"
+#include "store/sql/store.h"
+
+// The part of the store that knows whose jobs are whose, and their totals by day.
+
+namespace crossjack::sql {
+
+// Level, cluster, account, user and uid, as in the table of origins.
+using OriginName = std::tuple<std::int64_t, std::string, std::string, std::string, std::int64_t>;
+
+// Gathers one transaction's changes to the totals.
+class TotalsWriter {
+ public:
+  explicit TotalsWriter(Connection& database) : database_(database) {}
+
+  std::int64_t origin_of(const Listing& job) { return origins_of(job).back(); }
+  void add(const Listing& job, int sign);
+  // For making some origins' totals anew.
+  void clear(const OriginName& origin);
+  void add_to(const std::set<OriginName>& origins, const Listing& job);
+  void finish();
+
+ private:
+  using Origins = std::array<std::int64_t, 3>;  // By level.
+
+  const Origins& origins_of(const Listing& job);
+  void add(std::span<const std::int64_t> origins, const Listing& job, int sign);
+
+  Connection& database_;
+  std::map<std::tuple<std::string, std::string, std::string, std::int64_t>, Origins> origins_;
+  std::map<std::pair<std::int64_t, std::int64_t>, std::array<std::int64_t, all_amounts.size()>> changes_;
+};
+
+// Compares the totals with the listings. It keeps only a weighted sum of each origin's days and amounts.
+class TotalsCheck {
+ public:
+  void add(const Listing& job, std::int64_t origin);
+  [[nodiscard]] std::set<OriginName> wrong_origins(Connection& database) const;
+
+ private:
+  std::map<std::int64_t, std::uint64_t> listed_;  // By a user's origin.
+};
+
+// A condition on the table of origins. It appends the values that it needs, which point into `reach`.
+std::string within(const Connection& database, const Reach& reach, Level level, std::vector<Value>& values);
+
+Overview overview(Connection& database, const Reach& reach, Span period, Level groups);
+
+}  // namespace crossjack::sql
