@@ -231,19 +231,6 @@ paths:
         - *by
         - {name: processes, in: query, description: The busiest are 20, schema: {enum: [busiest, all], default: busiest}}
       responses: *live
-  /api/v1/facts:
-    get:
-      summary: For `crossjack alerts`, and only for admins, what alerts need of each run of a period.
-      parameters:
-        - {name: start, in: query, schema: {type: integer}, description: Seconds since 1970}
-        - {name: end, in: query, schema: {type: integer}, description: Seconds since 1970}
-        - {name: next, in: query, schema: {type: integer}, description: What the page before ended with}
-        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 50000}}
-      responses:
-        "200":
-          description: Protocol Buffers, with the fields of src/model/wire/facts_codec.h
-          content: {application/x-protobuf: {}}
-        default: *error
   /api/v1/health:
     get:
       summary: For admins, how the server's links fared when they were last used

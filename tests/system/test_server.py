@@ -98,6 +98,20 @@ def test_tls(site):
     assert "hostname mismatch" in site.crossjack("ann", "1", "--ca-file", certificate).stderr
 
 
+def test_the_openapi_file_has_no_key_twice():
+    def check(node):
+        if isinstance(node, yaml.MappingNode):
+            keys = [key.value for key, _ in node.value]
+            assert len(keys) == len(set(keys)), keys
+            for _, value in node.value:
+                check(value)
+        elif isinstance(node, yaml.SequenceNode):
+            for item in node.value:
+                check(item)
+
+    check(yaml.compose((REPOSITORY / "docs/openapi.yaml").read_text()))
+
+
 def test_answers_are_as_the_openapi_file_says(site):
     site.start_server("--admins", "ann")
     site.start_agent()
