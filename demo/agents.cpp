@@ -56,9 +56,9 @@ Load load_at(const Planned& job, std::size_t node, double phase) {
 }
 
 // One job on one node.
-class Tenancy {
+class DeviceShare {
  public:
-  Tenancy(const Planned& job, const std::string& node, std::size_t place, Timestamp now)
+  DeviceShare(const Planned& job, const std::string& node, std::size_t place, Timestamp now)
       : job_(job),
         place_(place),
         length_((job.end > 0 ? job.end : now) - job.start),
@@ -147,7 +147,7 @@ class Tenancy {
 struct DemoAgent {
   wire::Message message;
   Spans watched;
-  std::vector<Tenancy> running;
+  std::vector<DeviceShare> running;
   bool goes_quiet = false;
 };
 
@@ -175,9 +175,9 @@ std::map<std::string, DemoAgent> agents_in(const std::string& path, Timestamp no
       const Seconds length = job.end - job.start;
       if (job.shape == "outage")
         agent.watched.remove({job.start + agent_outage.from * length, job.start + agent_outage.to * length});
-      Tenancy tenancy(job, nodes[place], place, now);
-      agent.message.copies.push_back(wire::encode_copy(tenancy.usage));
-      if (job.end == 0) agent.running.push_back(std::move(tenancy));
+      DeviceShare device_share(job, nodes[place], place, now);
+      agent.message.copies.push_back(wire::encode_copy(device_share.usage));
+      if (job.end == 0) agent.running.push_back(std::move(device_share));
     }
   }
   return agents;
@@ -185,9 +185,9 @@ std::map<std::string, DemoAgent> agents_in(const std::string& path, Timestamp no
 
 void report(DemoAgent& agent, http::Client& client, const SiteKey& key, std::string& challenge) {
   wire::Message& message = agent.message;
-  for (Tenancy& tenancy : agent.running) {
-    tenancy.sample(wall_time());
-    message.summaries.push_back(wire::encode_summary(tenancy.usage));
+  for (DeviceShare& device_share : agent.running) {
+    device_share.sample(wall_time());
+    message.summaries.push_back(wire::encode_summary(device_share.usage));
   }
   agent.watched.add({agent.watched.list().back().to, wall_time()});
   message.status.watched = agent.watched.list();

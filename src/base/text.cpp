@@ -49,20 +49,6 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-int nesting_of(std::string_view json) {
-  int deepest = 0;
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < json.size(); ++i) {
-    const char c = json[i];
-    if (c == '\\') ++i;
-    if (c == '"') quoted = !quoted;
-    if (!quoted && (c == '{' || c == '[')) deepest = std::max(deepest, ++depth);
-    if (!quoted && (c == '}' || c == ']') && depth > 0) --depth;
-  }
-  return deepest;
-}
-
 std::string count_of(double count, std::string_view noun) {
   return fmt::format("{:.0f} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -69,9 +69,6 @@ std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
 std::size_t edit_distance(std::string_view from, std::string_view to);
 
-// How deep the arrays and objects of a JSON text go.
-int nesting_of(std::string_view json);
-
 // "1 node", "2 nodes".
 std::string count_of(double count, std::string_view noun);
 

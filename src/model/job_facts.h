@@ -17,8 +17,6 @@ namespace crossjack {
 // In place of a Figure, which is twice the size. Every comparison with it is false.
 inline constexpr float unmeasured = std::numeric_limits<float>::quiet_NaN();
 
-inline Figure figure_of(double value) { return std::isnan(value) ? std::nullopt : Figure(value); }
-
 // The start of a text, cut between characters.
 class ShortText {
  public:

@@ -51,7 +51,7 @@ struct Submission {
 };
 
 // What a job has written into its own record. Its owner can make that anything.
-struct OwnWord {
+struct SelfReported {
   Figure elapsed_seconds;  // What the other figures are of.
   Figure cpu_seconds;
   Figure memory_peak_bytes;
@@ -64,7 +64,7 @@ struct OwnWord {
   std::string energy_method;
   bool is_final = false;
 
-  bool operator==(const OwnWord&) const = default;
+  bool operator==(const SelfReported&) const = default;
 };
 
 // HTCondor keeps one ad for a job, with running totals. These place a run among the job's others.
@@ -138,7 +138,7 @@ struct Run {
   Figure gpu_memory_peak_bytes;
   Figure measured_at;  // Of the scheduler's figures, while it runs.
   Attempt attempt;
-  OwnWord own_word;
+  SelfReported self_reported;
 
   [[nodiscard]] bool on_condor() const { return scheduler == htcondor; }
   [[nodiscard]] std::string group_id() const { return group_of(id); }

@@ -44,12 +44,12 @@ void saved_rows(std::string_view input) {
 void live_sacct(std::string_view input) {
   const auto in_pieces_of = [&](std::size_t size) {
     std::vector<Run> runs;
-    slurm::RunCollector collector({.on_run = [&](Run&& run) { runs.push_back(std::move(run)); },
-                                   .on_problem = [](const std::string&) {}});
-    slurm::SacctParser parser({.delimiter = "|", .straight_from_sacct = true}, collector);
+    slurm::RunCollector ingest({.on_run = [&](Run&& run) { runs.push_back(std::move(run)); },
+                                .on_problem = [](const std::string&) {}});
+    slurm::SacctParser parser({.delimiter = "|", .straight_from_sacct = true}, ingest);
     for (std::size_t at = 0; at < input.size(); at += size) parser.feed(input.substr(at, size));
     parser.finish();
-    collector.finish();
+    ingest.finish();
     return runs;
   };
   must(in_pieces_of(input.size()) == in_pieces_of(61), "the size of the pieces makes no difference");

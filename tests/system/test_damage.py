@@ -114,7 +114,7 @@ def test_a_zeroed_page_turns_health_red(site, name):
     site.start_server()
     await_health(site, "run `crossjack-server restore BACKUP`")
     if name != "runs_by_account":
-        wait_for(lambda: site.get("/api/v1/health", "root")[1]["problems"].get("listing"), "the portal's chore")
+        wait_for(lambda: site.get("/api/v1/health", "root")[1]["problems"].get("listing"), "the portal's task")
         assert "is damaged" in run(SERVER, "backup", site.place / "backup", "--data", site.data).stderr
     else:
         assert "with 7 job records," in output_of(SERVER, "backup", site.place / "backup", "--data", site.data)

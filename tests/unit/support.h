@@ -24,6 +24,8 @@ inline constexpr Timestamp t0 = 1'800'000'000;
 // Fails every comparison that a known figure would pass.
 inline double known(Figure figure) { return figure.value_or(std::nan("")); }
 
+inline Figure figure_of(double fact) { return std::isnan(fact) ? std::nullopt : Figure(fact); }
+
 // The message of the Error that the call throws.
 template <class Call>
 std::string error_of(Call call) {

@@ -106,7 +106,7 @@ void take_measurements(JobFacts& job, const JobstatsSummary& summary) {
 
 // It ranks with the scheduler's figures, which an alert uses only if it is told to.
 void take_condor_figures(JobFacts& job, const Run& run) {
-  const OwnWord own = own_word_is_whole(run) ? run.own_word : OwnWord{};
+  const SelfReported own = self_report_covers_run(run) ? run.self_reported : SelfReported{};
   if (own.cpu_seconds) {
     job.cpu_seconds = std::min(*own.cpu_seconds, job.core_seconds());
     job.measured_cpus = job.cores;

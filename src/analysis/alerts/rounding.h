@@ -6,8 +6,8 @@
 
 namespace crossjack::alerts {
 
-// To two places at most. Halves go to the even side, and the longer type keeps near halves from becoming
-// such.
+// Rounds half to even, to at most two places. Scaling in long double keeps a value just below a tie from
+// rounding as a tie.
 inline double rounded(double value, int places = 0) {
   if (places == 0) return std::rint(value);
   const double scale = places == 1 ? 10 : 100;

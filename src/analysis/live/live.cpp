@@ -129,17 +129,17 @@ LiveJob as_runaway(LiveJob job) {
 }
 
 LiveNode node_in_ad(const Run& record) {
-  const OwnWord own = own_word_is_telling(record) ? record.own_word : OwnWord{};
+  const SelfReported own = self_report_shows_rates(record) ? record.self_reported : SelfReported{};
   const Timestamp start = record.started_at.value_or(0);
-  const Figure by_own_word = ratio(own.cpu_seconds, own.elapsed_seconds);
-  LiveNode node{
-      .cluster = record.cluster,
-      .name = record.node_list,
-      .raw_id = record.raw_id,
-      .status = "live",
-      .start_time = start,
-      .sample_time = by_own_word ? Figure(start + own.elapsed_seconds.value_or(0)) : record.measured_at};
-  node.cpu_seconds = by_own_word ? own.cpu_seconds : record.cpu_seconds;
+  const Figure self_reported_rate = ratio(own.cpu_seconds, own.elapsed_seconds);
+  LiveNode node{.cluster = record.cluster,
+                .name = record.node_list,
+                .raw_id = record.raw_id,
+                .status = "live",
+                .start_time = start,
+                .sample_time = self_reported_rate ? Figure(start + own.elapsed_seconds.value_or(0))
+                                                  : record.measured_at};
+  node.cpu_seconds = self_reported_rate ? own.cpu_seconds : record.cpu_seconds;
   node.cpus_busy = ratio(node.cpu_seconds, node.sample_time.value_or(record.recorded_at) - start);
   node.memory_used_bytes = node.memory_peak_bytes =
       own.memory_peak_bytes ? own.memory_peak_bytes : record.memory_peak_bytes;

@@ -8,14 +8,14 @@
 namespace crossjack {
 namespace {
 
-bool is_open_to_own_word(const Report& run, const char* figure) {
+bool accepts_self_report(const Report& run, const char* figure) {
   const auto from = run.sources.find(figure);
   return from == run.sources.end() || from->second == source::scheduler;
 }
 
 void take_own_cpu(Report& run, const Run& record, Seconds running) {
-  const OwnWord& own = record.own_word;
-  if (!own.cpu_seconds || !is_open_to_own_word(run, "cpu")) return;
+  const SelfReported& own = record.self_reported;
+  if (!own.cpu_seconds || !accepts_self_report(run, "cpu")) return;
   if (!own.is_final && run.cpu.seconds > own.cpu_seconds) return;
   run.cpu = {.allocated = run.cpu.allocated, .requested = run.cpu.requested, .seconds = own.cpu_seconds};
   // The scheduler's whole seconds would make a short job look idle.
@@ -26,8 +26,8 @@ void take_own_cpu(Report& run, const Run& record, Seconds running) {
 }
 
 void take_own_memory(Report& run, const Run& record) {
-  const OwnWord& own = record.own_word;
-  if (!own.memory_peak_bytes || !is_open_to_own_word(run, "memory")) return;
+  const SelfReported& own = record.self_reported;
+  if (!own.memory_peak_bytes || !accepts_self_report(run, "memory")) return;
   if (!own.is_final && run.memory.peak_bytes > own.memory_peak_bytes) return;
   if (run.memory.peak_bytes > *own.memory_peak_bytes * 1.5 + 100 * mebibyte)
     run.notes.push_back(fmt::format("HTCondor shows {} of memory, which can include page cache.",
@@ -44,8 +44,8 @@ void take_own_memory(Report& run, const Run& record) {
 // measurement, without which no job is cancelled.
 void take_own_gpus(Report& run, const Run& record) {
   constexpr double most_cards = 64;
-  const OwnWord& own = record.own_word;
-  if (!own.gpu_utilization || !(record.gpus > 0.0) || !is_open_to_own_word(run, "gpu")) return;
+  const SelfReported& own = record.self_reported;
+  if (!own.gpu_utilization || !(record.gpus > 0.0) || !accepts_self_report(run, "gpu")) return;
   run.gpu = {.allocated = record.gpus,
              .utilization = own.gpu_utilization,
              .memory_peak_bytes = own.gpu_memory_peak_bytes};
@@ -61,8 +61,8 @@ void take_own_gpus(Report& run, const Run& record) {
 }
 
 void take_own_energy(Report& run, const Run& record, const Tariff& tariff) {
-  const OwnWord& own = record.own_word;
-  if (!own.watt_hours || run.coverage || !own_word_is_whole(record)) return;
+  const SelfReported& own = record.self_reported;
+  if (!own.watt_hours || run.coverage || !self_report_covers_run(record)) return;
   const Figure grams_per_kwh = ratio(product(own.co2_grams, 1000), own.watt_hours);
   // The ad does not say how much of a mixture is estimated, so all of it may be.
   EnergyUse energy{.watt_hours = own.watt_hours,
@@ -109,25 +109,25 @@ void take_condor_gpu_use(Report& run, const Run& record) {
   run.sources["gpu"] = source::scheduler;
 }
 
-bool own_word_is_whole(const Run& record) {
-  const OwnWord& own = record.own_word;
+bool self_report_covers_run(const Run& record) {
+  const SelfReported& own = record.self_reported;
   return own.is_final || ratio(own.elapsed_seconds, record.elapsed_seconds) >= 0.98;
 }
 
-bool own_word_is_telling(const Run& record) {
+bool self_report_shows_rates(const Run& record) {
   const Seconds known = record.measured_at ? *record.measured_at - record.started_at.value_or(0)
                                            : record.elapsed_seconds.value_or(0);
-  return record.own_word.is_final || record.own_word.elapsed_seconds >= std::max(1.0, known / 2);
+  return record.self_reported.is_final || record.self_reported.elapsed_seconds >= std::max(1.0, known / 2);
 }
 
-void take_own_word(Report& run, const Run& record, Seconds running, const Tariff& tariff) {
-  const OwnWord& own = record.own_word;
-  if (!own_word_is_telling(record)) return;
+void take_self_report(Report& run, const Run& record, Seconds running, const Tariff& tariff) {
+  const SelfReported& own = record.self_reported;
+  if (!self_report_shows_rates(record)) return;
   take_own_cpu(run, record, running);
   take_own_memory(run, record);
   take_own_gpus(run, record);
   take_own_energy(run, record, tariff);
-  if (own.read_bytes && is_open_to_own_word(run, "io") && own_word_is_whole(record)) {
+  if (own.read_bytes && accepts_self_report(run, "io") && self_report_covers_run(record)) {
     run.io = {own.read_bytes, own.write_bytes};
     run.sources["io"] = source::job;
   }

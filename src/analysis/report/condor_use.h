@@ -16,11 +16,11 @@ void take_condor_gpu_use(Report& run, const Run& record);
 
 // The job's own figures replace the scheduler's and the model's, but not an agent's. The charge has been
 // worked out by then, and stays.
-void take_own_word(Report& run, const Run& record, Seconds running, const Tariff& tariff);
+void take_self_report(Report& run, const Run& record, Seconds running, const Tariff& tariff);
 
-// Whether they are of all of the run, or nearly.
-bool own_word_is_whole(const Run& record);
-// Whether they are of enough of it to tell its rates. The wrapper's first ones are of a moment.
-bool own_word_is_telling(const Run& record);
+// Whether the job's own figures cover all of the run, or nearly.
+bool self_report_covers_run(const Run& record);
+// Whether they cover enough of the run to show its rates. The wrapper's first figures cover only a moment.
+bool self_report_shows_rates(const Run& record);
 
 }  // namespace crossjack

@@ -289,7 +289,7 @@ Report report_timed(const MeasuredRun& run, Timestamp now, const Tariff& tariff)
       take_gpu_use(report, *summary);
     take_condor_gpu_use(report, record);
     take_energy(report, record, coverage, running, tariff);
-    take_own_word(report, record, running, tariff);
+    take_self_report(report, record, running, tariff);
     take_shared_nodes(report, run, now);
     report.steps = report_steps(run, now);
     explain_gaps(report, run, from_summary);

@@ -75,9 +75,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   // An idle connection holds no buffer to speak of, and a request's time runs from its first byte.
-  void await_request(Seconds patience) {
+  void await_request(Seconds timeout) {
     if (!seat_.take(1)) return;
-    allow(patience);
+    allow(timeout);
     stream_.limit_reading(max_header_bytes - std::min(buffer_.size(), max_header_bytes));
     if (buffer_.size() > 0) return read_header({});
     stream_.async_read_some(buffer_.prepare(first_read_size),

@@ -49,10 +49,9 @@ void FullScreen::show(std::string_view lines, std::string_view footer) {
   print(fmt::format("{}\x1b[2K{}", frame, footer));
 }
 
-std::optional<char> FullScreen::wait_for_key(Seconds patience) {
+std::optional<char> FullScreen::wait_for_key(Seconds timeout) {
   std::array<pollfd, 2> sources{{{signals_.get(), POLLIN, 0}, {STDIN_FILENO, POLLIN, 0}}};
-  if (::poll(sources.data(), sources.size(), static_cast<int>(std::ceil(std::max(0.0, patience) * 1000))) <=
-      0)
+  if (::poll(sources.data(), sources.size(), static_cast<int>(std::ceil(std::max(0.0, timeout) * 1000))) <= 0)
     return std::nullopt;
   if (char key = 0; sources[0].revents == 0) return ::read(STDIN_FILENO, &key, 1) == 1 ? key : quit;
   signalfd_siginfo signal{};

@@ -26,7 +26,7 @@ class FullScreen {
   // The lines that fit, and the footer below them.
   static void show(std::string_view lines, std::string_view footer);
   // A signal to end reads as `quit`. Nothing after the time, or when the screen must be drawn again.
-  std::optional<char> wait_for_key(Seconds patience);
+  std::optional<char> wait_for_key(Seconds timeout);
 
  private:
   void enter();

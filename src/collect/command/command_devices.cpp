@@ -9,13 +9,15 @@
 
 namespace crossjack {
 
-CommandDevices::CommandDevices(DeviceOptions options, Tenancy tenancy, Clock clock, NodeUsage& usage,
+CommandDevices::CommandDevices(DeviceOptions options, DeviceShare device_share, Clock clock, NodeUsage& usage,
                                const ProcessSet& processes)
     : processes_(processes),
       devices_(std::move(options), "/", std::move(clock)),
-      tenancy_(std::move(tenancy)),
-      tenant_{usage, tenancy_} {
-  tenancy_.owns = [this](const GpuProcess& process, const GpuReading& gpu) { return owns(process, gpu); };
+      device_share_(std::move(device_share)),
+      tenant_{usage, device_share_} {
+  device_share_.owns = [this](const GpuProcess& process, const GpuReading& gpu) {
+    return owns(process, gpu);
+  };
   devices_.attend({&tenant_, 1});
 }
 
@@ -43,7 +45,7 @@ bool CommandDevices::owns(const GpuProcess& process, const GpuReading& gpu) {
 void CommandDevices::sample() {
   if (devices_.has_gpu_source())
     for (const auto& [pid, process] : processes_.processes())
-      tenancy_.runs_a_profiler |= is_profiler(process.stat.name);
+      device_share_.runs_a_profiler |= is_profiler(process.stat.name);
   // CPU time that is counted between two settlements would find nothing to draw on.
   const Timestamp settled_at = devices_.energy().settled_at();
   devices_.attend({&tenant_, 1});
@@ -55,7 +57,7 @@ void CommandDevices::sample() {
 void CommandDevices::finish() {
   NodeUsage& usage = tenant_.usage;
   devices_.await_gpus({&tenant_, 1},
-                      usage.gpus.empty() && tenancy_.assigned_gpus.value_or("").empty() ? 0 : 1);
+                      usage.gpus.empty() && device_share_.assigned_gpus.value_or("").empty() ? 0 : 1);
   devices_.charge(tenant_);
   if (const Figure rated = devices_.energy().rated_watts_per_cpu())
     record_span(usage.tally, usage.timelines, "node_rated_watts_per_cpu", usage.lifetime(), *rated);

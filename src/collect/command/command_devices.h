@@ -12,7 +12,7 @@ namespace crossjack {
 class CommandDevices {
  public:
   // The usage and the processes must outlive it.
-  CommandDevices(DeviceOptions options, Tenancy tenancy, Clock clock, NodeUsage& usage,
+  CommandDevices(DeviceOptions options, DeviceShare device_share, Clock clock, NodeUsage& usage,
                  const ProcessSet& processes);
 
   // After each sample of the usage, and then after its end.
@@ -25,7 +25,7 @@ class CommandDevices {
 
   const ProcessSet& processes_;
   Devices devices_;
-  Tenancy tenancy_;
+  DeviceShare device_share_;
   Tenant tenant_;
   std::set<pid_t> own_;
   std::set<pid_t> there_before_;

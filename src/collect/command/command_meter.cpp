@@ -62,8 +62,8 @@ CommandMeter::CommandMeter(Timestamp start, std::optional<pid_t> watched)
   if (!watched) descendants_.note_strangers(proc_);
 }
 
-void CommandMeter::watch_devices(DeviceOptions options, Tenancy tenancy, Clock clock) {
-  devices_.emplace(std::move(options), std::move(tenancy), std::move(clock), usage_, processes_);
+void CommandMeter::watch_devices(DeviceOptions options, DeviceShare device_share, Clock clock) {
+  devices_.emplace(std::move(options), std::move(device_share), std::move(clock), usage_, processes_);
 }
 
 void CommandMeter::sample(Timestamp now) {

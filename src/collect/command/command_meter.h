@@ -14,7 +14,7 @@ class CommandMeter {
   explicit CommandMeter(Timestamp start, std::optional<pid_t> watched = std::nullopt);
 
   // Not before the command has started, since it may start threads.
-  void watch_devices(DeviceOptions options, Tenancy tenancy, Clock clock);
+  void watch_devices(DeviceOptions options, DeviceShare device_share, Clock clock);
 
   // Children of this process that are no part of the command.
   void leave_out(std::vector<pid_t> helpers) { helpers_ = std::move(helpers); }

@@ -7,10 +7,10 @@
 #include "base/os/host.h"
 #include "base/os/log.h"
 #include "base/text.h"
-#include "collect/allowance.h"
 #include "collect/command/child.h"
 #include "collect/command/command_meter.h"
 #include "collect/command/descriptors.h"
+#include "collect/cpu_budget.h"
 
 namespace crossjack {
 namespace {
@@ -56,14 +56,14 @@ MeasuredCommand follow_command(const CommandRequest& request, ChildCommand& comm
   }
 
   std::optional<int> status;
-  Allowance allowance(0.02, 0.1);  // For samples beyond one in each interval.
+  CpuBudget budget(0.02, 0.1);  // For samples beyond one in each interval.
   while (true) {
     const Seconds by_age = sampling_interval(now() - start, first_interval, request.interval);
-    status = command.attend(std::min(std::max(by_age, allowance.available_at() - now()), request.interval));
+    status = command.attend(std::min(std::max(by_age, budget.available_at() - now()), request.interval));
     if (status) break;
     const Timestamp began = now();
     meter.sample(began);
-    allowance.spend(now() - began, began);
+    budget.spend(now() - began, began);
   }
 
   NodeUsage usage = meter.finish(now());

@@ -57,7 +57,7 @@ MemoryMeter::Total MemoryMeter::walk(const Dir& proc, Timestamp now) {
       in_full += used;  // Unless it has just ended, and left its pages to the others.
     }
   }
-  allowance_.spend(uptime() - began, now);
+  budget_.spend(uptime() - began, now);
   const Bytes used = divided + in_full;
   // No more can be counted twice than what went in full, nor than what the others hold beside the largest.
   return {used, std::min(in_full, all - largest) > negligible_share * used};
@@ -86,7 +86,7 @@ void MemoryMeter::measure(const Dir& proc, const ProcessSet& processes, Timestam
     total_ = {resident, false};  // One process has nearly all of it, so there is little to share.
     total_is_current_ = true;
   } else if (!total_is_current_ &&
-             (now >= allowance_.available_at() || resident > 1.05 * most_resident_walked_)) {
+             (now >= budget_.available_at() || resident > 1.05 * most_resident_walked_)) {
     total_ = walk(proc, now);
     total_is_current_ = true;
     most_resident_walked_ = std::max(most_resident_walked_, resident);

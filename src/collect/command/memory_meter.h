@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "collect/allowance.h"
+#include "collect/cpu_budget.h"
 #include "collect/kernel/process_set.h"
 
 namespace crossjack {
@@ -48,7 +48,7 @@ class MemoryMeter {
   void raise_peak(Total candidate);
 
   std::map<pid_t, Seen> seen_;
-  Allowance allowance_{0.0025, 0.2};
+  CpuBudget budget_{0.0025, 0.2};
   Total total_;
   bool total_is_current_ = true;
   Bytes most_resident_walked_ = 0;

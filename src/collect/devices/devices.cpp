@@ -11,7 +11,8 @@ namespace {
 constexpr Seconds longest_farewell = 1;
 
 bool runs_a_profiler(const Tenant& tenant) {
-  return tenant.tenancy.runs_a_profiler || std::ranges::any_of(tenant.usage.steps, [](const StepUsage& step) {
+  return tenant.device_share.runs_a_profiler ||
+         std::ranges::any_of(tenant.usage.steps, [](const StepUsage& step) {
            return std::ranges::any_of(step.processes, is_profiler, &ProcessUsage::name);
          });
 }
@@ -20,30 +21,32 @@ bool runs_a_profiler(const Tenant& tenant) {
 // soon as it has processes, or has been without for a moment, and then again at growing intervals.
 bool is_cgroup_question_due(const Tenant& tenant, Timestamp now) {
   constexpr Seconds usual_set_up = 2;
-  const auto& [usage, tenancy] = tenant;
-  const bool has_processes = tenancy.was_running || usage.tally.peak("processes") > 0.0;
-  if (has_processes && !tenancy.had_processes) return true;
-  if (tenancy.next_cgroup_question_at) return now >= *tenancy.next_cgroup_question_at;
+  const auto& [usage, device_share] = tenant;
+  const bool has_processes = device_share.was_running || usage.tally.peak("processes") > 0.0;
+  if (has_processes && !device_share.had_processes) return true;
+  if (device_share.next_cgroup_question_at) return now >= *device_share.next_cgroup_question_at;
   return !usage.steps.empty() && now - usage.started_at >= usual_set_up;
 }
 
 std::optional<Claimant> as_claimant(const Tenant& tenant, Timestamp now, bool has_gpus) {
   constexpr Seconds longest_pause = 5 * minute;
   constexpr Seconds slowest_prolog = 15 * minute;
-  const auto& [usage, tenancy] = tenant;
-  if (tenancy.has_claim || usage.ended_at) return std::nullopt;
-  if (tenancy.assigned_gpus) return Claimant{.key = usage.key, .assigned_gpus = tenancy.assigned_gpus};
-  if (tenancy.owns) return std::nullopt;
-  Claimant job{usage.key, usage.raw_id, tenancy.cgroup, tenancy.unified, is_cgroup_question_due(tenant, now)};
+  const auto& [usage, device_share] = tenant;
+  if (device_share.has_claim || usage.ended_at) return std::nullopt;
+  if (device_share.assigned_gpus)
+    return Claimant{.key = usage.key, .assigned_gpus = device_share.assigned_gpus};
+  if (device_share.owns) return std::nullopt;
+  Claimant job{usage.key, usage.raw_id, device_share.cgroup, device_share.unified,
+               is_cgroup_question_due(tenant, now)};
   job.has_ended_step = std::ranges::any_of(
       usage.steps, [](const StepUsage& step) { return step.ended_at && step.name != "extern"; });
   const Seconds age = now - usage.started_at;
   if (has_gpus && job.ask_cgroup) {
-    tenancy.had_processes = tenancy.was_running || usage.tally.peak("processes") > 0.0;
-    tenancy.next_cgroup_question_at = now + std::min(age / 8, longest_pause);
+    device_share.had_processes = device_share.was_running || usage.tally.peak("processes") > 0.0;
+    device_share.next_cgroup_question_at = now + std::min(age / 8, longest_pause);
   }
   // The kernel's word is worth waiting a moment for. After that, a prolog's file can come at any time.
-  const bool may_read_files = tenancy.next_cgroup_question_at && age < slowest_prolog;
+  const bool may_read_files = device_share.next_cgroup_question_at && age < slowest_prolog;
   return job.ask_cgroup || may_read_files ? std::optional(std::move(job)) : std::nullopt;
 }
 
@@ -122,10 +125,10 @@ void Devices::attend(Tenants tenants) {
   energy_seconds_ += clock_() - now;
 }
 
-void Devices::await_gpus(Tenants tenants, Seconds patience) {
+void Devices::await_gpus(Tenants tenants, Seconds timeout) {
   constexpr Seconds step = 0.002;
   const Timestamp began = clock_();
-  for (Seconds waited = 0; thread_ && answered_for_ < began && waited < patience;) {
+  for (Seconds waited = 0; thread_ && answered_for_ < began && waited < timeout;) {
     if (!awaiting_) ask(tenants);
     std::this_thread::sleep_for(std::chrono::duration<double>(step));
     waited += step;

@@ -18,7 +18,7 @@ class Devices {
   // A driver can be loaded at any time.
   void look_for_gpus();
   // Has the GPUs read afresh, and waits for that at most so long.
-  void await_gpus(Tenants tenants, Seconds patience);
+  void await_gpus(Tenants tenants, Seconds timeout);
 
   [[nodiscard]] Timestamp next_due() const;
   // Whether all that GPUs can tell of a job that has ended is in its usage, or has been waited for in vain.

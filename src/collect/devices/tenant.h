@@ -18,7 +18,7 @@ struct Owed {
 };
 
 // What is kept about a job's hold on the node's devices, beside its usage.
-struct Tenancy {
+struct DeviceShare {
   std::string cgroup;  // Below the top of the hierarchy.
   bool unified = false;
   bool was_running = false;  // Before it was first seen.
@@ -44,7 +44,7 @@ struct Tenancy {
 
 struct Tenant {
   NodeUsage& usage;
-  Tenancy& tenancy;
+  DeviceShare& device_share;
 
   [[nodiscard]] Span life() const {
     return {usage.started_at, usage.ended_at.value_or(std::numeric_limits<Timestamp>::infinity())};

@@ -29,10 +29,10 @@ bool check_profile(GpuState& state, Timestamp now, Figure new_errors) {
 }
 
 // A Prolog or an Epilog may test the job's cards.
-bool is_sites_work(const Tenancy& tenancy, const GpuReading& gpu, Span span) {
+bool is_sites_work(const DeviceShare& device_share, const GpuReading& gpu, Span span) {
   const bool is_in_use =
       gpu.reading["gpu_utilization"] >= least_busy || (gpu.processes && !gpu.processes->empty());
-  return is_in_use && tenancy.site_only_since && span.from >= *tenancy.site_only_since + gpu.age;
+  return is_in_use && device_share.site_only_since && span.from >= *device_share.site_only_since + gpu.age;
 }
 
 void record_use(const Hold& held, const GpuReading& gpu, Span span, Figure memory) {
@@ -114,7 +114,7 @@ void GpuBook::enter(GpuState& state, Turn& turn, Tenants tenants) {
     const Figure memory = by_process ? held.process_bytes : gpu.reading["gpu_memory_used_bytes"];
     if (!usage.ended_at)
       state.holders.push_back({usage.key.node, usage.raw_id, usage.uid, card.evidence, memory});
-    if (is_sites_work(held.tenant->tenancy, gpu, span)) continue;
+    if (is_sites_work(held.tenant->device_share, gpu, span)) continue;
     record_use(held, gpu, span, usage.ended_at ? std::nullopt : memory);
     if (span.length() <= 0) continue;
     // An error from just before the job began is not the job's.
@@ -126,7 +126,7 @@ void GpuBook::enter(GpuState& state, Turn& turn, Tenants tenants) {
     const double joules =
         *turn.joules * gpu.card_share * span.length() / std::max(held_seconds, turn.span.length());
     record_span(card.tally, usage.timelines, "gpu_energy_joules", span, joules, held.place);
-    held.tenant->tenancy.owed.gpu_joules += joules;
+    held.tenant->device_share.owed.gpu_joules += joules;
     unallocated_joules_ -= joules;
     if (std::ranges::count(usage.meters, gpu.source) == 0) usage.meters.emplace_back(gpu.source);
   }
@@ -162,11 +162,11 @@ void GpuBook::take(GpuSnapshot snapshot, Tenants tenants) {
   }
   for (const Tenant& tenant : tenants) {
     const Span own = span.within(tenant.life());
-    tenant.tenancy.owed.gpu_seconds += own.length();
+    tenant.device_share.owed.gpu_seconds += own.length();
     if (own.from < tenant.usage.started_at + age) continue;
     if (all_watched) tenant.usage.gpu_watch_seconds += own.length();
     // It may be this job's work, done in a container outside its cgroup. A command's neighbours are no jobs.
-    tenant.usage.gpu_use_in_doubt |= in_doubt && !tenant.tenancy.owns;
+    tenant.usage.gpu_use_in_doubt |= in_doubt && !tenant.device_share.owns;
   }
   watts_ = ratio(joules_ - joules_before, span.length()).value_or(0);
   taken_at_ = span.to;

@@ -20,9 +20,9 @@ bool is_in_cgroup(std::string_view lines, std::string_view cgroup) {
 }
 
 bool owns(const Tenant& tenant, const GpuProcess& process, const GpuReading& gpu) {
-  if (tenant.tenancy.site_only_since) return false;
-  return tenant.tenancy.owns ? tenant.tenancy.owns(process, gpu)
-                             : is_in_cgroup(process.cgroups, tenant.tenancy.cgroup);
+  if (tenant.device_share.site_only_since) return false;
+  return tenant.device_share.owns ? tenant.device_share.owns(process, gpu)
+                                  : is_in_cgroup(process.cgroups, tenant.device_share.cgroup);
 }
 
 GpuUsage* find_card(NodeUsage& usage, const std::string& uuid) {
@@ -49,8 +49,8 @@ void enter_claim(const Tenant& tenant, const GpuClaim& claim, const std::vector<
   // After a restart, the new answer replaces that of the earlier agent.
   usage.gpu_claim_is_checked |= std::ranges::none_of(usage.gpus, is_named);
   withdraw_claim(usage);
-  tenant.tenancy.has_claim = usage.gpus_are_named = true;
-  tenant.tenancy.claims_all_cards = claim.is_all_cards;
+  tenant.device_share.has_claim = usage.gpus_are_named = true;
+  tenant.device_share.claims_all_cards = claim.is_all_cards;
   for (const GpuReading& gpu : gpus)
     if (std::ranges::count(claim.uuids, gpu.gpu.uuid) > 0) enter_card(usage, gpu.gpu, claim.evidence);
 }
@@ -62,11 +62,11 @@ bool has_processes(const Tenant& tenant) {
 // A job that is open to every card, beside another that has one of them, is not confined. That happens to
 // jobs that began before slurmd took up ConstrainDevices.
 bool is_unconfined(const Tenant& tenant, Tenants tenants) {
-  if (!tenant.tenancy.claims_all_cards || !has_processes(tenant)) return false;
+  if (!tenant.device_share.claims_all_cards || !has_processes(tenant)) return false;
   return std::ranges::any_of(tenants, [&](const Tenant& other) {
     return &other.usage != &tenant.usage && has_processes(other) &&
            std::ranges::any_of(other.usage.gpus, [&](const GpuUsage& card) {
-             return (is_named(card) || other.tenancy.claims_all_cards) &&
+             return (is_named(card) || other.device_share.claims_all_cards) &&
                     find_card(tenant.usage, card.gpu.uuid) != nullptr;
            });
   });
@@ -81,7 +81,7 @@ std::optional<Hold> hold_of(const Tenant& tenant, const GpuReading& gpu) {
     for (const GpuProcess& process : *gpu.processes) {
       const bool is_own = owns(tenant, process, gpu);
       found.has_process |= is_own;
-      found.has_strangers |= !is_own && !process.only_draws && tenant.tenancy.owns;
+      found.has_strangers |= !is_own && !process.only_draws && tenant.device_share.owns;
       if (is_own && found.process_bytes)
         found.process_bytes =
             process.memory_bytes ? Figure(*found.process_bytes + *process.memory_bytes) : std::nullopt;
@@ -99,7 +99,7 @@ bool has_strayed(const NodeUsage& usage) {
 void take_claims(const GpuSnapshot& snapshot, Tenants tenants) {
   for (const Tenant& tenant : tenants) {
     if (const auto claim = snapshot.claims.find(tenant.usage.key);
-        claim != snapshot.claims.end() && !tenant.tenancy.has_claim)
+        claim != snapshot.claims.end() && !tenant.device_share.has_claim)
       enter_claim(tenant, claim->second, snapshot.gpus);
     for (const GpuReading& gpu : snapshot.gpus)
       if (gpu.processes && std::ranges::any_of(*gpu.processes, [&](const GpuProcess& process) {

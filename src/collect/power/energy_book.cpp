@@ -96,14 +96,14 @@ void EnergyBook::settle(Timestamp now, const GpuBook& gpus, Tenants tenants) {
 
 void EnergyBook::charge(const Tenant& tenant) {
   NodeUsage& usage = tenant.usage;
-  Tenancy& tenancy = tenant.tenancy;
+  DeviceShare& device_share = tenant.device_share;
   if (!is_kept()) return;
   ledger_.draw(tenant);
   const Timestamp until = std::max(usage.started_at, std::min(settled_at_, tenant.life().to));
-  const Span span{
-      std::exchange(tenancy.charged_until, until).value_or(tenancy.was_running ? until : usage.started_at),
-      until};
-  const Owed owed = std::exchange(tenancy.owed, {});
+  const Span span{std::exchange(device_share.charged_until, until)
+                      .value_or(device_share.was_running ? until : usage.started_at),
+                  until};
+  const Owed owed = std::exchange(device_share.owed, {});
   const auto record = [&](Metric metric, Span over, double value) {
     record_span(usage.tally, usage.timelines, metric, over, value);
   };
@@ -111,15 +111,15 @@ void EnergyBook::charge(const Tenant& tenant) {
     record("energy_joules", span, owed.host_joules + owed.gpu_joules);
   if (owed.metered_seconds > 0 || owed.metered_joules > 0)
     record("metered_joules", {until - owed.metered_seconds, until}, owed.metered_joules);
-  if (!tenancy.was_running && owed.metered_seconds > 0) usage.idle_guess.node_cpus = cpus_;
+  if (!device_share.was_running && owed.metered_seconds > 0) usage.idle_guess.node_cpus = cpus_;
   // A confined job's first moments, before its CPUs were read, are too short to matter.
-  if (owed.idle_guess.node_joules > 0 && !usage.tally.value("cpus") && !tenancy.owns)
+  if (owed.idle_guess.node_joules > 0 && !usage.tally.value("cpus") && !device_share.owns)
     usage.idle_guess = {usage.idle_guess.charged_joules + owed.idle_guess.charged_joules,
                         usage.idle_guess.node_joules + owed.idle_guess.node_joules,
                         owed.idle_guess.node_cpus};
-  tenancy.gpu_watts = ratio(owed.gpu_joules, owed.gpu_seconds).value_or(tenancy.gpu_watts);
+  device_share.gpu_watts = ratio(owed.gpu_joules, owed.gpu_seconds).value_or(device_share.gpu_watts);
   if (span.length() >= shortest_rate_interval)
-    record("power_watts", span, owed.host_joules / span.length() + tenancy.gpu_watts);
+    record("power_watts", span, owed.host_joules / span.length() + device_share.gpu_watts);
 }
 
 Timestamp EnergyBook::next_due() const {

@@ -6,7 +6,7 @@ namespace crossjack {
 namespace {
 
 Figure known_cpus(const Tenant& tenant) {
-  return tenant.tenancy.cpus ? tenant.tenancy.cpus : tenant.usage.tally.value("cpus");
+  return tenant.device_share.cpus ? tenant.device_share.cpus : tenant.usage.tally.value("cpus");
 }
 
 // Where nothing confines a job to its CPUs, those that it keeps busy stand for them.
@@ -25,7 +25,7 @@ void EnergyLedger::deposit(const Period& period, Tenants tenants) {
   // Jobs can hold more CPUs than there are.
   const double price = ratio(idle, std::max(all_held, period.cpus * period.span.length())).value_or(0);
   for (const Tenant& tenant : tenants) {
-    Owed& owed = tenant.tenancy.owed;
+    Owed& owed = tenant.device_share.owed;
     const double joules = price * cpus_held(tenant) * held_seconds(tenant);
     owed.host_joules += joules;
     if (!period.metered) continue;
@@ -44,14 +44,14 @@ void EnergyLedger::deposit(const Period& period, Tenants tenants) {
 }
 
 void EnergyLedger::draw(const Tenant& tenant) {
-  Tenancy& tenancy = tenant.tenancy;
+  DeviceShare& device_share = tenant.device_share;
   const Figure total = tenant.usage.tally.value("cpu_seconds");
   if (!total) return;
   const Seconds before =
-      std::exchange(tenancy.charged_cpu_seconds, total).value_or(tenancy.was_running ? *total : 0);
+      std::exchange(device_share.charged_cpu_seconds, total).value_or(device_share.was_running ? *total : 0);
   const double share = std::clamp(ratio(*total - before, pool_.cpu_seconds).value_or(0), 0.0, 1.0);
-  tenancy.owed.host_joules += share * pool_.joules;
-  tenancy.owed.metered_joules += share * pool_.metered_joules;
+  device_share.owed.host_joules += share * pool_.joules;
+  device_share.owed.metered_joules += share * pool_.metered_joules;
   pool_ = {(1 - share) * pool_.joules, (1 - share) * pool_.metered_joules, (1 - share) * pool_.cpu_seconds};
 }
 

@@ -47,8 +47,8 @@ MarkListener::MarkListener(const std::string& path)
 
 void MarkListener::take(const Fd& caller, const std::function<Counts()>& counts_so_far) {
   constexpr std::size_t most_marks = 100'000;
-  const timeval patience{5, 0};
-  ::setsockopt(caller.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  const timeval timeout{5, 0};
+  ::setsockopt(caller.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
   std::array<char, 256> text{};
   ucred identity{};
   socklen_t size = sizeof identity;

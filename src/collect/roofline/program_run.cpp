@@ -21,8 +21,8 @@ Seconds childrens_cpu_seconds() {
 
 // Helpers such as those of Python's multiprocessing end just after the command, and only then are their CPU
 // time and their counts known.
-void await_orphans(Seconds patience) {
-  const Seconds deadline = uptime() + patience;
+void await_orphans(Seconds timeout) {
+  const Seconds deadline = uptime() + timeout;
   for (pid_t ended = 0; (ended = ::waitpid(-1, nullptr, WNOHANG)) >= 0 && uptime() < deadline;)
     if (ended == 0) std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
@@ -31,7 +31,7 @@ void await_orphans(Seconds patience) {
 
 ProgramRun run_marked(const std::vector<std::string>& command, const std::string& socket_path,
                       std::function<Counts()> counts_so_far, const std::function<void(Seconds)>& meanwhile,
-                      Seconds patience) {
+                      Seconds timeout) {
   sigset_t mask;
   ::sigprocmask(SIG_BLOCK, nullptr, &mask);
   MarkListener listener(socket_path);
@@ -45,7 +45,7 @@ ProgramRun run_marked(const std::vector<std::string>& command, const std::string
   ProgramRun run{*status, uptime() - began, 0, listener.finish()};
   child.reset();
   ::sigprocmask(SIG_SETMASK, &mask, nullptr);
-  if (run.wait_status == 0) await_orphans(patience);
+  if (run.wait_status == 0) await_orphans(timeout);
   run.cpu_seconds = childrens_cpu_seconds() - cpu_before;
   return run;
 }

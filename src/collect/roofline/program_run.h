@@ -12,10 +12,10 @@ struct ProgramRun {
 };
 
 // Runs a command to its end, with its marks going to a socket of that path. `meanwhile` is called ten times a
-// second, with the time so far. Processes that it leaves behind get `patience` to end. Throws CannotStart.
+// second, with the time so far. Processes that it leaves behind get `timeout` to end. Throws CannotStart.
 ProgramRun run_marked(const std::vector<std::string>& command, const std::string& socket_path,
                       std::function<Counts()> counts_so_far, const std::function<void(Seconds)>& meanwhile,
-                      Seconds patience = 1);
+                      Seconds timeout = 1);
 
 // "with status 3", "by signal 11".
 std::string how_it_ended(int wait_status);

@@ -53,7 +53,7 @@ void EndCatcher::follow(int watch, const std::shared_ptr<Step>& step) {
 }
 
 void EndCatcher::run() {
-  Allowance attention(0.1, 1);  // Any user can stir a cgroup.
+  CpuBudget attention(0.1, 1);  // Any user can stir a cgroup.
   while (true) {
     const Seconds rest = attention.available_at() - uptime();
     std::array<pollfd, 2> sources{{{stop_.get(), POLLIN, 0}, {events_.descriptor(), POLLIN, 0}}};
@@ -92,12 +92,12 @@ void EndCatcher::collect() {
 std::shared_ptr<const EndReading> EndCatcher::read_end(int watch) {
   const auto found = steps_.find(watch);
   const auto step = found == steps_.end() ? nullptr : found->second.lock();
-  if (!step || step->allowance.available_at() > uptime()) return nullptr;
+  if (!step || step->budget.available_at() > uptime()) return nullptr;
   const Seconds cpu_before = cpu_time();
   auto reading = std::make_shared<EndReading>();
   read_unless_changing(*step->job, reading->job);
   read_unless_changing(*step->step, reading->step);
-  step->allowance.spend(cpu_time() - cpu_before, uptime());
+  step->budget.spend(cpu_time() - cpu_before, uptime());
   return reading->job.reading["cpu_seconds"] ? reading : nullptr;
 }
 

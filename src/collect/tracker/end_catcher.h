@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/os/kernel_events.h"
-#include "collect/allowance.h"
+#include "collect/cpu_budget.h"
 #include "collect/kernel/cgroup.h"
 
 namespace crossjack {
@@ -35,7 +35,7 @@ class EndCatcher {
   struct Step {
     std::shared_ptr<SharedProbe> job;
     std::shared_ptr<SharedProbe> step;
-    Allowance allowance{0.005, 0.25};  // On v1, a user can fake the signs.
+    CpuBudget budget{0.005, 0.25};  // On v1, a user can fake the signs.
   };
 
   using Handler = std::function<void(const KernelEvents::Event&, const EndReading*)>;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/os/side_thread.h"
-#include "collect/allowance.h"
+#include "collect/cpu_budget.h"
 #include "collect/kernel/process_set.h"
 
 namespace crossjack {
@@ -42,7 +42,7 @@ class ProcessScanner {
   std::shared_ptr<const Dir> proc_;
   std::shared_ptr<Queue> queue_;
   Seconds timeout_;
-  Allowance waiting_;
+  CpuBudget waiting_;
   SideThread thread_;
 };
 

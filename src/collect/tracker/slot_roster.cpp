@@ -7,24 +7,26 @@
 namespace crossjack {
 namespace {
 
-void identify(SlotRoster::Seeker& seeker, const std::vector<SlotJob>& slots, const HtcondorOptions& options) {
+void identify(SlotRoster::UnidentifiedCgroup& cgroup, const std::vector<SlotJob>& slots,
+              const HtcondorOptions& options) {
   std::optional<DockerJob> container;
-  if (seeker.kind == JobKind::container) {
-    container = parse_container_name(options.container_name(seeker.name));
-    seeker.is_stranger = !container;
+  if (cgroup.kind == JobKind::container) {
+    container = parse_container_name(options.container_name(cgroup.name));
+    cgroup.is_stranger = !container;
     if (!container) return;
-    seeker.starter = container->starter;
+    cgroup.starter = container->starter;
   }
   const auto slot = std::ranges::find_if(slots, [&](const SlotJob& each) {
-    if (!container) return is_cgroup_of_slot(seeker.name, each.slot);
+    if (!container) return is_cgroup_of_slot(cgroup.name, each.slot);
     return each.id == container->id &&
            (container->slot.empty() || each.slot.substr(0, each.slot.find('@')) == container->slot);
   });
-  if (slot != slots.end()) seeker.job = *slot;
+  if (slot != slots.end()) cgroup.job = *slot;
 }
 
 // Returns what went wrong.
-std::string identify_all(std::vector<SlotRoster::Seeker>& seekers, const HtcondorOptions& options) {
+std::string identify_all(std::vector<SlotRoster::UnidentifiedCgroup>& unidentified,
+                         const HtcondorOptions& options) {
   std::string problem;
   const auto attempt = [&](const auto& work) {
     try {
@@ -38,29 +40,30 @@ std::string identify_all(std::vector<SlotRoster::Seeker>& seekers, const Htcondo
     if (!options.busy_slots) throw Error("condor_config_val is not on the agent's PATH");
     slots = options.busy_slots();
   });
-  for (SlotRoster::Seeker& seeker : seekers) attempt([&] { identify(seeker, slots, options); });
+  for (SlotRoster::UnidentifiedCgroup& cgroup : unidentified)
+    attempt([&] { identify(cgroup, slots, options); });
   return problem;
 }
 
 }  // namespace
 
-void SlotRoster::ask(std::vector<Seeker> seekers, Timestamp now) {
-  if (awaiting_ || seekers.empty() || now < next_due()) return;
+void SlotRoster::ask(std::vector<UnidentifiedCgroup> unidentified, Timestamp now) {
+  if (awaiting_ || unidentified.empty() || now < next_due()) return;
   if (!thread_)
     thread_.emplace([exchange = exchange_, options = options_] {
       Exchange work = exchange->with([](Exchange& kept) { return std::move(kept); });
-      work.problem = identify_all(work.seekers, options);
+      work.problem = identify_all(work.unidentified, options);
       work.is_answered = true;
       exchange->with([&](Exchange& kept) { kept = std::move(work); });
     });
-  exchange_->with([&](Exchange& kept) { kept = {std::move(seekers)}; });
+  exchange_->with([&](Exchange& kept) { kept = {std::move(unidentified)}; });
   thread_->wake();
   awaiting_ = true;
   asked_at_ = looked_at_ = now;
   pause_ = std::min(2 * pause_, minute);
 }
 
-std::vector<SlotRoster::Seeker> SlotRoster::take_answers(Timestamp now) {
+std::vector<SlotRoster::UnidentifiedCgroup> SlotRoster::take_answers(Timestamp now) {
   if (!awaiting_) return {};
   looked_at_ = now;
   Exchange answer =
@@ -68,7 +71,7 @@ std::vector<SlotRoster::Seeker> SlotRoster::take_answers(Timestamp now) {
   if (!answer.is_answered) return {};
   awaiting_ = false;
   problem_ = std::move(answer.problem);
-  return std::move(answer.seekers);
+  return std::move(answer.unidentified);
 }
 
 Timestamp SlotRoster::next_due() const {

@@ -21,7 +21,7 @@ struct HtcondorOptions {
 // asked whose each new cgroup is.
 class SlotRoster {
  public:
-  struct Seeker {
+  struct UnidentifiedCgroup {
     std::string path;
     std::uint64_t serial = 0;  // Tells it from later jobs in that place.
     JobKind kind = JobKind::slot;
@@ -35,10 +35,10 @@ class SlotRoster {
   explicit SlotRoster(HtcondorOptions options) : options_(std::move(options)) {}
 
   // Does nothing until next_due(), and never waits.
-  void ask(std::vector<Seeker> seekers, Timestamp now);
+  void ask(std::vector<UnidentifiedCgroup> unidentified, Timestamp now);
   // A new job need not wait out the pause that older ones have earned.
   void hurry() { pause_ = shortest_pause; }
-  std::vector<Seeker> take_answers(Timestamp now);
+  std::vector<UnidentifiedCgroup> take_answers(Timestamp now);
 
   // When to look for an answer, or to ask again.
   [[nodiscard]] Timestamp next_due() const;
@@ -49,7 +49,7 @@ class SlotRoster {
   static constexpr Seconds shortest_pause = 0.05;
 
   struct Exchange {
-    std::vector<Seeker> seekers;
+    std::vector<UnidentifiedCgroup> unidentified;
     std::string problem;
     bool is_answered = false;
   };

@@ -27,19 +27,19 @@ bool is_closed(const std::list<TrackedStep>& steps, const NodeUsage& usage, Hier
 }  // namespace
 
 TrackedJob::TrackedJob(const Surroundings& surroundings, const JobPlace& place, UsageKey key, Timestamp now,
-                       bool seen_made, std::optional<SlotTenure> tenure)
+                       bool seen_made, std::optional<SlotOccupancy> occupancy)
     : surroundings_(surroundings),
       cgroup_(surroundings, place.anchor, place.path),
-      tenancy_{place.path, place.anchor == Hierarchy::unified, !seen_made},
-      tenure_(std::move(tenure)),
+      device_share_{place.path, place.anchor == Hierarchy::unified, !seen_made},
+      occupancy_(std::move(occupancy)),
       start_is_known_(seen_made),
       is_partial_(place.partial) {
   usage_.key = std::move(key);
   usage_.key.inode = cgroup_.inode();
-  if (!tenure_ && all_digits(place.job)) usage_.raw_id = place.job;
-  if (tenure_) {
-    tenancy_.has_claim = true;  // Until it is named.
-    tenancy_.cpus = 0;
+  if (!occupancy_ && all_digits(place.job)) usage_.raw_id = place.job;
+  if (occupancy_) {
+    device_share_.has_claim = true;  // Until it is named.
+    device_share_.cpus = 0;
   }
   usage_.uid = place.uid;
   usage_.started_at = usage_.sampled_at = now;
@@ -48,43 +48,43 @@ TrackedJob::TrackedJob(const Surroundings& surroundings, const JobPlace& place, 
 
 void TrackedJob::resume(NodeUsage earlier) {
   usage_ = std::move(earlier);
-  start_is_known_ = tenancy_.was_running = true;
+  start_is_known_ = device_share_.was_running = true;
   origin_.reset();
   is_partial_ = false;
 }
 
 void TrackedJob::name(SlotJob job, std::optional<Starter> starter) {
-  if (!tenure_) return;
+  if (!occupancy_) return;
   // The job that was measured here has gone unnoticed.
   if (is_named() && (usage_.raw_id != job.id || usage_.key.cluster != job.schedd)) {
-    end_tenure();
+    end_occupancy();
     return;
   }
   usage_.key.cluster = job.schedd;
   usage_.key.job = usage_.raw_id = job.id;
-  tenancy_.cpus = job.cpus;
-  tenancy_.assigned_gpus = job.assigned_gpus;
-  tenancy_.has_claim = false;
-  tenure_->job = std::move(job);
-  if (starter) tenure_->starter = starter;
+  device_share_.cpus = job.cpus;
+  device_share_.assigned_gpus = job.assigned_gpus;
+  device_share_.has_claim = false;
+  occupancy_->job = std::move(job);
+  if (starter) occupancy_->starter = starter;
   want_full_sample(true);
   urgent_ = true;
 }
 
-void TrackedJob::end_tenure() {
-  if (tenure_) tenure_->starter_has_gone = urgent_ = true;
+void TrackedJob::end_occupancy() {
+  if (occupancy_) occupancy_->starter_has_gone = urgent_ = true;
 }
 
 void TrackedJob::follow_starter(const Dir& proc) {
-  if (!tenure_ || steps_.empty()) return;
-  auto& starter = tenure_->starter;
-  if (!starter && tenure_->kind == JobKind::slot) starter = steps_.front().starter(proc);
+  if (!occupancy_ || steps_.empty()) return;
+  auto& starter = occupancy_->starter;
+  if (!starter && occupancy_->kind == JobKind::slot) starter = steps_.front().starter(proc);
   if (!starter) return;
-  if (tenure_->inherited)
+  if (occupancy_->inherited)
     usage_.started_at = std::max(usage_.started_at, surroundings_.clock_origin + starter->started_after_boot);
-  if (!tenure_->starter_watch)
-    tenure_->starter_watch = surroundings_.events.watch_process(starter->pid, cgroup_.watch());
-  tenure_->starter_has_gone |= starter_at(proc, starter->pid) != starter;
+  if (!occupancy_->starter_watch)
+    occupancy_->starter_watch = surroundings_.events.watch_process(starter->pid, cgroup_.watch());
+  occupancy_->starter_has_gone |= starter_at(proc, starter->pid) != starter;
 }
 
 TrackedStep* TrackedJob::step_named(std::string_view name) {
@@ -94,9 +94,9 @@ TrackedStep* TrackedJob::step_named(std::string_view name) {
 
 bool TrackedJob::notice(const KernelEvents::Event& event, const EndReading* end) {
   using Change = KernelEvents::Change;
-  if (tenure_ && event.pid != 0 && tenure_->starter && event.pid == tenure_->starter->pid)
+  if (occupancy_ && event.pid != 0 && occupancy_->starter && event.pid == occupancy_->starter->pid)
     wanted_ = urgent_ = true;
-  if (!tenure_ && cgroup_.owns(event.watch)) {
+  if (!occupancy_ && cgroup_.owns(event.watch)) {
     const auto name = after_prefix(event.name, "step_");
     if (!name) return true;
     wanted_ = stale_ = true;
@@ -131,7 +131,8 @@ void TrackedJob::want_full_sample(bool refresh) {
 }
 
 void TrackedJob::want_regular_sample(bool refresh) {
-  // Without thread states, steps and processes hold only totals and peaks, which keep. Jobs take turns.
+  // Without thread states, steps and processes give only totals and peaks, which lose nothing if read less
+  // often. The inode staggers the jobs, so that not all are read in the same sample.
   const bool steps_are_due = (++regular_samples_ + cgroup_.inode()) % samples_for_each_of_steps == 0;
   brief_ = !surroundings_.thread_states && !steps_are_due && !refresh && cgroup_.is_watched();
   if (!brief_) want_full_sample(refresh);
@@ -157,7 +158,7 @@ bool TrackedJob::lacks(Metric metric, Hierarchy hierarchy) const {
 }
 
 Timestamp TrackedJob::due_at() const {
-  return urgent_ ? 0 : std::max(wanted_ ? 0 : next_sample_at_, allowance_.available_at());
+  return urgent_ ? 0 : std::max(wanted_ ? 0 : next_sample_at_, budget_.available_at());
 }
 
 // The cgroup has gone. What was read as its last step ended has all of its work, if no other step's end was
@@ -189,13 +190,13 @@ void TrackedJob::add_step(const std::string& name) {
   if (step_named(name) != nullptr) return;
   const auto earlier = std::ranges::find_if(usage_.steps, running_step_named(name));
   steps_
-      .emplace_back(surroundings_, cgroup_, name, tenure_ ? &*tenure_ : nullptr,
+      .emplace_back(surroundings_, cgroup_, name, occupancy_ ? &*occupancy_ : nullptr,
                     earlier == usage_.steps.end() ? nullptr : &*earlier)
       .read_counters();
 }
 
 void TrackedJob::find_steps() {
-  if (tenure_) {
+  if (occupancy_) {
     if (cgroup_.exists()) add_step(TrackedStep::whole_slot);
     return;
   }
@@ -265,7 +266,7 @@ Seconds TrackedJob::finish_steps(const Dir& proc, const Moment& moment) {
 
     if (usage_.uid.value_or(0) == 0)
       if (const auto owner = step.owner(proc)) usage_.uid = owner;
-    if (usage_.raw_id.empty() && !tenure_) usage_.raw_id = step.job_id(proc).value_or("");
+    if (usage_.raw_id.empty() && !occupancy_) usage_.raw_id = step.job_id(proc).value_or("");
     if (start_is_known_) continue;
     // A job that was running before the agent is at least as old as its processes.
     usage.started_at = std::min(usage.started_at, step.oldest_process_start().value_or(moment.now));
@@ -319,7 +320,7 @@ void TrackedJob::add_process_counts() {
 }
 
 void TrackedJob::note_whose_work_runs(Timestamp now) {
-  std::optional<Timestamp>& since = tenancy_.site_only_since;
+  std::optional<Timestamp>& since = device_share_.site_only_since;
   const bool awaits_first_task = steps_.size() == 1 && usage_.steps.size() == 1 &&
                                  steps_.front().is_extern() && steps_.front().site_use() != nullptr &&
                                  !(usage_.tally.peak("processes") > 0.0);
@@ -338,7 +339,7 @@ void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment mome
                             .reading[cgroup_.anchor() == Hierarchy::memory ? Metric("memory_used_bytes")
                                                                            : Metric("cpu_seconds")]
                             .has_value();
-  if (tenure_) tenure_->adjust(sample_.reading);
+  if (occupancy_) occupancy_->adjust(sample_.reading);
   const Seconds cost = shared_cost + finish_steps(proc, moment);
   follow_starter(proc);
   if (was_read) {
@@ -362,7 +363,7 @@ void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment mome
     usage_.ended_at = moment.now;
     usage_.complete = all_read_;
   }
-  if (!urgent_) allowance_.spend(cost, moment.now);
+  if (!urgent_) budget_.spend(cost, moment.now);
   if (whole_wanted_) {
     const Seconds wait = sampling_interval(moment.now - usage_.started_at, shortest_interval, interval);
     next_sample_at_ = wait < interval ? moment.now + wait : std::numeric_limits<Timestamp>::infinity();
@@ -371,7 +372,7 @@ void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment mome
   wanted_ = std::ranges::any_of(steps_, &TrackedStep::wants_sample);
   changed_ = is_published();
   // HTCondor makes a cgroup's directories one by one, and only then moves the job in.
-  if (tenure_ && moment.now - usage_.started_at < 1) {
+  if (occupancy_ && moment.now - usage_.started_at < 1) {
     stale_ = true;
     if (!(usage_.tally.peak("processes") > 0.0)) next_sample_at_ = moment.now + shortest_interval / 5;
   }

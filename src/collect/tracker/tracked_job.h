@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "collect/allowance.h"
+#include "collect/cpu_budget.h"
 #include "collect/devices/tenant.h"
 #include "collect/tracker/cgroup_finder.h"
 #include "collect/tracker/tracked_step.h"
@@ -16,7 +16,7 @@ class TrackedJob {
 
   // `seen_made` says that the cgroup is new, so that its counters were zero a moment ago.
   TrackedJob(const Surroundings& surroundings, const JobPlace& place, UsageKey key, Timestamp now,
-             bool seen_made, std::optional<SlotTenure> tenure = std::nullopt);
+             bool seen_made, std::optional<SlotOccupancy> occupancy = std::nullopt);
 
   // Continues what an earlier agent measured of the same cgroup.
   void resume(NodeUsage earlier);
@@ -24,7 +24,7 @@ class TrackedJob {
   // Says which HTCondor job it is. The starter of a container is not found by its processes.
   void name(SlotJob job, std::optional<Starter> starter);
   // Says that it has left its slot, though the cgroup is still there.
-  void end_tenure();
+  void end_occupancy();
 
   // False if the event is about some other job.
   bool notice(const KernelEvents::Event& event, const EndReading* end);
@@ -50,17 +50,19 @@ class TrackedJob {
   // Whether the metric has never been read, and will not be. On v1, `hierarchy` is the one that has it.
   [[nodiscard]] bool lacks(Metric metric, Hierarchy hierarchy) const;
 
-  [[nodiscard]] bool has_ended() const { return !cgroup_.exists() || (tenure_ && tenure_->starter_has_gone); }
+  [[nodiscard]] bool has_ended() const {
+    return !cgroup_.exists() || (occupancy_ && occupancy_->starter_has_gone);
+  }
   // Its cgroup may still be there, but no work is left.
   [[nodiscard]] bool is_done() const { return all_read_; }
-  [[nodiscard]] bool is_named() const { return !tenure_ || !usage_.raw_id.empty(); }
+  [[nodiscard]] bool is_named() const { return !occupancy_ || !usage_.raw_id.empty(); }
   // A memory directory alone is a job only once something runs in it. Until then it may be a part of one that
   // is being made or removed.
   [[nodiscard]] bool is_published() const { return is_named() && !is_partial_; }
-  [[nodiscard]] const std::optional<SlotTenure>& tenure() const { return tenure_; }
+  [[nodiscard]] const std::optional<SlotOccupancy>& occupancy() const { return occupancy_; }
   [[nodiscard]] const WatchedCgroup& cgroup() const { return cgroup_; }
   [[nodiscard]] const NodeUsage& usage() const { return usage_; }
-  Tenant tenant() { return {usage_, tenancy_}; }
+  Tenant tenant() { return {usage_, device_share_}; }
 
  private:
   [[nodiscard]] bool has_started_a_program() const;
@@ -80,12 +82,12 @@ class TrackedJob {
   const Surroundings& surroundings_;
   WatchedCgroup cgroup_;
   NodeUsage usage_;
-  Tenancy tenancy_;
-  std::optional<SlotTenure> tenure_;
+  DeviceShare device_share_;
+  std::optional<SlotOccupancy> occupancy_;
   std::list<TrackedStep> steps_;
   Sample sample_;
-  Reading past_site_use_;             // Of the site's programs in steps that have gone.
-  Allowance allowance_{0.005, 0.25};  // For samples beyond the regular ones, which a job can provoke.
+  Reading past_site_use_;          // Of the site's programs in steps that have gone.
+  CpuBudget budget_{0.005, 0.25};  // For samples beyond the regular ones, which a job can provoke.
   std::optional<Timestamp> origin_;
   Timestamp next_sample_at_ = 0;
   std::uint64_t regular_samples_ = 0;

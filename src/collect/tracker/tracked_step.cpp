@@ -26,11 +26,11 @@ bool has_slurms_sleep(const ProcessSet& processes) {
 }  // namespace
 
 TrackedStep::TrackedStep(const Surroundings& surroundings, const WatchedCgroup& job, const std::string& name,
-                         SlotTenure* tenure, const StepUsage* earlier)
+                         SlotOccupancy* occupancy, const StepUsage* earlier)
     : surroundings_(surroundings),
       name_(name),
-      tenure_(tenure),
-      cgroup_(surroundings, job.anchor(), tenure != nullptr ? job.path() : job.path() + "/step_" + name) {
+      occupancy_(occupancy),
+      cgroup_(surroundings, job.anchor(), occupancy != nullptr ? job.path() : job.path() + "/step_" + name) {
   probes_ = std::make_shared<EndCatcher::Step>(EndCatcher::Step{job.probe(), cgroup_.probe()});
   ProcessSet::Options options{.thread_states = surroundings.thread_states, .is_extern = is_extern()};
   if (earlier != nullptr && earlier->tally.stats["processes"])
@@ -48,9 +48,9 @@ bool TrackedStep::notice(const KernelEvents::Event& event, const EndReading* end
   }
   if (event.change == KernelEvents::Change::modified) {
     // v2 says when the last task has gone, well before Slurm removes any directory.
-    const bool is_slot = tenure_ != nullptr;
+    const bool is_slot = occupancy_ != nullptr;
     // A cgroup that was left over shows its next job in no other way.
-    if (is_slot && tenure_->inherited && event.name == "cgroup.procs") want_sample(true);
+    if (is_slot && occupancy_->inherited && event.name == "cgroup.procs") want_sample(true);
     if ((!is_slot && event.watch != user_watch_.id()) || event.name != "cgroup.events") return false;
     const auto events = events_file_.read();
     if (!events) return false;  // The cgroup has gone since.
@@ -103,7 +103,7 @@ void TrackedStep::notice_site_work() {
 
 // On v1, tasks have groups of their own only with CPU accounting.
 bool TrackedStep::is_stepds_group(const std::string& group) const {
-  if (tenure_ != nullptr) return false;
+  if (occupancy_ != nullptr) return false;
   if (cgroup_.anchor() == Hierarchy::unified) return group == "./slurm/";
   return group == "./" && cgroup_.anchor() == Hierarchy::cpuacct && groups_.size() > 1;
 }
@@ -116,10 +116,10 @@ const Dir& TrackedStep::process_directory() const {
 
 void TrackedStep::list_groups() {
   const Dir& top = process_directory();
-  if (cgroup_.anchor() == Hierarchy::unified && user_watch_.id() < 0 && tenure_ == nullptr)
+  if (cgroup_.anchor() == Hierarchy::unified && user_watch_.id() < 0 && occupancy_ == nullptr)
     user_watch_ = surroundings_.events.watch(top.subdirectory("user"));
   if (cgroup_.anchor() == Hierarchy::unified && !events_file_)
-    events_file_ = top.file(tenure_ != nullptr ? "cgroup.events" : "user/cgroup.events");
+    events_file_ = top.file(occupancy_ != nullptr ? "cgroup.events" : "user/cgroup.events");
   for (const int watch : {cgroup_.watch(), cgroup_.watch(Hierarchy::memory), user_watch_.id()})
     surroundings_.ends.follow(watch, probes_);
   groups_ = {"./"};
@@ -187,7 +187,7 @@ bool TrackedStep::watch_tasks(const ProcessSet& processes) {
   std::erase_if(tasks_, [&](const auto& task) { return !task.second && !all.contains(task.first); });
   for (const auto& [pid, process] : all) {
     const auto parent = all.find(process.stat.parent);
-    const bool is_task = parent == all.end() ? tenure_ != nullptr : parent->second.schedulers;
+    const bool is_task = parent == all.end() ? occupancy_ != nullptr : parent->second.schedulers;
     if (!is_task || process.sites || tasks_.size() >= most_tasks || tasks_.contains(pid)) continue;
     tasks_[pid] = surroundings_.events.watch_process(pid, cgroup_.watch());
     all_watched = all_watched && tasks_[pid];
@@ -199,7 +199,7 @@ Seconds TrackedStep::finish_sample(StepUsage& usage, const Moment& moment, Sampl
   Seconds cost = 0;
   wanted_ = false;
   end_.reset();
-  if (tenure_ != nullptr) tenure_->adjust(sample_.reading);
+  if (occupancy_ != nullptr) occupancy_->adjust(sample_.reading);
   const bool is_scanned = !scan_->busy && scan_->result;
   if (is_scanned && scan_->processes.has_site_work()) notice_site_work();
   if (site_) site_->remove_from_step(sample_.reading);

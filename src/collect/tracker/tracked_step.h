@@ -5,7 +5,7 @@
 
 #include "collect/tracker/process_scan.h"
 #include "collect/tracker/site_share.h"
-#include "collect/tracker/slot_tenure.h"
+#include "collect/tracker/slot_occupancy.h"
 #include "collect/tracker/watched_cgroup.h"
 #include "model/accumulate.h"
 
@@ -19,7 +19,7 @@ class TrackedStep {
 
   // `earlier` is what an agent before this one knew of the step.
   TrackedStep(const Surroundings& surroundings, const WatchedCgroup& job, const std::string& name,
-              SlotTenure* tenure, const StepUsage* earlier);
+              SlotOccupancy* occupancy, const StepUsage* earlier);
 
   [[nodiscard]] bool owns(int watch) const { return cgroup_.owns(watch) || user_watch_.id() == watch; }
 
@@ -72,7 +72,7 @@ class TrackedStep {
 
   const Surroundings& surroundings_;
   std::string name_;
-  SlotTenure* tenure_;  // Null in Slurm.
+  SlotOccupancy* occupancy_;  // Null in Slurm.
   WatchedCgroup cgroup_;
   KernelEvents::Watch user_watch_;  // On v2 the tasks are one level down.
   // v2's cgroup.events of the tasks. The kernel raises events only for a file that someone has open.

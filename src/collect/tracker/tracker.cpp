@@ -130,14 +130,14 @@ std::vector<TrackedJob*> Tracker::sample_some(std::vector<TrackedJob*> jobs) {
     devices_.charge(tenant);
     if (!job->has_ended()) continue;
     const std::string path = job->cgroup().path();
-    const auto& tenure = job->tenure();
-    if (tenure && job->cgroup().exists()) left_over_[path] = {job->cgroup().inode(), tenure->counters};
-    if (!tenure && job->is_published()) remember(tenant.usage);
-    if (job->is_published()) leaving_.push_back({std::move(tenant.usage), std::move(tenant.tenancy)});
+    const auto& occupancy = job->occupancy();
+    if (occupancy && job->cgroup().exists()) left_over_[path] = {job->cgroup().inode(), occupancy->counters};
+    if (!occupancy && job->is_published()) remember(tenant.usage);
+    if (job->is_published()) leaving_.push_back({std::move(tenant.usage), std::move(tenant.device_share)});
     jobs_.erase(path);
     new_jobs_ = true;  // The path may already belong to the next cgroup.
   }
-  see_off(false);
+  finalize_ended_jobs(false);
   return put_off;
 }
 
@@ -145,22 +145,22 @@ std::vector<Tenant> Tracker::tenants() {
   std::vector<Tenant> all;
   all.reserve(jobs_.size() + leaving_.size());
   for (auto& [path, job] : jobs_) all.push_back(job.tenant());
-  for (auto& [usage, tenancy] : leaving_) all.push_back({usage, tenancy});
+  for (auto& [usage, device_share] : leaving_) all.push_back({usage, device_share});
   return all;
 }
 
-void Tracker::see_off(bool at_once) {
+void Tracker::finalize_ended_jobs(bool at_once) {
   leaving_.remove_if([&](Leaving& job) {
     if (!at_once && !devices_.is_done_with(job.usage)) return false;
-    devices_.charge({job.usage, job.tenancy});
+    devices_.charge({job.usage, job.device_share});
     finished_.push_back(std::move(job.usage));
     return true;
   });
 }
 
-void Tracker::await_gpus(Seconds patience) {
-  devices_.await_gpus(tenants(), patience);
-  see_off(true);
+void Tracker::await_gpus(Seconds timeout) {
+  devices_.await_gpus(tenants(), timeout);
+  finalize_ended_jobs(true);
 }
 
 void Tracker::sample_due() {
@@ -176,7 +176,7 @@ void Tracker::sample_due() {
   sample(due_jobs());
   if (now() >= devices_.next_due()) {
     devices_.attend(tenants());
-    see_off(false);
+    finalize_ended_jobs(false);
   }
   if (new_jobs_) {
     adopt_new_jobs(true);
@@ -212,7 +212,7 @@ void Tracker::sample_all() {
   if (!last) devices_.attend(tenants());
   devices_.close_energy();
   devices_.look_for_gpus();
-  see_off(true);  // What is published next may be taken for all that is running.
+  finalize_ended_jobs(true);  // What is published next may be taken for all that is running.
 }
 
 void Tracker::sample_task_end(pid_t pid) {
@@ -232,7 +232,7 @@ void Tracker::sample_task_end(pid_t pid) {
 Timestamp Tracker::next_due() const {
   Timestamp due = new_jobs_ ? 0 : devices_.next_due();
   for (const auto& [path, job] : jobs_) due = std::min(due, job.due_at());
-  if (slots_seen_ > 0 && (roster_.is_awaiting() || !seekers().empty()))
+  if (slots_seen_ > 0 && (roster_.is_awaiting() || !unidentified().empty()))
     due = std::min(due, roster_.next_due());
   return due;
 }

@@ -42,9 +42,9 @@ class Tracker {
   void sample_task_end(pid_t pid);
 
   // Waits at most so long for the GPUs to be read, and with that for the jobs that have just ended.
-  void await_gpus(Seconds patience);
+  void await_gpus(Seconds timeout);
   // The same for the startd to say which jobs are in HTCondor's cgroups.
-  void await_names(Seconds patience);
+  void await_names(Seconds timeout);
 
   // Call sample_due() by this time, or when the descriptor is readable.
   [[nodiscard]] Timestamp next_due() const;
@@ -86,11 +86,11 @@ class Tracker {
   // A job whose cgroup has gone, and whose GPUs are being read once more.
   struct Leaving {
     NodeUsage usage;
-    Tenancy tenancy;
+    DeviceShare device_share;
   };
 
   std::vector<Tenant> tenants();
-  void see_off(bool at_once);
+  void finalize_ended_jobs(bool at_once);
   [[nodiscard]] bool any_lacks(Metric metric, Hierarchy hierarchy) const;
   void remember(const NodeUsage& ended);
   void take_events();
@@ -98,8 +98,8 @@ class Tracker {
   void adopt(const JobPlace& place, bool seen_made);
   void give_up_memory_anchor(const std::string& path);
   void forget_left_overs(const std::vector<JobPlace>& places);
-  [[nodiscard]] std::vector<SlotRoster::Seeker> seekers() const;
-  void name_slots(std::vector<SlotRoster::Seeker> answers);
+  [[nodiscard]] std::vector<SlotRoster::UnidentifiedCgroup> unidentified() const;
+  void name_slots(std::vector<SlotRoster::UnidentifiedCgroup> answers);
   void close_unclaimed();
   void sample(std::vector<TrackedJob*> jobs);
   std::vector<TrackedJob*> sample_some(std::vector<TrackedJob*> jobs);

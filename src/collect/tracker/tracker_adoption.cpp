@@ -35,16 +35,17 @@ void Tracker::give_up_memory_anchor(const std::string& path) {
 void Tracker::adopt(const JobPlace& place, bool seen_made) {
   const auto left = left_over_.find(place.path);
   if (left != left_over_.end() && !left->second.counters) return;
-  std::optional<SlotTenure> tenure;
+  std::optional<SlotOccupancy> occupancy;
   if (place.kind != JobKind::slurm) {
-    tenure = {place.kind, place.job, ++slots_seen_,
-              left == left_over_.end() ? std::nullopt : left->second.counters};
+    occupancy = {place.kind, place.job, ++slots_seen_,
+                 left == left_over_.end() ? std::nullopt : left->second.counters};
     roster_.hurry();
   }
   UsageKey key{options_.cluster, place.node.empty() ? options_.node : place.node, place.job, boot_id_, 0};
-  TrackedJob& job =
-      jobs_.try_emplace(place.path, surroundings_, place, std::move(key), now(), seen_made, std::move(tenure))
-          .first->second;
+  TrackedJob& job = jobs_
+                        .try_emplace(place.path, surroundings_, place, std::move(key), now(), seen_made,
+                                     std::move(occupancy))
+                        .first->second;
   if (!job.cgroup().exists()) {
     jobs_.erase(place.path);
     return;
@@ -52,13 +53,13 @@ void Tracker::adopt(const JobPlace& place, bool seen_made) {
   if (const auto before = ended_.find({job.usage().key.node, place.job}); before != ended_.end())
     job.carry_over(before->second.totals);
   const auto earlier = std::ranges::find_if(earlier_, [&](const NodeUsage& usage) {
-    return usage.key.inode == job.cgroup().inode() && (job.tenure() || usage.key.job == place.job) &&
+    return usage.key.inode == job.cgroup().inode() && (job.occupancy() || usage.key.job == place.job) &&
            usage.key.boot_id == boot_id_;
   });
   if (earlier == earlier_.end()) return;
   // The cluster's and the node's name are settings, which may have been put right since. The server knows
   // the usage again by the rest of its key.
-  if (!job.tenure()) earlier->key = job.usage().key;
+  if (!job.occupancy()) earlier->key = job.usage().key;
   job.resume(std::move(*earlier));
   earlier_.erase(earlier);
 }

@@ -8,7 +8,7 @@ namespace crossjack {
 
 bool Tracker::any_lacks(Metric metric, Hierarchy hierarchy) const {
   return std::ranges::any_of(jobs_, [&](const auto& entry) {
-    return !entry.second.tenure() && entry.second.lacks(metric, hierarchy);
+    return !entry.second.occupancy() && entry.second.lacks(metric, hierarchy);
   });
 }
 
@@ -33,7 +33,7 @@ std::vector<Tracker::Probe> Tracker::probes() const {
 std::vector<std::string> Tracker::warnings() const {
   std::vector<std::string> found = devices_.gpu_problems();
   std::ranges::move(devices_.energy().meters().problems(), std::back_inserter(found));
-  if (!roster_.problem().empty() && !seekers().empty())
+  if (!roster_.problem().empty() && !unidentified().empty())
     found.push_back(fmt::format("HTCondor's jobs are not reported, since their names are unknown: {}",
                                 roster_.problem()));
   if (any_lacks("cpu_seconds", Hierarchy::cpuacct))

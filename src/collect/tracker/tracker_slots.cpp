@@ -8,13 +8,13 @@
 namespace crossjack {
 namespace {
 
-bool is_in_question(const TrackedJob& job, const SlotTenure& tenure, Timestamp now) {
+bool is_in_question(const TrackedJob& job, const SlotOccupancy& occupancy, Timestamp now) {
   const bool is_new = now - job.usage().started_at < 1;
   const bool has_processes = job.usage().tally.value("processes") > 0.0;
   // HTCondor can leave an empty cgroup behind. If no starter was seen, only the startd can tell of the end.
-  if (job.is_named()) return !tenure.job || (!tenure.starter && !has_processes && !is_new);
+  if (job.is_named()) return !occupancy.job || (!occupancy.starter && !has_processes && !is_new);
   // A cgroup that was left over has a job again only when that has a starter.
-  return tenure.inherited ? tenure.starter.has_value() : has_processes || is_new;
+  return occupancy.inherited ? occupancy.starter.has_value() : has_processes || is_new;
 }
 
 }  // namespace
@@ -28,35 +28,35 @@ void Tracker::forget_left_overs(const std::vector<JobPlace>& places) {
   });
 }
 
-std::vector<SlotRoster::Seeker> Tracker::seekers() const {
-  std::vector<SlotRoster::Seeker> all;
+std::vector<SlotRoster::UnidentifiedCgroup> Tracker::unidentified() const {
+  std::vector<SlotRoster::UnidentifiedCgroup> all;
   for (const auto& [path, job] : jobs_)
-    if (const auto& tenure = job.tenure(); tenure && is_in_question(job, *tenure, now()))
-      all.push_back({path, tenure->serial, tenure->kind, tenure->name});
+    if (const auto& occupancy = job.occupancy(); occupancy && is_in_question(job, *occupancy, now()))
+      all.push_back({path, occupancy->serial, occupancy->kind, occupancy->name});
   return all;
 }
 
 // An answer holds only for a job that is still there, since the slot may have had the next one by then.
-void Tracker::name_slots(std::vector<SlotRoster::Seeker> answers) {
-  for (SlotRoster::Seeker& answer : answers) {
+void Tracker::name_slots(std::vector<SlotRoster::UnidentifiedCgroup> answers) {
+  for (SlotRoster::UnidentifiedCgroup& answer : answers) {
     const auto found = jobs_.find(answer.path);
     if (found == jobs_.end()) continue;
     TrackedJob& job = found->second;
-    if (const auto& tenure = job.tenure(); !tenure || tenure->serial != answer.serial) continue;
+    if (const auto& occupancy = job.occupancy(); !occupancy || occupancy->serial != answer.serial) continue;
     if (answer.job) {
       job.name(std::move(*answer.job), starter_at(proc_, answer.starter));
     } else if (job.is_named()) {
-      if (roster_.problem().empty()) job.end_tenure();
+      if (roster_.problem().empty()) job.end_occupancy();
     } else if (answer.is_stranger) {
       left_over_[answer.path] = {job.cgroup().inode()};
       jobs_.erase(found);
     }
   }
-  roster_.ask(seekers(), now());
+  roster_.ask(unidentified(), now());
 }
 
-void Tracker::await_names(Seconds patience) {
-  const Timestamp deadline = now() + patience;
+void Tracker::await_names(Seconds timeout) {
+  const Timestamp deadline = now() + timeout;
   for (sample_due(); roster_.is_awaiting() && now() < deadline; sample_due())
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }

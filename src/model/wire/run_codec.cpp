@@ -39,7 +39,7 @@ struct Schema<Submission> {
 };
 
 template <>
-struct Schema<OwnWord> {
+struct Schema<SelfReported> {
   static void fields(auto& field, auto& word) {
     field(1, word.elapsed_seconds);
     field(2, word.cpu_seconds);
@@ -123,7 +123,7 @@ struct Schema<Run> {
     field(45, run.measured_at);
     if (!run.on_condor()) return;  // The scheduler comes first, so a reader knows it by now.
     field(46, run.attempt);
-    field(47, run.own_word);
+    field(47, run.self_reported);
   }
 };
 

@@ -148,7 +148,7 @@ constexpr std::size_t heaviest_message = 512 << 20;
 
 // Two bytes can stand for a step of five kilobytes, so a usage is weighed before it is decoded. The fields
 // that can hold lists are looked into, and any field counts as much as the largest entry of such a list.
-class Scales {
+class DecodedSizeEstimator {
  public:
   std::size_t weigh(std::string_view bytes) {
     try {
@@ -211,7 +211,7 @@ void UsageReader::add_weight(std::size_t bytes) {
 }
 
 NodeUsage UsageReader::summary(std::string_view bytes) {
-  add_weight(bytes.size() + Scales().weigh(bytes));
+  add_weight(bytes.size() + DecodedSizeEstimator().weigh(bytes));
   auto usage = from_bytes<NodeUsage>(bytes, "a node usage");
   // Timelines count buckets in integers, so they need times within a few thousand years.
   const auto sane = [](double time) { return std::abs(time) < 1e11; };

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/json_limits.h"
 #include "base/text.h"
 #include "output/export/receiver.h"
 
@@ -16,11 +17,9 @@ struct ItemAnswer {
 // In the order of the items. Nothing unless it has a word for each.
 std::optional<std::vector<ItemAnswer>> item_answers(const std::string& body, const char* action,
                                                     std::size_t count) {
-  constexpr int deepest = 50;
-  if (nesting_of(body) > deepest) return std::nullopt;
   std::vector<ItemAnswer> answers;
   try {
-    const auto whole = nlohmann::json::parse(body);
+    const auto whole = nlohmann::json::parse(json_if_within(body, {.depth = 50}));
     if (whole.at("items").size() != count) return std::nullopt;
     for (const auto& entry : whole.at("items")) {
       const auto& answer = entry.at(action);

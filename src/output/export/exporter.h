@@ -33,7 +33,7 @@ class Exporter {
         describe_(std::move(describe)),
         may_change_(std::move(may_change)) {}
 
-  // The caller has Duty::exporting. A destination that fails does not hold up the other.
+  // The caller holds LockName::exporting. A destination that fails does not hold up the other.
   std::vector<ExportResult> pass(Timestamp now, const std::stop_token& stop = {});
   // Has those in this state sent again.
   void reopen(ExportState state);

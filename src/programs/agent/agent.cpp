@@ -63,7 +63,7 @@ AgentEnd measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, H
                        const AgentOptions& options) {
   const Seconds interval = options.tracker.interval;
   // Any user can call the hook or stir a cgroup, so attending to them has a budget too.
-  Allowance attention(0.1, 1);
+  CpuBudget attention(0.1, 1);
   int regular_samples = 0;
   for (Timestamp next_sample = tracker.now();;) {
     const Timestamp woken_at = tracker.now();

@@ -56,10 +56,12 @@ void ChirpOutlet::post(const Tracker& tracker, const std::vector<NodeUsage>& fin
   for (const NodeUsage& usage : finished)
     if (auto job = jobs_.extract(usage.key); job && !job.mapped().was_done) send(job.mapped(), usage, true);
   for (const auto& [path, tracked] : tracker.jobs()) {
-    const auto& tenure = tracked.tenure();
-    if (!tenure || tenure->kind != JobKind::container || !tenure->job || !tenure->starter) continue;
+    const auto& occupancy = tracked.occupancy();
+    if (!occupancy || occupancy->kind != JobKind::container || !occupancy->job || !occupancy->starter)
+      continue;
     const NodeUsage& usage = tracked.usage();
-    Followed& job = jobs_.try_emplace(usage.key, Followed{*tenure->starter, *tenure->job}).first->second;
+    Followed& job =
+        jobs_.try_emplace(usage.key, Followed{*occupancy->starter, *occupancy->job}).first->second;
     if (usage.sampled_at >= job.sent_at + every_ || tracked.is_done() != job.was_done)
       send(job, usage, tracked.is_done());
   }

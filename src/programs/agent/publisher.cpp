@@ -102,7 +102,8 @@ void Publisher::publish(bool whole, const std::vector<NodeUsage>& finished) {
   Uplink::News news{.status = status_};
   wire::Message record{.status = status_};
   for (NodeUsage usage : finished) {
-    // Room for the journal's copy, which must rank between this and the last running one.
+    // The server keeps the copy with the latest sample time. Two steps up put the final copy above one that
+    // is recovered from the journal, which in turn is one step above the last running copy.
     usage.sampled_at = std::nextafter(std::nextafter(usage.sampled_at, 1e30), 1e30);
     if (outlets_.spool != nullptr) outlets_.spool->add(usage);
     news.finished.push_back(usage.key);

@@ -12,8 +12,8 @@ namespace crossjack {
 namespace {
 
 std::string answer_of(std::vector<std::string> arguments) {
-  constexpr Seconds patience = 20;
-  return output_of({.arguments = std::move(arguments), .timeout = patience});
+  constexpr Seconds timeout = 20;
+  return output_of({.arguments = std::move(arguments), .timeout = timeout});
 }
 
 // One of HTCondor's settings, which is asked for until it has been told. Empty if it is not set.

@@ -13,7 +13,7 @@ namespace crossjack {
 namespace {
 
 // With the hook's own start, this stays within 200 ms.
-constexpr int patience_ms = 180;
+constexpr int timeout_ms = 180;
 constexpr int most_callers_at_once = 64;
 
 Fd new_socket() { return Fd(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)); }
@@ -35,7 +35,7 @@ std::string hook_socket_path(const std::string& configured) {
 void ask_for_sample(const std::string& socket_path) {
   const Fd socket = new_socket();
   pollfd hang_up{socket.get(), POLLIN, 0};
-  if (call(::connect, socket, socket_path)) ::poll(&hang_up, 1, patience_ms);
+  if (call(::connect, socket, socket_path)) ::poll(&hang_up, 1, timeout_ms);
 }
 
 HookListener::HookListener(std::string path) : path_(std::move(path)) {
@@ -67,11 +67,11 @@ void HookListener::serve(const std::function<void(pid_t)>& sample) {
     ucred identity{};
     socklen_t size = sizeof identity;
     if (!caller || ::getsockopt(caller.get(), SOL_SOCKET, SO_PEERCRED, &identity, &size) != 0) return;
-    Allowance& allowance = allowances_.try_emplace(identity.uid, 0.02, 0.5).first->second;
-    if (allowance.available_at() > uptime()) continue;
+    CpuBudget& budget = budgets_.try_emplace(identity.uid, 0.02, 0.5).first->second;
+    if (budget.available_at() > uptime()) continue;
     const Seconds cpu_before = process_cpu_time();
     sample(identity.pid);
-    allowance.spend(process_cpu_time() - cpu_before, uptime());
+    budget.spend(process_cpu_time() - cpu_before, uptime());
   }
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/os/fd.h"
-#include "collect/allowance.h"
+#include "collect/cpu_budget.h"
 
 // The TaskEpilog's way to have a sample taken before Slurm removes the cgroup. The hook connects and the
 // agent hangs up when it is done; nothing else passes between them.
@@ -37,7 +37,7 @@ class HookListener {
  private:
   std::string path_;
   Fd socket_;
-  std::map<uid_t, Allowance> allowances_;
+  std::map<uid_t, CpuBudget> budgets_;
 };
 
 }  // namespace crossjack

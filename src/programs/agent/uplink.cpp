@@ -19,8 +19,11 @@ using ByKey = std::map<UsageKey, std::string>;
 std::vector<std::string> first_batch(const ByKey& items) {
   std::vector<std::string> batch;
   std::size_t bytes = 0;
-  for (auto item = items.begin(); item != items.end() && bytes < batch_bytes; bytes += item++->second.size())
-    batch.push_back(item->second);
+  for (const auto& [key, item] : items) {
+    batch.push_back(item);
+    bytes += item.size();
+    if (bytes >= batch_bytes) break;
+  }
   return batch;
 }
 

@@ -19,25 +19,25 @@ struct Standing {
 
 using Standings = std::map<Topic, Standing>;
 
-std::optional<MailHistory> history_if_readable(PostOffice& post, const Topic& topic) {
+std::optional<MailHistory> history_if_readable(Mailer& mailer, const Topic& topic) {
   try {
-    return post.log().history(topic);
+    return mailer.log().history(topic);
   } catch (const Error& error) {
-    post.report_failure(fmt::format("{}. {} is not mailed about this", error.what(), topic.user));
+    mailer.report_failure(fmt::format("{}. {} is not mailed about this", error.what(), topic.user));
     return std::nullopt;
   }
 }
 
 // The notices that are due, by user.
 std::map<std::string, std::vector<Notice>> take_stock(const std::vector<Judged>& all, Standings& standings,
-                                                      const SiteConfig& config, PostOffice& post,
+                                                      const SiteConfig& config, Mailer& mailer,
                                                       const PassOptions& options) {
   std::map<std::string, std::vector<Notice>> due;
   for (const auto& [given, offences, blank] : all) {
     for (const Offence& offence : offences) {
       const auto [place, is_new] = standings.try_emplace(topic_of(given.entry, offence.user));
       auto& [history, status] = place->second;
-      if (is_new) history = history_if_readable(post, place->first);
+      if (is_new) history = history_if_readable(mailer, place->first);
       if (!offence.due || !status.empty()) continue;
       const auto exempt_until = config.exemption_of(offence.user, given.entry, options.now);
       status = exempt_until ? fmt::format("exempt until {}", date_text(*exempt_until))
@@ -54,8 +54,8 @@ std::map<std::string, std::vector<Notice>> take_stock(const std::vector<Judged>&
   return due;
 }
 
-void deliver(const std::vector<Notice>& notices, Standings& standings, PostOffice& post, Timestamp now) {
-  const Delivery delivery = post.notify(notices);
+void deliver(const std::vector<Notice>& notices, Standings& standings, Mailer& mailer, Timestamp now) {
+  const Delivery delivery = mailer.notify(notices);
   for (const Notice& notice : notices) {
     auto& [history, status] = standings[notice.topic];
     status = status_of(delivery);
@@ -110,21 +110,21 @@ const char* status_of(Delivery delivery) {
 }
 
 std::vector<Table> run_entries(const Ledger& ledger, const std::vector<Entry>& entries,
-                               const SiteConfig& config, PostOffice& post, const PassOptions& options) {
+                               const SiteConfig& config, Mailer& mailer, const PassOptions& options) {
   std::vector<Judged> all;
   for (const Entry& entry : entries) {
     const Case given{ledger, entry, options.days, options.limits};
     auto offences = entry.rule->judge(given);
     std::erase_if(offences, [](const Offence& offence) { return !offence.listed; });
-    all.push_back({given, std::move(offences), post.blank_notice(entry, "email_file", entry.rule->letter)});
+    all.push_back({given, std::move(offences), mailer.blank_notice(entry, "email_file", entry.rule->letter)});
   }
-  const Fd lock = options.mails && post.reaches_users() ? post.log().lock() : Fd();
+  const Fd lock = options.mails && mailer.reaches_users() ? mailer.log().lock() : Fd();
   Standings standings;
-  for (const auto& [user, notices] : take_stock(all, standings, config, post, options)) {
+  for (const auto& [user, notices] : take_stock(all, standings, config, mailer, options)) {
     if (options.digest) {
-      deliver(notices, standings, post, options.now);
+      deliver(notices, standings, mailer, options.now);
     } else {
-      for (const Notice& notice : notices) deliver({notice}, standings, post, options.now);
+      for (const Notice& notice : notices) deliver({notice}, standings, mailer, options.now);
     }
   }
   std::vector<Table> tables;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "programs/alerts/post_office.h"
+#include "programs/alerts/mailer.h"
 
 namespace crossjack::alerts {
 
@@ -15,7 +15,7 @@ struct PassOptions {
 
 // Judges the jobs by each entry, mails those who are due, and gives each entry's table.
 std::vector<Table> run_entries(const Ledger& ledger, const std::vector<Entry>& entries,
-                               const SiteConfig& config, PostOffice& post, const PassOptions& options);
+                               const SiteConfig& config, Mailer& mailer, const PassOptions& options);
 
 // Whether the last mail leaves room for another, and otherwise why not. Empty if it does.
 std::string reason_to_wait(const MailHistory& history, Seconds pause, Timestamp now);

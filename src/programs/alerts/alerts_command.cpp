@@ -38,7 +38,7 @@ class Session {
                     : SiteConfig(read_file(order.config_path, largest_config), order.config_path)),
         reporter_(settings),
         loader_(order.origins, config_, settings, reporter_),
-        post_(config_, order.check ? MailOptions() : order.mail, order.now),
+        mailer_(config_, order.check ? MailOptions() : order.mail, order.now),
         report_{.period = order.period, .show_empty = config_.is_on("show-empty-reports")} {}
 
   int run() {
@@ -50,7 +50,7 @@ class Session {
       if (wants(statements_flag)) add_statements();
     }
     publish();
-    return post_.has_failed() ? 1 : 0;
+    return mailer_.has_failed() ? 1 : 0;
   }
 
  private:
@@ -82,7 +82,8 @@ class Session {
   void note_gaps(const Gaps& gaps) {
     note(gaps.reasons());
     std::ranges::copy(gaps.reasons(), std::back_inserter(gaps_));
-    if (!gaps.empty() && post_.is_preview()) note_text("Without --preview, these mails would be held back.");
+    if (!gaps.empty() && mailer_.is_preview())
+      note_text("Without --preview, these mails would be held back.");
   }
 
   // So that its key is in the JSON all the same.
@@ -100,7 +101,7 @@ class Session {
     report_.period = {order_.now - order_.days * day, order_.now};
     for (const Rule* rule : configurable_rules())
       if (order_.all || wants(rule->flag))
-        report_.tables.push_back(mail_calendar(*rule, post_, order_.days, order_.now));
+        report_.tables.push_back(mail_calendar(*rule, mailer_, order_.days, order_.now));
     if (report_.tables.empty())
       throw UsageError("--check shows the mail that alerts have sent; name one, or give --all");
   }
@@ -109,12 +110,12 @@ class Session {
     if (!wants(cancel_zero_gpu_jobs.flag)) return;
     const auto entries = entries_of({&cancel_zero_gpu_jobs});
     if (entries.empty()) return add_empty(cancel_zero_gpu_jobs, true);
-    add(cancel_zero_gpu_jobs.flag, run_cancellations(entries, loader_, config_, post_, settings_));
+    add(cancel_zero_gpu_jobs.flag, run_cancellations(entries, loader_, config_, mailer_, settings_));
   }
 
   // A preview is for any day.
   bool mails_today() {
-    if (!post_.is_open()) return false;
+    if (!mailer_.is_open()) return false;
     if (!order_.mail.preview.empty() || is_workday(config_, order_.now)) return true;
     note({"Today is no working day, so no alert or statement was mailed."});
     return false;
@@ -145,9 +146,9 @@ class Session {
                               mails,
                               order_.digest || config_.is_on("digest"),
                               reporter_.limits(),
-                              mails && !gaps_.empty() && !post_.is_preview()};
-    if (options.is_held_back) post_.hold_back("all mail about alerts is", gaps_);
-    auto tables = run_entries(ledger, entries, config_, post_, options);
+                              mails && !gaps_.empty() && !mailer_.is_preview()};
+    if (options.is_held_back) mailer_.hold_back("all mail about alerts is", gaps_);
+    auto tables = run_entries(ledger, entries, config_, mailer_, options);
     for (const Rule* rule : rules) {
       const std::size_t before = report_.tables.size();
       for (std::size_t i = 0; i < entries.size(); ++i)
@@ -217,7 +218,7 @@ class Session {
         const auto& clusters = order_.origins.clusters;
         return !clusters.empty() && std::ranges::count(clusters, entry.cluster) == 0;
       });
-      add(follow_up_flag, {follow_ups(entries, loader_, post_, order_.days, order_.now)});
+      add(follow_up_flag, {follow_ups(entries, loader_, mailer_, order_.days, order_.now)});
     }
   }
 
@@ -233,27 +234,27 @@ class Session {
                              .is_over = order_.month.to <= std::min(order_.now, wall_time()),
                              .scope = order_.origins.clusters,
                              .from_files = !order_.origins.files.empty(),
-                             .mails = post_.writes_to_users() && mails_today()};
+                             .mails = mailer_.writes_to_users() && mails_today()};
     std::ranges::copy(order_.origins.partitions, std::back_inserter(options.scope));
     add(statements_flag,
-        run_statements(std::move(jobs), *reporter_.tariff().current(), config_, post_, options));
+        run_statements(std::move(jobs), *reporter_.tariff().current(), config_, mailer_, options));
   }
 
   void publish() {
     const bool mails_report = order_.mail.report && !order_.check;
-    const bool is_held_back = mails_report && !gaps_.empty() && !post_.is_preview();
-    if (is_held_back) post_.hold_back("the mail with this report is", gaps_);
+    const bool is_held_back = mails_report && !gaps_.empty() && !mailer_.is_preview();
+    if (is_held_back) mailer_.hold_back("the mail with this report is", gaps_);
     for (const std::string& text : report_.notes)
-      if ((order_.json || order_.csv) && !post_.has_given(text)) log_line(text);
+      if ((order_.json || order_.csv) && !mailer_.has_given(text)) log_line(text);
     print(order_.json  ? views::admin_json(report_)
           : order_.csv ? views::admin_csv(report_)
                        : views::admin_text(report_, wants_colour(STDOUT_FILENO)));
     if (mails_report && !is_held_back)
       for (const std::string& address : config_.list("report-emails"))
-        post_.post({.to = {address},
-                    .subject = fmt::format("{}, {}", report_title, date_text(order_.period.to)),
-                    .text = views::admin_text(report_, false),
-                    .html = views::admin_html(report_, report_title)});
+        mailer_.post({.to = {address},
+                      .subject = fmt::format("{}, {}", report_title, date_text(order_.period.to)),
+                      .text = views::admin_text(report_, false),
+                      .html = views::admin_html(report_, report_title)});
     if (!order_.html_path.empty())
       write_all(open_file(order_.html_path, O_WRONLY | O_CREAT | O_TRUNC, 0666),
                 views::admin_html(report_, report_title), order_.html_path);
@@ -264,7 +265,7 @@ class Session {
   SiteConfig config_;
   Reporter reporter_;
   JobLoader loader_;
-  PostOffice post_;
+  Mailer mailer_;
   AdminReport report_;
   std::vector<std::string> gaps_;  // Why the jobs that have been loaded may not be all.
 };

@@ -4,7 +4,7 @@
 
 #include "analysis/alerts/waste.h"
 #include "programs/alerts/job_loader.h"
-#include "programs/alerts/post_office.h"
+#include "programs/alerts/mailer.h"
 
 namespace crossjack::alerts {
 

@@ -87,16 +87,16 @@ class ServerReports {
 // One entry's pass.
 class Canceller {
  public:
-  Canceller(const Entry& entry, const SiteConfig& config, PostOffice& post, ServerReports& reports,
+  Canceller(const Entry& entry, const SiteConfig& config, Mailer& mailer, ServerReports& reports,
             bool is_held_back)
       : entry_(entry),
         config_(config),
-        post_(post),
+        mailer_(mailer),
         reports_(reports),
         is_held_back_(is_held_back),
         book_(config.text("violation-logs-path")) {
     for (const auto& [step, key] : template_keys) {
-      blanks_[step] = post.blank_notice(entry, key, ends_job(step) ? cancellation_form : warning_form);
+      blanks_[step] = mailer.blank_notice(entry, key, ends_job(step) ? cancellation_form : warning_form);
       if (ends_job(step))
         blanks_[step].subject =
             entry.text("email_subject", fmt::format("{}: Jobs cancelled for idle GPUs", entry.cluster));
@@ -112,14 +112,14 @@ class Canceller {
       if (suspect.decision.step != Step::leave)
         mails[{suspect.job->origin->user, suspect.decision.step}].push_back(&suspect);
     for (const auto& [key, group] : mails) tell_owner(group);
-    if (post_.reaches_users()) book_.forget_old();
+    if (mailer_.reaches_users()) book_.forget_old();
     Table table{std::string(entry_.rule->flag), entry_.name,
                 fmt::format("{}: {}", entry_.text("report_title", entry_.rule->title), entry_.cluster)};
     for (const Suspect& suspect : suspects)
       table.rows.push_back(
           as_shown(picked(suspect.fields(), "JobID,User,Partition,GPUs,GPUs-Unused,Hours,Action,Reason"),
                    *suspect.job));
-    if (!post_.reaches_users() && !mails.empty())
+    if (!mailer_.reaches_users() && !mails.empty())
       table.notes.emplace_back(
           "Nothing was done, since users were not mailed. --preview writes their mails to a folder.");
     return table;
@@ -128,12 +128,12 @@ class Canceller {
  private:
   void record(Suspect& suspect, std::string action) const {
     suspect.action = std::move(action);
-    if (!post_.reaches_users()) return;
+    if (!mailer_.reaches_users()) return;
     const JobFacts& job = *suspect.job;
     const std::string line =
         fmt::format("{:%Y-%m-%dT%H:%M:%S}Z {} job {} of {}: {}: {}", utc_calendar(wall_time()),
                     entry_.cluster, job.id.view(), job.origin->user, suspect.action, suspect.decision.reason);
-    append_durably(post_.log().place_in(entry_.rule->folder, "decisions.log"), printable(line) + "\n");
+    append_durably(mailer_.log().place_in(entry_.rule->folder, "decisions.log"), printable(line) + "\n");
   }
 
   void judge(Suspect& suspect) {
@@ -141,7 +141,7 @@ class Canceller {
     if (const auto until = config_.exemption_of(job.origin->user, entry_, wall_time())) {
       suspect.decision = {.reason = fmt::format("its owner is exempt until {}", date_text(*until))};
       // A warning that the exemption has overruled must not count once that ends.
-      if (post_.reaches_users()) book_.forget(job);
+      if (mailer_.reaches_users()) book_.forget(job);
       return;
     }
     const Report report = reports_.of(job);
@@ -153,7 +153,7 @@ class Canceller {
                              run.start_time == static_cast<Timestamp>(job.started_at);
     suspect.decision = is_same_run ? decide(entry_, run, suspect.warning, suspect.judged_at)
                                    : Decision{.reason = "another run has its id now"};
-    if (suspect.decision.is_void && suspect.warning && post_.reaches_users()) book_.forget(job);
+    if (suspect.decision.is_void && suspect.warning && mailer_.reaches_users()) book_.forget(job);
     if (suspect.decision.step == Step::leave) return;
     if (std::string change = change_in(job); !change.empty())
       suspect.decision = {.reason = std::move(change)};
@@ -171,17 +171,17 @@ class Canceller {
       if (ends_job(decision.step) && entry_.is_on("do_not_cancel")) spare("do_not_cancel is set");
       if (ends_job(decision.step) && ++cancellations_ > entry_.number("max_cancellations"))
         spare("this pass has reached max_cancellations");
-      if (ends_job(decision.step) && post_.reaches_users()) {
+      if (ends_job(decision.step) && mailer_.reaches_users()) {
         record(suspect, "cancelling");
         cancel(*suspect.job);
       }
     } catch (const Error& error) {
-      post_.report_failure(
+      mailer_.report_failure(
           fmt::format("job {} on {}: {}", suspect.job->id.view(), entry_.cluster, error.what()));
       decision = {.reason = error.what()};
     }
     if (decision.step == Step::leave) record(suspect, "left alone");
-    if (ends_job(decision.step)) record(suspect, post_.reaches_users() ? "cancelled" : "would cancel");
+    if (ends_job(decision.step)) record(suspect, mailer_.reaches_users() ? "cancelled" : "would cancel");
   }
 
   [[nodiscard]] Notice notice_for(const std::vector<Suspect*>& group) const {
@@ -208,7 +208,7 @@ class Canceller {
     const Step step = group.front()->decision.step;
     // Admins alone would get the same copy on every pass, or be told of what did not happen.
     const Delivery delivery =
-        post_.writes_to_users() ? post_.notify({notice_for(group)}) : Delivery::withheld;
+        mailer_.writes_to_users() ? mailer_.notify({notice_for(group)}) : Delivery::withheld;
     if (ends_job(step)) return;
     const Timestamp now = wall_time();
     for (Suspect* suspect : group) {
@@ -220,14 +220,14 @@ class Canceller {
         book_.keep(*suspect->job, warning);
       }
       record(*suspect, delivery == Delivery::sent ? (step == Step::second_warning ? "warned again" : "warned")
-                       : post_.reaches_users()    ? "could not warn"
+                       : mailer_.reaches_users()  ? "could not warn"
                                                   : "would warn");
     }
   }
 
   const Entry& entry_;
   const SiteConfig& config_;
-  PostOffice& post_;
+  Mailer& mailer_;
   ServerReports& reports_;
   bool is_held_back_;
   WarningBook book_;
@@ -238,12 +238,12 @@ class Canceller {
 }  // namespace
 
 std::vector<Table> run_cancellations(const std::vector<Entry>& entries, const JobLoader& loader,
-                                     const SiteConfig& config, PostOffice& post, const Settings& settings) {
+                                     const SiteConfig& config, Mailer& mailer, const Settings& settings) {
   if (settings.text("client.server").empty())
-    post.report_failure(
+    mailer.report_failure(
         "no job can be warned or cancelled, since no server is set (CROSSJACK_SERVER), and only its agents "
         "show that a GPU is idle without a gap");
-  const Fd lock = post.reaches_users() ? post.log().lock(cancel_zero_gpu_jobs.folder) : Fd();
+  const Fd lock = mailer.reaches_users() ? mailer.log().lock(cancel_zero_gpu_jobs.folder) : Fd();
   const LoadedJobs jobs = loader.load({wall_time() - minute, wall_time()}, entries);
   // The scheduler may stand in for the server's list, since each job on it is judged by the server's report.
   const bool is_held_back = jobs.gaps.has(Gap::lost_records);
@@ -260,11 +260,11 @@ std::vector<Table> run_cancellations(const std::vector<Entry>& entries, const Jo
     });
     has_suspects |= !own.empty();
     std::ranges::sort(own, was_submitted_earlier);
-    tables.push_back(Canceller(entry, config, post, reports, is_held_back).run(own));
+    tables.push_back(Canceller(entry, config, mailer, reports, is_held_back).run(own));
     std::ranges::copy(notes_on_unknowns(jobs.ledger), std::back_inserter(tables.back().notes));
   }
   if (is_held_back || (jobs.gaps.has(Gap::silent_server) && (reports.has_failed() || !has_suspects)))
-    post.hold_back("all warnings and cancellations are", jobs.gaps.reasons());
+    mailer.hold_back("all warnings and cancellations are", jobs.gaps.reasons());
   return tables;
 }
 

@@ -9,7 +9,7 @@
 namespace crossjack::alerts {
 namespace {
 
-constexpr timeval ldap_patience{5, 0};
+constexpr timeval ldap_timeout{5, 0};
 
 std::string filter_text(std::string text) {
   berval plain{text.size(), text.data()};
@@ -71,8 +71,8 @@ void LdapDirectory::connect() {
   const int version = LDAP_VERSION3;
   ldap_set_option(made, LDAP_OPT_PROTOCOL_VERSION, &version);
   ldap_set_option(made, LDAP_OPT_REFERRALS, LDAP_OPT_OFF);
-  ldap_set_option(made, LDAP_OPT_NETWORK_TIMEOUT, &ldap_patience);
-  ldap_set_option(made, LDAP_OPT_TIMEOUT, &ldap_patience);
+  ldap_set_option(made, LDAP_OPT_NETWORK_TIMEOUT, &ldap_timeout);
+  ldap_set_option(made, LDAP_OPT_TIMEOUT, &ldap_timeout);
   trust_authorities(config_.text("ldap-ca-file"));
   if (const auto place = after_prefix(url_, "ldap://");
       place && !is_loopback(place->substr(0, place->find_first_of(":/"))))
@@ -96,10 +96,10 @@ LdapDirectory::Person LdapDirectory::find(const std::string& user) {
   std::string mail = config_.text("ldap-mail");
   std::array<char*, 3> attributes{name.data(), mail.data(), nullptr};
   const std::string filter = fmt::format("({}={})", config_.text("ldap-uid"), filter_text(user));
-  timeval patience = ldap_patience;
+  timeval timeout = ldap_timeout;
   LDAPMessage* answer = nullptr;
   const int result = ldap_search_ext_s(connection_.get(), base_.c_str(), LDAP_SCOPE_SUBTREE, filter.c_str(),
-                                       attributes.data(), 0, nullptr, nullptr, &patience, 1, &answer);
+                                       attributes.data(), 0, nullptr, nullptr, &timeout, 1, &answer);
   const std::unique_ptr<LDAPMessage, int (*)(LDAPMessage*)> owned(answer, ldap_msgfree);
   if (result == LDAP_SIZELIMIT_EXCEEDED) throw Error("{} has several entries for {}", url_, filter);
   if (result == LDAP_SERVER_DOWN) connection_.reset();

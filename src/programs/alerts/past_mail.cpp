@@ -6,26 +6,26 @@
 namespace crossjack::alerts {
 namespace {
 
-std::vector<Timestamp> times_mailed(PostOffice& post, const Topic& topic) {
+std::vector<Timestamp> times_mailed(Mailer& mailer, const Topic& topic) {
   try {
-    return post.log().history(topic).sent;
+    return mailer.log().history(topic).sent;
   } catch (const Error& error) {
-    post.report_failure(error.what());
+    mailer.report_failure(error.what());
     return {};
   }
 }
 
 }  // namespace
 
-Table mail_calendar(const Rule& rule, PostOffice& post, double days, Timestamp now) {
+Table mail_calendar(const Rule& rule, Mailer& mailer, double days, Timestamp now) {
   const auto width = static_cast<std::size_t>(std::ceil(days));
   Table table{.flag = std::string(rule.flag),
               .title = fmt::format("{}: mail in the last {} days", rule.title, width),
               .notes = {"Each character is a day, and today is the last. X is a mail."}};
-  for (const std::string& user : post.log().users_in(rule.folder)) {
+  for (const std::string& user : mailer.log().users_in(rule.folder)) {
     std::string calendar(width, '.');
     std::vector<Timestamp> times;
-    for (const Timestamp time : times_mailed(post, {std::string(rule.folder), user})) {
+    for (const Timestamp time : times_mailed(mailer, {std::string(rule.folder), user})) {
       const auto ago = (std::chrono::sys_days(date_at(now)) - std::chrono::sys_days(date_at(time))).count();
       if (ago < 0 || static_cast<std::size_t>(ago) >= width) continue;
       calendar[width - 1 - static_cast<std::size_t>(ago)] = 'X';
@@ -40,7 +40,7 @@ Table mail_calendar(const Rule& rule, PostOffice& post, double days, Timestamp n
   return table;
 }
 
-Table follow_ups(const std::vector<Entry>& entries, const JobLoader& loader, PostOffice& post, double days,
+Table follow_ups(const std::vector<Entry>& entries, const JobLoader& loader, Mailer& mailer, double days,
                  Timestamp now) {
   struct Mailed {
     const Entry& entry;
@@ -49,8 +49,8 @@ Table follow_ups(const std::vector<Entry>& entries, const JobLoader& loader, Pos
   };
   std::vector<Mailed> mails;
   for (const Entry& entry : entries) {
-    for (const std::string& user : post.log().users_in(entry.rule->folder)) {
-      auto times = times_mailed(post, topic_of(entry, user));
+    for (const std::string& user : mailer.log().users_in(entry.rule->folder)) {
+      auto times = times_mailed(mailer, topic_of(entry, user));
       std::erase_if(times, [&](Timestamp time) {
         return time > now - day || time < now - std::max(4 * days, 28.0) * day;
       });
@@ -70,7 +70,7 @@ Table follow_ups(const std::vector<Entry>& entries, const JobLoader& loader, Pos
     for (const auto& [entry, user, at] : mails)
       table.rows.push_back(follow_up({jobs.ledger, entry, days}, user, at));
   } catch (const Error& error) {
-    post.report_failure(fmt::format("there is no follow-up: {}", error.what()));
+    mailer.report_failure(fmt::format("there is no follow-up: {}", error.what()));
   }
   return table;
 }

@@ -12,40 +12,40 @@ namespace {
 
 // What became of it. It is sent unless it has been, or there is a reason not to.
 std::string mail_statement(const Table& table, const Topic& topic, const std::vector<std::string>& addresses,
-                           Span month, PostOffice& post, const char* reason_not_to) {
-  const MailHistory history = post.log().history(topic);
+                           Span month, Mailer& mailer, const char* reason_not_to) {
+  const MailHistory history = mailer.log().history(topic);
   if (!history.sent.empty()) return fmt::format("sent on {}", date_text(history.last_sent()));
   if (history.unconfirmed > 0) return fmt::format("unconfirmed on {}", date_text(history.unconfirmed));
   if (reason_not_to != nullptr) return reason_not_to;
   const Row total = picked(table.rows.back(), "Jobs,CPU-Hours,GPU-Hours,Cost");
   const AdminReport report{month, static_cast<std::size_t>(std::get<double>(total.front().value)), {table}};
-  return status_of(post.post({.to = addresses,
-                              .subject = table.title,
-                              .text = views::admin_text(report, false),
-                              .html = views::admin_html(report, "Monthly statement")},
-                             {{.topic = topic, .letter = {.log = {total}}}}));
+  return status_of(mailer.post({.to = addresses,
+                                .subject = table.title,
+                                .text = views::admin_text(report, false),
+                                .html = views::admin_html(report, "Monthly statement")},
+                               {{.topic = topic, .letter = {.log = {total}}}}));
 }
 
 // Says what holds all statements back. Programs bill by printed statements too, so
 // lost records fail the run even if nothing is to be mailed.
-bool is_whole_month(const Gaps& gaps, PostOffice& post, const StatementOptions& options) {
+bool is_whole_month(const Gaps& gaps, Mailer& mailer, const StatementOptions& options) {
   std::vector<std::string> reasons = gaps.reasons();
   if (!options.is_over)
     reasons.push_back(
         fmt::format("The month is not over. Its statements can go from {}.", date_text(options.month.to)));
-  const bool sends = options.mails && !post.is_preview();
+  const bool sends = options.mails && !mailer.is_preview();
   if (sends ? !reasons.empty() : gaps.has(Gap::lost_records) || gaps.has(Gap::silent_server))
-    post.hold_back("all statements are", reasons);
+    mailer.hold_back("all statements are", reasons);
   return reasons.empty();
 }
 
 }  // namespace
 
 std::vector<Table> run_statements(LoadedJobs jobs, const Tariff& tariff, const SiteConfig& config,
-                                  PostOffice& post, const StatementOptions& options) {
+                                  Mailer& mailer, const StatementOptions& options) {
   const Span month = options.month;
   const std::vector<std::string>& scope = options.scope;
-  const bool is_whole = is_whole_month(jobs.gaps, post, options);
+  const bool is_whole = is_whole_month(jobs.gaps, mailer, options);
   // In a file, a record with a damaged end looks the same, and can be mended.
   const auto written_off =
       options.from_files ? std::map<std::string, std::string>() : write_off_closed_jobs(jobs.ledger, month);
@@ -56,7 +56,7 @@ std::vector<Table> run_statements(LoadedJobs jobs, const Tariff& tariff, const S
   // A statement of a part does not stand in for the whole.
   const std::string logged_as = scope.empty() ? "all" : to_lower(join(scope, " "));
   const std::string name = date_text(month.from).substr(0, 7);
-  const Fd lock = options.mails && post.reaches_users() ? post.log().lock() : Fd();
+  const Fd lock = options.mails && mailer.reaches_users() ? mailer.log().lock() : Fd();
   std::map<std::string, std::vector<std::string>> addresses;
   for (const auto& [account, list] : config.map("account-emails")) addresses[to_lower(account)] = list;
   std::vector<Table> tables;
@@ -73,20 +73,20 @@ std::vector<Table> run_statements(LoadedJobs jobs, const Tariff& tariff, const S
     if (!is_priced) std::ranges::copy(unpriced.at(account), std::back_inserter(table.notes));
     const std::vector<std::string>& recipients = addresses[to_lower(account)];
     if (recipients.empty()) continue;
-    const bool is_held_back = !(is_whole && is_priced) && !(post.is_preview() && options.is_over);
+    const bool is_held_back = !(is_whole && is_priced) && !(mailer.is_preview() && options.is_over);
     try {
       const std::string status =
-          mail_statement(table, {"statements", account, logged_as, name}, recipients, month, post,
+          mail_statement(table, {"statements", account, logged_as, name}, recipients, month, mailer,
                          is_held_back    ? "held back"
                          : options.mails ? nullptr
                                          : "due");
       table.notes.push_back(fmt::format("Mail to {}: {}.", join(recipients, ", "), status));
     } catch (const Error& error) {
-      post.report_failure(error.what());
+      mailer.report_failure(error.what());
     }
   }
   for (const auto& [account, reasons] : unpriced)
-    post.hold_back(fmt::format("the statement of {} is", account), reasons);
+    mailer.hold_back(fmt::format("the statement of {} is", account), reasons);
   if (tables.empty()) tables.push_back({"statements", name, fmt::format("Statements for {}", name)});
   return tables;
 }

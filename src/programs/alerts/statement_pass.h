@@ -2,7 +2,7 @@
 
 #include "analysis/alerts/waste.h"
 #include "programs/alerts/job_loader.h"
-#include "programs/alerts/post_office.h"
+#include "programs/alerts/mailer.h"
 
 namespace crossjack::alerts {
 
@@ -16,6 +16,6 @@ struct StatementOptions {
 
 // A table for each account. With `mails`, each that is whole goes once to the account's addresses.
 std::vector<Table> run_statements(LoadedJobs jobs, const Tariff& tariff, const SiteConfig& config,
-                                  PostOffice& post, const StatementOptions& options);
+                                  Mailer& mailer, const StatementOptions& options);
 
 }  // namespace crossjack::alerts

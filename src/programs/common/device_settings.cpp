@@ -17,7 +17,7 @@
 namespace crossjack {
 namespace {
 
-constexpr Seconds patience = 10;
+constexpr Seconds timeout = 10;
 constexpr std::size_t longest_answer = 4 << 20;
 
 std::string for_node(std::string text, const std::string& node) {
@@ -28,7 +28,7 @@ std::string for_node(std::string text, const std::string& node) {
 
 // It is split at blanks; no shell is involved.
 std::function<std::string()> command_output(const std::string& command) {
-  Invocation invocation{.environment = {"LC_ALL=C"}, .timeout = patience};
+  Invocation invocation{.environment = {"LC_ALL=C"}, .timeout = timeout};
   for (std::string_view rest = trim(command); !rest.empty();)
     invocation.arguments.emplace_back(take_word(rest));
   return [invocation] {
@@ -44,7 +44,7 @@ std::function<std::string()> command_output(const std::string& command) {
 Redfish::Get getter(const http::Url& url, const std::string& ca_file, const http::Headers& headers) {
   const auto client = std::make_shared<http::Client>(
       url,
-      http::Client::Options{.ca_file = ca_file, .timeout = patience, .max_response_bytes = longest_answer});
+      http::Client::Options{.ca_file = ca_file, .timeout = timeout, .max_response_bytes = longest_answer});
   return [=](const std::string& path) {
     http::Response response = client->send({.target = path, .headers = headers});
     if (response.status != 200) throw Error("{}{} answers HTTP {}", url.text(), path, response.status);

@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::size_t most_regions = 20;
 constexpr std::size_t most_functions = 5;
-constexpr Seconds patience_under_valgrind = 30;
+constexpr Seconds timeout_under_valgrind = 30;
 
 class Scratch {
  public:
@@ -153,7 +153,7 @@ ProgramRun run_under_valgrind(const ProfileRequest& request, const Scratch& scra
       [](Seconds taken) {
         show_progress(std::nullopt, "counting under Valgrind for " + format_duration(std::round(taken)));
       },
-      patience_under_valgrind);
+      timeout_under_valgrind);
   clear_progress();
   if (run.wait_status == 0) return run;
   if (run.wait_status == SIGINT || run.wait_status == SIGTERM) require_success(run);

@@ -27,7 +27,7 @@ using Work = std::function<double(double* array, std::size_t rounds)>;
 // Each thread is pinned, and is the first to touch its array, which so lies in its own memory domain.
 // The result is the best of many short trials, since other work can only slow one down.
 double best_rate(const std::vector<int>& cpus, std::size_t bytes, const std::vector<Work>& works,
-                 Seconds patience) {
+                 Seconds timeout) {
   constexpr Seconds trial = 0.004;
   const std::size_t stride = (bytes + 4095) / 4096 * 4096;
   void* const memory =
@@ -44,7 +44,7 @@ double best_rate(const std::vector<int>& cpus, std::size_t bytes, const std::vec
   std::barrier start(std::ssize(cpus), [&]() noexcept { began = uptime(); });
   std::barrier end(std::ssize(cpus), [&]() noexcept {
     const Seconds taken = uptime() - began;
-    if (deadline == 0) deadline = began + patience;
+    if (deadline == 0) deadline = began + timeout;
     best = std::max(best, std::accumulate(done.begin(), done.end(), 0.0) / taken);
     if (taken < trial) rounds[turn % works.size()] *= taken < trial / 8 ? 8 : 2;
     ++turn;
@@ -81,10 +81,10 @@ std::vector<Work> streams_over(std::size_t bytes) {
 
 void measure_on(const std::vector<int>& cpus, const std::vector<Cache>& caches, std::vector<Roof>& roofs) {
   const auto add = [&](const std::string& name, const char* kind, std::size_t bytes,
-                       const std::vector<Work>& works, Seconds patience) {
+                       const std::vector<Work>& works, Seconds timeout) {
     const auto cores = static_cast<double>(cpus.size());
     show_progress(std::nullopt, fmt::format("measuring the roof of {} on {}", name, count_of(cores, "core")));
-    roofs.push_back({name, kind, cores, best_rate(cpus, bytes, works, patience)});
+    roofs.push_back({name, kind, cores, best_rate(cpus, bytes, works, timeout)});
   };
   for (const auto& [name, loop] :
        {std::pair("double", &Kernels::in_double), std::pair("single", &Kernels::in_single)}) {

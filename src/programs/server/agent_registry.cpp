@@ -111,7 +111,7 @@ void AgentRegistry::share(Timestamp now) {
   // What is passed on comes late, and servers' clocks differ a little.
   constexpr Seconds lateness = 10;
   relay_.pass_on();
-  for (const Hearsay& heard : store_.hearsay_since(std::min(shared_at_, now) - lateness))
+  for (const PeerStatus& heard : store_.peer_statuses_since(std::min(shared_at_, now) - lateness))
     if (heard_from(heard.cluster, heard.node, now).time != heard.heard_at)
       hear(wire::decode_message(heard.status).status, heard.clock_offset, heard.heard_at, false);
   shared_at_ = now;

@@ -147,7 +147,7 @@ http::Response Api::take_message(const http::Request& request, Timestamp now) {
     response.headers[challenge_header] = agents_.challenge();
     return response;
   }
-  collector_.receive(message, *clock_offset, now);
+  ingest_.receive(message, *clock_offset, now);
   health_.note_message();
   agents_.record(message, *clock_offset, now);
   // During a rotation the agent may know no other key than its own.

@@ -10,12 +10,12 @@ namespace crossjack {
 // The routes of docs/openapi.yaml.
 class Api {
  public:
-  Api(const SiteKey& key, Access& access, AgentRegistry& agents, Collector& collector, JobFinder& jobs,
+  Api(const SiteKey& key, Access& access, AgentRegistry& agents, UsageIngest& ingest, JobFinder& jobs,
       FactsKeeper& facts, LiveFinder& live, Health& health)
       : key_(key),
         access_(access),
         agents_(agents),
-        collector_(collector),
+        ingest_(ingest),
         jobs_(jobs),
         facts_(facts),
         live_(live),
@@ -35,7 +35,7 @@ class Api {
   const SiteKey& key_;
   Access& access_;
   AgentRegistry& agents_;
-  Collector& collector_;
+  UsageIngest& ingest_;
   JobFinder& jobs_;
   FactsKeeper& facts_;
   LiveFinder& live_;

@@ -145,7 +145,7 @@ void CondorWriter::write_batch() {
   if (jobs_.empty()) return;
   static std::mutex one_at_a_time;  // Between reading a job's runs and writing them.
   const std::scoped_lock lock(one_at_a_time);
-  const auto duty = store_.claim(Duty::settling_condor);
+  const auto store_lock = store_.lock(LockName::settling_condor);
   Changes changes;
   for (std::vector<Run>& records : std::exchange(jobs_, {})) settle(std::move(records), changes);
   if (!changes.removed.empty()) store_.remove_runs(changes.removed);

@@ -74,13 +74,13 @@ std::optional<views::UsageDocument> document_of(const Run& run, Store& store, Jo
 }
 
 std::vector<ExportResult> send_exports(const ExportOptions& options, Store& store, JobFinder& jobs,
-                                       Follower& follower, Claim& duty, const std::vector<ExportState>& again,
-                                       const std::stop_token& stop) {
+                                       SchedulerPoller& poller, StoreLock& lock,
+                                       const std::vector<ExportState>& again, const std::stop_token& stop) {
   const Timestamp now = wall_time();
   // A store that has vanished no longer knows what has been sent. Nothing fills a gap that is a day old.
-  if (const auto doubt = store.has_vanished() ? store.damage() : follower.gap_in({now - day, now}))
+  if (const auto doubt = store.has_vanished() ? store.damage() : poller.gap_in({now - day, now}))
     throw Error("nothing is sent for now: {}", *doubt);
-  const bool awaits_repair = follower.awaits_repair();
+  const bool awaits_repair = poller.awaits_repair();
   bool holds_cut_runs = false;
   const auto may_change = [&](const Run& run) {
     const bool is_cut = awaits_repair && may_be_cut(run);
@@ -88,7 +88,7 @@ std::vector<ExportResult> send_exports(const ExportOptions& options, Store& stor
     return is_cut || awaits_steps(run) || (ends_in_resize(run) && goes_on(run, store));
   };
   const auto describe = [&](const Run& run) {
-    duty.confirm();
+    lock.confirm();
     return document_of(run, store, jobs, wall_time());
   };
   Exporter exporter(store, options, describe, may_change);
@@ -99,12 +99,12 @@ std::vector<ExportResult> send_exports(const ExportOptions& options, Store& stor
   return results;
 }
 
-void export_due(const ExportOptions& options, Store& store, JobFinder& jobs, Follower& follower,
+void export_due(const ExportOptions& options, Store& store, JobFinder& jobs, SchedulerPoller& poller,
                 const std::stop_token& stop) {
-  const auto duty = store.try_claim(Duty::exporting);
-  if (!duty) return;
+  const auto lock = store.try_lock(LockName::exporting);
+  if (!lock) return;
   std::vector<std::string> problems;
-  for (const ExportResult& result : send_exports(options, store, jobs, follower, *duty, {}, stop))
+  for (const ExportResult& result : send_exports(options, store, jobs, poller, *lock, {}, stop))
     if (!result.problem.empty())
       problems.push_back(fmt::format("{}: {}", result.destination, result.problem));
   if (!problems.empty()) throw Error("{}", join(problems, "; "));

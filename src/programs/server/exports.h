@@ -19,11 +19,12 @@ inline constexpr std::string_view awaiting_repair =
 // Sends what is due, with those in the states `again`. A record that has been sent cannot be taken back, so
 // one that may still change waits. Throws an Error, with the remedy, while the store is not whole.
 std::vector<ExportResult> send_exports(const ExportOptions& options, Store& store, JobFinder& jobs,
-                                       Follower& follower, Claim& duty, const std::vector<ExportState>& again,
+                                       SchedulerPoller& poller, StoreLock& lock,
+                                       const std::vector<ExportState>& again,
                                        const std::stop_token& stop = {});
 
 // The server's own pass, unless `crossjack export` is at work. Throws an Error that names each problem.
-void export_due(const ExportOptions& options, Store& store, JobFinder& jobs, Follower& follower,
+void export_due(const ExportOptions& options, Store& store, JobFinder& jobs, SchedulerPoller& poller,
                 const std::stop_token& stop);
 
 }  // namespace crossjack

@@ -40,7 +40,7 @@ std::string FactsKeeper::facts_of(const Run& run, Timestamp now) {
     const auto place = std::ranges::find(part, run.submitted_at,
                                          [](const MeasuredRun& other) { return other.record.submitted_at; });
     if (place == part.end()) continue;
-    // An HTCondor job's waits are not among its report's runs.
+    // Report::runs leaves out HTCondor records that never started, so the index skips them too.
     const auto index =
         static_cast<std::size_t>(std::count_if(part.begin(), place, [&](const MeasuredRun& other) {
           return !run.on_condor() || other.record.started_at;
@@ -60,8 +60,8 @@ std::string FactsKeeper::facts_of(const Run& run, Timestamp now) {
 bool FactsKeeper::settle_some(Timestamp now) {
   // Another server's clock may be ahead.
   constexpr const char* cursor = "facts";
-  settled_until_ =
-      std::max({settled_until_, now - patience, store_.is_shared() ? store_.cursor(cursor).value_or(0) : 0});
+  settled_until_ = std::max(
+      {settled_until_, now - settling_time, store_.is_shared() ? store_.cursor(cursor).value_or(0) : 0});
   auto changes = store_.changed_runs({-1, settled_until_}, runs_settled_at_once);
   if (changes.empty()) return false;
   std::set<std::tuple<std::string, std::string, Timestamp>> done;
@@ -85,7 +85,7 @@ void FactsKeeper::catch_up(Timestamp now, const std::stop_token& stop) {
   // The pause lets a request in.
   for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
     const std::scoped_lock lock(mutex_);
-    const auto duty = store_.claim(Duty::summing_up);
+    const auto store_lock = store_.lock(LockName::summing_up);
     if (!settle_some(now)) return;
   }
 }
@@ -105,10 +105,10 @@ void FactsKeeper::append_unsettled(std::string& page, Span period, Timestamp now
 
 std::string FactsKeeper::page(Span period, bool is_first, std::size_t limit, Timestamp now) {
   std::string page;
-  if (const auto warning = is_first ? follower_.complete_period({}, period, now) : std::nullopt)
+  if (const auto warning = is_first ? poller_.complete_period({}, period, now) : std::nullopt)
     wire::append_warning(page, *warning);
   const std::scoped_lock lock(mutex_);
-  const auto duty = store_.claim(Duty::summing_up);
+  const auto store_lock = store_.lock(LockName::summing_up);
   for (const Seconds deadline = uptime() + longest_catching_up; settle_some(now);)
     if (uptime() > deadline)
       throw Refusal(503, "the server is still working through imported jobs; try again in a minute");

@@ -11,11 +11,11 @@ namespace crossjack {
 // usages. Safe to share between threads.
 class FactsKeeper {
  public:
-  // A job's last figures, and an idle node's word that it was idle, may come this long after its end.
-  static constexpr Seconds patience = 10 * minute;
+  // A job's last figures, and an unused node's report that it was idle, may arrive this long after its end.
+  static constexpr Seconds settling_time = 10 * minute;
 
-  FactsKeeper(Store& store, Collector& /*collector*/, Follower& follower, JobFinder& jobs)
-      : store_(store), follower_(follower), jobs_(jobs) {}
+  FactsKeeper(Store& store, UsageIngest& /*ingest*/, SchedulerPoller& poller, JobFinder& jobs)
+      : store_(store), poller_(poller), jobs_(jobs) {}
 
   void catch_up(Timestamp now, const std::stop_token& stop);
 
@@ -24,13 +24,13 @@ class FactsKeeper {
   std::string page(Span period, bool is_first, std::size_t limit, Timestamp now);
 
  private:
-  // False if there was nothing to do. The caller has the duty.
+  // False if there was nothing to do. The caller holds LockName::summing_up.
   bool settle_some(Timestamp now);
   std::string facts_of(const Run& run, Timestamp now);
   void append_unsettled(std::string& page, Span period, Timestamp now);
 
   Store& store_;
-  Follower& follower_;
+  SchedulerPoller& poller_;
   JobFinder& jobs_;
   std::mutex mutex_;
   Timestamp settled_until_ = 0;  // No later end has facts in the store.

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "programs/server/condor_follower.h"
+#include "programs/server/condor_poller.h"
 #include "schedulers/saved_file.h"
 #include "store/sql/store.h"
 

@@ -29,10 +29,10 @@ Figure last_submission_in(const JobPart& part, const std::optional<Span>& period
   return last;
 }
 
-Refusal without_scheduler(const Follower& follower, const std::string& problem) {
+Refusal without_scheduler(const SchedulerPoller& poller, const std::string& problem) {
   return {503,
           fmt::format("the server cannot ask {} for the job ({}); try again, and tell an admin if it lasts",
-                      follower.title(), problem)};
+                      poller.title(), problem)};
 }
 
 bool has_damaged_usage(Store& store, const JobPart& part) {
@@ -71,8 +71,8 @@ std::optional<Job> JobFinder::recorded(const Viewer& viewer, const std::string& 
 }
 
 std::vector<NodeUsage> JobFinder::usages_named(const std::string& name) {
-  std::vector<NodeUsage> usages = collector_.usages_named(name);
-  add_hearsay(usages, store_, name);
+  std::vector<NodeUsage> usages = ingest_.usages_named(name);
+  add_peer_usages(usages, store_, name);
   return usages;
 }
 
@@ -108,12 +108,12 @@ Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const st
   auto found = recorded(viewer, cluster, id, now);
   std::optional<std::string> problem;
   const auto ask_scheduler = [&] {
-    problem = follower_.refresh_job(group_of(id), Follower::a_moment, cluster);
+    problem = poller_.refresh_job(group_of(id), SchedulerPoller::a_moment, cluster);
     found = recorded(viewer, cluster, id, now);
     return found || problem;
   };
   const auto may_see = [&](const Run& queued) { return viewer.may_see(queued); };
-  if ((!found || !is_settled(*found)) && !ask_scheduler() && follower_.follows_slurm() && !is_condor_id(id) &&
+  if ((!found || !is_settled(*found)) && !ask_scheduler() && poller_.follows_slurm() && !is_condor_id(id) &&
       !slurm::await_new_job(cluster, id, may_see, ask_scheduler))
     throw Refusal(404, slurm::not_yet_accounted(id));
   const auto damage = damaged_records(store_, viewer, [&, group = group_of(id)](const Run& run) {
@@ -121,15 +121,15 @@ Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const st
            store_.runs_of(run.cluster, run.raw_id).empty();
   });
   if (!found && damage) throw Refusal(503, *damage);
-  if (!found && std::string_view(follower_.title()) == "Slurm") refuse_step(id);
-  if (!found && problem) throw without_scheduler(follower_, *problem);
+  if (!found && std::string_view(poller_.title()) == "Slurm") refuse_step(id);
+  if (!found && problem) throw without_scheduler(poller_, *problem);
   // Someone else's job gets the same answer as none at all.
   if (!found)
-    throw Refusal(
-        404, fmt::format("there is no job {}{} that you may see; `{}` lists yours, and a new "
-                         "one takes a few seconds to appear",
-                         id, cluster.empty() ? "" : " on " + cluster,
-                         follower_.follows_slurm() && !is_condor_id(id) ? "sacct -X" : "crossjack jobs"));
+    throw Refusal(404,
+                  fmt::format("there is no job {}{} that you may see; `{}` lists yours, and a new "
+                              "one takes a few seconds to appear",
+                              id, cluster.empty() ? "" : " on " + cluster,
+                              poller_.follows_slurm() && !is_condor_id(id) ? "sacct -X" : "crossjack jobs"));
   attach_measurements(*found);
   reporter_.consult_other_sources(*found);
   const auto note = measurements_note(store_, *found);
@@ -141,7 +141,7 @@ Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const st
 }
 
 Report JobFinder::latest(const Viewer& viewer, const std::string& cluster, Timestamp now) {
-  const auto problem = viewer.who.uid ? follower_.refresh_user(*viewer.who.uid, now) : std::nullopt;
+  const auto problem = viewer.who.uid ? poller_.refresh_user(*viewer.who.uid, now) : std::nullopt;
   for (const bool only_started : {true, false}) {
     const auto newest =
         store_.list_runs({.cluster = cluster, .owner = viewer.who, .only_started = only_started, .limit = 1});
@@ -149,10 +149,10 @@ Report JobFinder::latest(const Viewer& viewer, const std::string& cluster, Times
     const Run& run = newest.front();
     return job(viewer, run.cluster, run.dag.empty() ? run.group_id() : run.dag, now);
   }
-  if (problem) throw without_scheduler(follower_, *problem);
+  if (problem) throw without_scheduler(poller_, *problem);
   throw Refusal(
       404, fmt::format("the server knows of no recent job of yours; give a job's id, or submit one with {}",
-                       follower_.follows_slurm() ? "sbatch" : "condor_submit"));
+                       poller_.follows_slurm() ? "sbatch" : "condor_submit"));
 }
 
 // Nobody can have the server ask sacct for more than they may see.
@@ -164,10 +164,10 @@ std::optional<std::string> JobFinder::refresh(const Viewer& viewer, const RunFil
   if (filter.owner && std::ranges::count(filter.or_accounts, filter.account) == 0) {
     query.users = {viewer.who.uid ? std::to_string(*viewer.who.uid) : viewer.who.name};
     if (!filter.or_accounts.empty() && filter.account.empty() && filter.user != viewer.who.name)
-      if (auto problem = follower_.complete_period({.accounts = filter.or_accounts}, *filter.period, now))
+      if (auto problem = poller_.complete_period({.accounts = filter.or_accounts}, *filter.period, now))
         return problem;
   }
-  return follower_.complete_period(query, *filter.period, now);
+  return poller_.complete_period(query, *filter.period, now);
 }
 
 views::ReportPage JobFinder::list(const Viewer& viewer, RunFilter filter, Timestamp now) {
@@ -178,7 +178,7 @@ views::ReportPage JobFinder::list(const Viewer& viewer, RunFilter filter, Timest
   views::ReportPage page;
   page.warning = refresh(viewer, filter, now).value_or("");
   // The user's own sacct sees more than a blind server does, and the command falls back on it.
-  if (const auto cause = page.warning.empty() ? std::nullopt : follower_.blindness())
+  if (const auto cause = page.warning.empty() ? std::nullopt : poller_.blindness())
     throw Refusal(503, fmt::format("the server cannot see Slurm's jobs: {}", *cause));
   const auto runs = store_.list_runs(filter);
   if (runs.size() == filter.limit) page.next_offset = filter.offset + runs.size();

@@ -4,8 +4,8 @@
 #include "output/json/report_json.h"
 #include "programs/common/site/reporter.h"
 #include "programs/server/access.h"
-#include "programs/server/collector.h"
-#include "programs/server/follower.h"
+#include "programs/server/scheduler_poller.h"
+#include "programs/server/usage_ingest.h"
 
 namespace crossjack {
 
@@ -13,9 +13,9 @@ namespace crossjack {
 // An empty cluster means any. What cannot be answered throws a Refusal.
 class JobFinder {
  public:
-  JobFinder(Store& store, Collector& collector, AgentRegistry& agents, Follower& follower,
+  JobFinder(Store& store, UsageIngest& ingest, AgentRegistry& agents, SchedulerPoller& poller,
             const Reporter& reporter)
-      : store_(store), collector_(collector), agents_(agents), follower_(follower), reporter_(reporter) {}
+      : store_(store), ingest_(ingest), agents_(agents), poller_(poller), reporter_(reporter) {}
 
   Report job(const Viewer& viewer, const std::string& cluster, const std::string& id, Timestamp now);
   // The viewer's own job that was submitted last, preferring one that has started.
@@ -35,9 +35,9 @@ class JobFinder {
   std::optional<std::string> refresh(const Viewer& viewer, const RunFilter& filter, Timestamp now);
 
   Store& store_;
-  Collector& collector_;
+  UsageIngest& ingest_;
   AgentRegistry& agents_;
-  Follower& follower_;
+  SchedulerPoller& poller_;
   const Reporter& reporter_;
 };
 

@@ -17,10 +17,10 @@ constexpr Seconds own_records_last = 20;
 constexpr Seconds partly_covered_lasts = 20;
 constexpr const char* rules_cursor = "listing rules";
 
-void keep_to(const Viewer& viewer, Reach& reach) {
-  if (viewer.role.admin || reach.owner) return;
-  reach.owner = viewer.who;
-  reach.or_accounts = viewer.role.accounts;
+void keep_to(const Viewer& viewer, JobScope& scope) {
+  if (viewer.role.admin || scope.owner) return;
+  scope.owner = viewer.who;
+  scope.or_accounts = viewer.role.accounts;
 }
 
 }  // namespace
@@ -31,10 +31,11 @@ void ListingKeeper::list_anew(Unlisted& job, Timestamp now) {
     const Report report = jobs_.measured({record.id, {std::move(part)}, now});
     job.listings.push_back(listing_of(report, record, now));
     const bool is_partly_covered = report.coverage && *report.coverage < 1;
-    // An idle node's word that it was idle changes no record, and may be still to come.
-    if (const Figure end = record.ended_at; end && *end > now - FactsKeeper::patience)
-      job.again_at =
-          std::min(*end + FactsKeeper::patience, now + (is_partly_covered ? partly_covered_lasts : hour));
+    // An unused node reports that it was idle only with its next message, which queues no change. So the
+    // listing of a job that has just ended is made again later.
+    if (const Figure end = record.ended_at; end && *end > now - FactsKeeper::settling_time)
+      job.again_at = std::min(*end + FactsKeeper::settling_time,
+                              now + (is_partly_covered ? partly_covered_lasts : hour));
   }
 }
 
@@ -44,11 +45,11 @@ double ListingKeeper::mark_of_rules() const {
 
 bool ListingKeeper::settle_some(Timestamp now) {
   const std::scoped_lock lock(mutex_);
-  const auto duty = store_.claim(Duty::listing);
+  const auto store_lock = store_.lock(LockName::listing);
   // While settings are being changed, the rules are those of the server that leads.
   if (store_.is_shared() && store_.cursor(rules_cursor) != mark_of_rules()) return false;
   // A restart may have lost what agents had just said, so the latest jobs are listed again at once.
-  const Timestamp due_by = std::exchange(has_just_started_, false) ? now + FactsKeeper::patience : now;
+  const Timestamp due_by = std::exchange(has_just_started_, false) ? now + FactsKeeper::settling_time : now;
   std::vector<Unlisted> changed = store_.unlisted(due_by, changes_listed_at_once);
   std::size_t changes = 0;
   for (Unlisted& job : changed) {
@@ -69,7 +70,7 @@ bool ListingKeeper::settle_some(Timestamp now) {
 void ListingKeeper::catch_up(Timestamp now, const std::stop_token& stop) {
   if (store_.cursor(rules_cursor) != mark_of_rules()) {
     const std::scoped_lock lock(mutex_);
-    const auto duty = store_.claim(Duty::listing);
+    const auto store_lock = store_.lock(LockName::listing);
     store_.unlist_all();
     store_.put_cursor(rules_cursor, mark_of_rules());
   }
@@ -86,7 +87,7 @@ void ListingKeeper::keep_up(Timestamp now, const std::stop_token& stop) {
   rests_until_ = uptime() + std::min(longest_rest, 20 * (uptime() - began));
 }
 
-void ListingKeeper::look_on(Timestamp now) {
+void ListingKeeper::reload_index(Timestamp now) {
   store_.follow_listings();
   if (!store_.is_shared()) return;
   std::size_t changes = 0;
@@ -95,22 +96,22 @@ void ListingKeeper::look_on(Timestamp now) {
 }
 
 void ListingKeeper::refresh(const Viewer& viewer, Timestamp now) {
-  if (viewer.who.uid) follower_.refresh_user(*viewer.who.uid, now, own_records_last);
+  if (viewer.who.uid) poller_.refresh_user(*viewer.who.uid, now, own_records_last);
   settle_some(now);
 }
 
 ListingPage ListingKeeper::list(const Viewer& viewer, ListingQuery query) {
-  keep_to(viewer, query.reach);
+  keep_to(viewer, query.scope);
   const bool catching_up = catching_up_;
   ListingPage page = store_.listings(query);
   page.catching_up = catching_up;
   return page;
 }
 
-Overview ListingKeeper::overview(const Viewer& viewer, Reach reach, Span period, Level groups) {
-  keep_to(viewer, reach);
+Overview ListingKeeper::overview(const Viewer& viewer, JobScope scope, Span period, Level groups) {
+  keep_to(viewer, scope);
   const bool catching_up = catching_up_;
-  Overview found = store_.overview(reach, period, groups);
+  Overview found = store_.overview(scope, period, groups);
   found.catching_up = catching_up;
   return found;
 }

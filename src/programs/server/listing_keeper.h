@@ -14,21 +14,21 @@ namespace crossjack {
 class ListingKeeper {
  public:
   // All listings are made anew if `rules` is not what it was when they were made.
-  ListingKeeper(Store& store, Follower& follower, JobFinder& jobs, std::string rules)
-      : store_(store), follower_(follower), jobs_(jobs), rules_(std::move(rules)) {}
+  ListingKeeper(Store& store, SchedulerPoller& poller, JobFinder& jobs, std::string rules)
+      : store_(store), poller_(poller), jobs_(jobs), rules_(std::move(rules)) {}
 
   void catch_up(Timestamp now, const std::stop_token& stop);
   // From one thread of one server, often. It rests after slow work, such as adding up a running array of
   // 100,000 tasks.
   void keep_up(Timestamp now, const std::stop_token& stop);
-  // From every server, often. It learns what has been listed, and how much is still to be.
-  void look_on(Timestamp now);
+  // Every server calls this often, to read new listings and learn how many are still queued.
+  void reload_index(Timestamp now);
   // Polls see new and running jobs only now and then, so this asks for the viewer's.
   void refresh(const Viewer& viewer, Timestamp now);
 
   // A reach that has an owner already is kept to that owner's jobs.
   ListingPage list(const Viewer& viewer, ListingQuery query);
-  Overview overview(const Viewer& viewer, Reach reach, Span period, Level groups);
+  Overview overview(const Viewer& viewer, JobScope scope, Span period, Level groups);
 
  private:
   [[nodiscard]] double mark_of_rules() const;
@@ -37,7 +37,7 @@ class ListingKeeper {
   void list_anew(Unlisted& job, Timestamp now);
 
   Store& store_;
-  Follower& follower_;
+  SchedulerPoller& poller_;
   JobFinder& jobs_;
   std::string rules_;
   Seconds rests_until_ = 0;

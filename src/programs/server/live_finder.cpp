@@ -23,7 +23,7 @@ bool is_own(const Viewer& viewer, const LiveNode& node) {
   return viewer.role.admin || (node.uid && node.uid == viewer.who.uid);
 }
 
-bool is_running(const HeardUsage& heard, Timestamp now) {
+bool is_running(const PeerUsage& heard, Timestamp now) {
   return !heard.usage.ended_at && heard.silent_at > now;
 }
 
@@ -36,9 +36,9 @@ LiveJob without_record(std::vector<LiveNode> nodes, Timestamp now) {
 
 }  // namespace
 
-LiveFinder::LiveFinder(Store& store, Collector& collector, AgentRegistry& agents, Follower& follower,
+LiveFinder::LiveFinder(Store& store, UsageIngest& ingest, AgentRegistry& agents, SchedulerPoller& poller,
                        const std::optional<RedisAddress>& redis, const SiteKey& key)
-    : store_(store), collector_(collector), agents_(agents), follower_(follower) {
+    : store_(store), ingest_(ingest), agents_(agents), poller_(poller) {
   if (!redis) return;
   board_.emplace(*redis, key);
   checker_.emplace(*redis, key);
@@ -57,15 +57,15 @@ void LiveFinder::check_redis() {
 // A node may come twice, and its newer sample counts.
 std::vector<LiveNode> LiveFinder::nodes_anywhere(const std::string& raw_id, bool with_processes,
                                                  Timestamp now) {
-  std::vector<LiveNode> nodes = collector_.live_nodes(raw_id, with_processes);
+  std::vector<LiveNode> nodes = ingest_.live_nodes(raw_id, with_processes);
   if (!store_.is_shared()) return nodes;
-  const auto add = [&](const HeardUsage& heard) {
+  const auto add = [&](const PeerUsage& heard) {
     if (is_running(heard, now)) nodes.push_back(live_node_of(heard.usage, heard.interval, with_processes));
   };
   if (raw_id.empty()) {
-    store_.each_heard_usage({now, HUGE_VAL}, add);
+    store_.each_peer_usage({now, HUGE_VAL}, add);
   } else {
-    std::ranges::for_each(store_.heard_usages({&raw_id, 1}), add);
+    std::ranges::for_each(store_.peer_usages({&raw_id, 1}), add);
   }
   return nodes;
 }
@@ -74,7 +74,7 @@ void LiveFinder::add_from_other_servers(ByRawId& nodes, const std::vector<Run>& 
   if (!store_.is_shared()) return;
   std::vector<std::string> raw_ids;
   std::ranges::transform(records, std::back_inserter(raw_ids), &Run::raw_id);
-  for (const HeardUsage& heard : store_.heard_usages(raw_ids)) {
+  for (const PeerUsage& heard : store_.peer_usages(raw_ids)) {
     if (!is_running(heard, now)) continue;
     LiveNode node = live_node_of(heard.usage, heard.interval, false);
     nodes[node.raw_id].push_back(std::move(node));
@@ -151,7 +151,7 @@ LiveView LiveFinder::job(const Viewer& viewer, const std::string& cluster, const
     return run.recorded_at < now - record_lasts || nodes_anywhere(run.raw_id, false, now).empty();
   };
   if (records.empty() || is_doubtful(records.front())) {
-    follower_.refresh_job(group_of(id), absence_lasts, cluster);
+    poller_.refresh_job(group_of(id), absence_lasts, cluster);
     records = running_parts(viewer, cluster, id, now, state);
   }
   ByRawId nodes;
@@ -182,10 +182,10 @@ LiveView LiveFinder::list(const Viewer& viewer, const std::string& cluster, cons
   ByRawId nodes;
   // Only a list of everyone's jobs is worth reading all that other servers have heard.
   const bool is_of_all = viewer.role.admin && user.empty();
-  for (LiveNode& node : is_of_all ? nodes_anywhere("", false, now) : collector_.live_nodes("", false))
+  for (LiveNode& node : is_of_all ? nodes_anywhere("", false, now) : ingest_.live_nodes("", false))
     if (is_on(cluster, node.cluster)) nodes[node.raw_id].push_back(std::move(node));
   // Polls see running jobs only now and then, so new ones are asked for.
-  if (viewer.who.uid && !viewer.role.admin) follower_.refresh_user(*viewer.who.uid, now, record_lasts);
+  if (viewer.who.uid && !viewer.role.admin) poller_.refresh_user(*viewer.who.uid, now, record_lasts);
   auto records = store_.running_runs();
   std::set<std::string_view> recorded;
   for (const Run& run : records) recorded.insert(run.raw_id);
@@ -194,7 +194,7 @@ LiveView LiveFinder::list(const Viewer& viewer, const std::string& cluster, cons
     if (!recorded.contains(raw_id) && unknown.size() < most_ids_in_a_question &&
         (all_digits(raw_id) || is_condor_id(raw_id)))
       unknown.push_back(raw_id);
-  if (!unknown.empty() && !follower_.refresh_jobs(unknown, absence_lasts)) records = store_.running_runs();
+  if (!unknown.empty() && !poller_.refresh_jobs(unknown, absence_lasts)) records = store_.running_runs();
 
   std::erase_if(records, [&](const Run& run) {
     const bool hidden =

@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "programs/server/access.h"
-#include "programs/server/collector.h"
-#include "programs/server/follower.h"
+#include "programs/server/scheduler_poller.h"
+#include "programs/server/usage_ingest.h"
 #include "store/redis/live_board.h"
 
 namespace crossjack {
@@ -14,7 +14,7 @@ namespace crossjack {
 // Safe to share between threads.
 class LiveFinder {
  public:
-  LiveFinder(Store& store, Collector& collector, AgentRegistry& agents, Follower& follower,
+  LiveFinder(Store& store, UsageIngest& ingest, AgentRegistry& agents, SchedulerPoller& poller,
              const std::optional<RedisAddress>& redis, const SiteKey& key);
 
   // A job, or the running parts of one. Throws a Refusal if there are none.
@@ -42,9 +42,9 @@ class LiveFinder {
                                  Timestamp now, std::string& state);
 
   Store& store_;
-  Collector& collector_;
+  UsageIngest& ingest_;
   AgentRegistry& agents_;
-  Follower& follower_;
+  SchedulerPoller& poller_;
   std::mutex board_mutex_;
   std::optional<LiveBoard> board_;
   std::optional<LiveBoard> checker_;  // A connection of its own, so that no request waits for a check.

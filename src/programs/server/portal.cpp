@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t most_listings = 5000;
 constexpr std::size_t largest_alerts_file = 16 << 20;
 
-Reach reach_in(Parameters& parameters, const Viewer& viewer) {
+JobScope scope_in(Parameters& parameters, const Viewer& viewer) {
   return {.cluster = cluster_in(parameters.text("cluster")),
           .user = parameters.text("user"),
           .account = parameters.text("account"),
@@ -98,7 +98,7 @@ std::string Portal::listings(const Viewer& viewer, std::string_view query, Times
   Parameters parameters(query, {"cluster", "user", "account", "mine", "start", "end", "search", "state",
                                 "rating", "parts_of", "sort", "order", "limit", "offset", "fresh"});
   const ListingQuery wanted{
-      .reach = reach_in(parameters, viewer),
+      .scope = scope_in(parameters, viewer),
       .period = parameters.period(),
       .search = parameters.text("search"),
       .state = parameters.text("state"),
@@ -118,7 +118,7 @@ std::string Portal::usage(const Viewer& viewer, std::string_view query) {
   const std::string by = parameters.one_of("by", {"cluster", "account", "user"});
   const Level groups = by == "user" ? Level::user : by == "account" ? Level::account : Level::cluster;
   return views::overview_json(
-      listings_.overview(viewer, reach_in(parameters, viewer), parameters.period(), groups));
+      listings_.overview(viewer, scope_in(parameters, viewer), parameters.period(), groups));
 }
 
 std::string Portal::alerts(const Viewer& viewer) const {

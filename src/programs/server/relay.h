@@ -33,10 +33,10 @@ class Relay {
   std::vector<Noted> noted_;
 };
 
-// Brings the usages with this raw id or SLUID up to what any server has heard of them.
-void add_hearsay(std::vector<NodeUsage>& usages, Store& store, const std::string& name);
+// Updates the usages with this raw id or SLUID from newer samples that other servers have received.
+void add_peer_usages(std::vector<NodeUsage>& usages, Store& store, const std::string& name);
 
-// Clears away what has gone silent, and stores what is left of it if its server has not.
-void settle_hearsay(Store& store, Timestamp now);
+// Drops shared samples that are no longer updated. Stores a job's last sample if its own server has not.
+void store_orphaned_usages(Store& store, Timestamp now);
 
 }  // namespace crossjack

@@ -6,8 +6,8 @@
 #include "base/net/http_server.h"
 #include "output/export/options.h"
 #include "programs/common/site/reporter.h"
-#include "programs/server/follower.h"
 #include "programs/server/portal.h"
+#include "programs/server/scheduler_poller.h"
 #include "store/redis/redis.h"
 
 namespace crossjack {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "programs/server/slurm_follower.h"
+#include "programs/server/slurm_poller.h"
 #include "programs/server/stored_runs.h"
 
 namespace crossjack {
@@ -25,7 +25,7 @@ void add_count(AuditCount& sum, const AuditCount& part) {
 }  // namespace
 
 // These came by an import, or when someone asked for them. Their period's other jobs are not wanted.
-void SlurmFollower::repair_older_runs(Timestamp before, SlurmCopier& copier) {
+void SlurmPoller::repair_older_runs(Timestamp before, SlurmCopier& copier) {
   each_stored_run(store_, {0, before}, [&](const Run& run) {
     if (run.scheduler != "slurm" || !follows(run.cluster) || !run.ended_at || is_final(run)) return;
     if (!all_digits(run.raw_id))
@@ -36,7 +36,7 @@ void SlurmFollower::repair_older_runs(Timestamp before, SlurmCopier& copier) {
   copier.finish();
 }
 
-void SlurmFollower::read_earlier(const std::stop_token& stop) {
+void SlurmPoller::read_earlier(const std::stop_token& stop) {
   const Figure wanted = progress_.get(SlurmProgress::wanted_from);
   const Figure first = progress_.get(SlurmProgress::followed_from);
   if (!wanted || !first || *wanted >= *first) return;
@@ -52,7 +52,7 @@ void SlurmFollower::read_earlier(const std::stop_token& stop) {
       });
 }
 
-std::optional<AuditCount> SlurmFollower::audit(Timestamp now, const std::stop_token& stop) {
+std::optional<AuditCount> SlurmPoller::audit(Timestamp now, const std::stop_token& stop) {
   const Figure first = progress_.get(SlurmProgress::followed_from);
   const Figure verified = progress_.get(SlurmProgress::verified_from);
   const Figure reached = progress_.get(SlurmProgress::followed_to);

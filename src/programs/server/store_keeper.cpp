@@ -29,8 +29,8 @@ void StoreKeeper::ask_for_damaged_run() {
     const auto [job, is_due] = ask_again_at_.try_emplace({run.cluster, run.id}, now + hour);
     if (!is_due) continue;
     try {
-      if (follower_.refresh_job(checked_job_id(run.id), Follower::a_moment,
-                                checked_cluster_name(run.cluster)))
+      if (poller_.refresh_job(checked_job_id(run.id), SchedulerPoller::a_moment,
+                              checked_cluster_name(run.cluster)))
         job->second = now + minute;
       return;
     } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch): its very name is damaged.

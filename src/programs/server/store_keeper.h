@@ -3,15 +3,15 @@
 #include <stop_token>
 
 #include "programs/server/agent_registry.h"
-#include "programs/server/follower.h"
+#include "programs/server/scheduler_poller.h"
 
 namespace crossjack {
 
 // Looks for damage in the store, and mends what can be had again. Each method is for one thread, often.
 class StoreKeeper {
  public:
-  StoreKeeper(Store& store, Follower& follower, AgentRegistry& agents, Seconds write_interval)
-      : store_(store), follower_(follower), agents_(agents), write_interval_(write_interval) {}
+  StoreKeeper(Store& store, SchedulerPoller& poller, AgentRegistry& agents, Seconds write_interval)
+      : store_(store), poller_(poller), agents_(agents), write_interval_(write_interval) {}
 
   // Stores when agents were watching, if that is due. Throws an Error if the store is damaged, lost or
   // cannot be written.
@@ -23,7 +23,7 @@ class StoreKeeper {
   void ask_for_damaged_run();
 
   Store& store_;
-  Follower& follower_;
+  SchedulerPoller& poller_;
   AgentRegistry& agents_;
   Seconds write_interval_;
   Seconds next_write_ = 0;

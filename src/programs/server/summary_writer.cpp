@@ -12,7 +12,7 @@ namespace crossjack {
 namespace {
 
 // A job's last figures may come this long after its end.
-constexpr Seconds patience = 10 * minute;
+constexpr Seconds settling_time = 10 * minute;
 constexpr Seconds longest_look_back = hour;
 constexpr std::size_t longest_comment = 65535;
 
@@ -67,7 +67,7 @@ void SummaryWriter::write(const Run& run, const std::string& summary, const std:
 void SummaryWriter::write_new(Timestamp now, const std::stop_token& stop) {
   if (slurm_corrupts_) return;
   const std::string cursor = "jobstats " + join(clusters_, ",");
-  const Timestamp from = std::min(now, store_.cursor(cursor).value_or(now - patience));
+  const Timestamp from = std::min(now, store_.cursor(cursor).value_or(now - settling_time));
   const Timestamp to = std::min(now, from + longest_look_back);
   for (const Run& run :
        sacct_.runs({.clusters = clusters_, .period = Span{from, to}, .only_ended = true, .stop = stop})) {
@@ -75,7 +75,7 @@ void SummaryWriter::write_new(Timestamp now, const std::stop_token& stop) {
     if (!run.admin_comment.empty() || !run.started_at || !run.ended_at) continue;
     if (const std::string summary = summary_of(run, now); !summary.empty()) write(run, summary, stop);
   }
-  store_.put_cursor(cursor, std::max(from, std::min(to, now - patience)));
+  store_.put_cursor(cursor, std::max(from, std::min(to, now - settling_time)));
 }
 
 }  // namespace crossjack

@@ -24,7 +24,7 @@ std::string as_one_word(std::string_view text) {
 
 }  // namespace
 
-Connection::Connection(const ChirpAddress& address, Seconds patience) : deadline_(uptime() + patience) {
+Connection::Connection(const ChirpAddress& address, Seconds timeout) : deadline_(uptime() + timeout) {
   sockaddr_in v4{AF_INET, htons(address.port), {}, {}};
   sockaddr_in6 v6{AF_INET6, htons(address.port), 0, {}, 0};
   const bool is_v4 = ::inet_pton(AF_INET, address.host.c_str(), &v4.sin_addr) == 1;

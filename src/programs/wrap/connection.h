@@ -8,8 +8,8 @@ namespace crossjack::chirp {
 // To a job's starter. Each failure throws an Error.
 class Connection {
  public:
-  // All its calls together take no longer than the patience.
-  Connection(const ChirpAddress& address, Seconds patience);
+  // All its calls together take no longer than the timeout.
+  Connection(const ChirpAddress& address, Seconds timeout);
 
   // They reach the job's ad with the starter's next update.
   void set(const std::vector<views::AdAttribute>& attributes);

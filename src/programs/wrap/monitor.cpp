@@ -4,7 +4,7 @@
 
 #include "base/os/host.h"
 #include "base/os/log.h"
-#include "collect/allowance.h"
+#include "collect/cpu_budget.h"
 #include "collect/power/shared_power.h"
 #include "programs/wrap/publish.h"
 
@@ -69,12 +69,12 @@ void Monitor::follow(const std::function<bool(Seconds)>& has_ended) {
                          {.cpus = sandbox_.slot.cpus, .assigned_gpus = sandbox_.slot.assigned_gpus},
                          [origin = origin_] { return origin + uptime(); });
   });
-  Allowance allowance(0.01, 0.1);
+  CpuBudget budget(0.01, 0.1);
   Timestamp publish_at = 0;  // The first replaces what an earlier run has left in the ad.
   while (true) {
     // A sample that was frozen halfway seems to have cost all that time, so the rest after it is bounded.
     const Seconds wait = std::max(sampling_interval(now() - start_, first_interval, longest_interval),
-                                  std::min(allowance.available_at() - now(), minute));
+                                  std::min(budget.available_at() - now(), minute));
     const Timestamp due = now() + wait;
     const bool is_over = has_ended(wait);
     // HTCondor suspends a job by freezing it, and us with it.
@@ -82,7 +82,7 @@ void Monitor::follow(const std::function<bool(Seconds)>& has_ended) {
     if (is_over) return;
     const Timestamp began = now();
     attempt([&] { meter_.sample(began); });
-    allowance.spend(now() - began, began);
+    budget.spend(now() - began, began);
     if (began < publish_at) continue;
     publish_at = began + options_.every;
     attempt([&] { update(meter_.usage(), false); });

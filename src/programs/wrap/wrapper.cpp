@@ -29,7 +29,7 @@ void rename_core_file(pid_t job) {
   // An exception that got out of here would have the job run twice.
   [&]() noexcept {
     monitor.leave_out(job->helpers());
-    monitor.follow([&](Seconds patience) { return (status = job->attend(patience)).has_value(); });
+    monitor.follow([&](Seconds timeout) { return (status = job->attend(timeout)).has_value(); });
     if (WCOREDUMP(status.value_or(0))) rename_core_file(job->pid());
     monitor.finish(status);
     job.reset();
@@ -57,7 +57,7 @@ void leave_monitor_behind(const WrapOptions& options, Sandbox sandbox) {
     Monitor monitor(options, std::move(sandbox), job);
     pollfd waiting{end.get(), POLLIN, 0};
     monitor.follow(
-        [&](Seconds patience) { return ::poll(&waiting, 1, static_cast<int>(patience * 1000)) > 0; });
+        [&](Seconds timeout) { return ::poll(&waiting, 1, static_cast<int>(timeout * 1000)) > 0; });
     monitor.finish(std::nullopt);
   }();
   ::_exit(0);

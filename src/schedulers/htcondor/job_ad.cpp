@@ -301,7 +301,7 @@ class AdStudy {
     if (run.gpu_utilization > 1.0) run.gpu_utilization = 1;
     if (run.gpus > 0.0) run.gpu_memory_peak_bytes = product(ad_.number("GPUsMemoryUsage"), mebibyte);
     // After each checkpoint the wrapper starts anew, and so tells only of the last stretch.
-    if (!ad_.has("SuccessCheckpointExitCode")) run.own_word = own_word_in(ad_, run);
+    if (!ad_.has("SuccessCheckpointExitCode")) run.self_reported = self_report_in(ad_, run);
   }
 
   [[nodiscard]] Run latest_run() const {

@@ -113,7 +113,7 @@ Run describe_job(const ClassAd& ad, const AdDates& dates) {
   return run;
 }
 
-OwnWord own_word_in(const ClassAd& ad, const Run& run) {
+SelfReported self_report_in(const ClassAd& ad, const Run& run) {
   const auto figure = [&](std::string_view name) { return ad.number(fmt::format("ChirpCrossjack{}", name)); };
   const Attempt& attempt = run.attempt;
   const Timestamp start = run.started_at.value_or(0);

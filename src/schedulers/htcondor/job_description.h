@@ -12,6 +12,6 @@ Run describe_job(const ClassAd& ad, const AdDates& dates);
 bool takes_slot(const ClassAd& ad);
 
 // What the wrapper or the agent published in this run, and not in an earlier one.
-OwnWord own_word_in(const ClassAd& ad, const Run& run);
+SelfReported self_report_in(const ClassAd& ad, const Run& run);
 
 }  // namespace crossjack::condor

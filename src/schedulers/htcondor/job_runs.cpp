@@ -53,7 +53,7 @@ Run inferred_run(std::uint32_t number, Sums before, const Run* seen, Figure not_
     lower_to(run.cpus, run.requested_cpus);
     if (asked.contains("request_memory") && run.nodes == 1.0)
       lower_to(run.memory_bytes, parse_size(asked.at("request_memory"), mebibyte));
-    run.own_word = {};
+    run.self_reported = {};
     run.memory_peak_bytes = run.gpu_utilization = run.gpu_memory_peak_bytes = std::nullopt;
   }
   run.exit_code = run.signal = run.cpu_user_seconds = run.cpu_system_seconds = run.measured_at = std::nullopt;

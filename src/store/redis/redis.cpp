@@ -10,7 +10,7 @@
 namespace crossjack {
 namespace {
 
-constexpr timeval patience{2, 0};
+constexpr timeval timeout{2, 0};
 
 // Redis has answered, so asking again would not help.
 class Refused : public Error {
@@ -69,9 +69,9 @@ std::string RedisAddress::text() const {
 Redis::Redis(RedisAddress address) : address_(std::move(address)), context_(nullptr, redisFree) {}
 
 void Redis::connect() {
-  context_.reset(redisConnectWithTimeout(address_.host.c_str(), address_.port, patience));
+  context_.reset(redisConnectWithTimeout(address_.host.c_str(), address_.port, timeout));
   if (!context_) throw std::bad_alloc();
-  if (context_->err == 0) redisSetTimeout(context_.get(), patience);
+  if (context_->err == 0) redisSetTimeout(context_.get(), timeout);
   std::vector<Command> greeting;
   if (!address_.user.empty()) greeting.push_back({"AUTH", address_.user, address_.password});
   if (address_.user.empty() && !address_.password.empty()) greeting.push_back({"AUTH", address_.password});

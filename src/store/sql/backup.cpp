@@ -95,8 +95,8 @@ enum class Purpose { backup, store };
 // The copy gets the source's schema. It is all one transaction on either side.
 Copied copy_all(Connection& from, Connection& to, Purpose purpose) {
   Copied copied;
-  from.be_patient();
-  to.be_patient();
+  from.disable_timeouts();
+  to.disable_timeouts();
   const auto copy = [&] {
     const std::int64_t schema = schema_to_copy(from);
     if (to.engine() == Engine::postgres && schema < first_postgres_schema)

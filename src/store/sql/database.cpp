@@ -12,16 +12,17 @@
 namespace crossjack::sql {
 namespace {
 
-class HeldClaim final : public Claim {
+class HeldLock final : public StoreLock {
  public:
-  HeldClaim(Database::Loan connection, Duty duty) : connection_(std::move(connection)), duty_(duty) {}
-  ~HeldClaim() override { connection_->unlock(duty_); }
+  HeldLock(Database::Loan connection, LockName lock_name)
+      : connection_(std::move(connection)), lock_name_(lock_name) {}
+  ~HeldLock() override { connection_->unlock(lock_name_); }
 
   void confirm() override { checked_schema(*connection_); }
 
  private:
   Database::Loan connection_;
-  Duty duty_;
+  LockName lock_name_;
 };
 
 // Another process may have upgraded the database since this one began.
@@ -84,7 +85,7 @@ std::unique_ptr<Connection> Database::connect() {
 
 std::unique_ptr<Connection> Database::connect_patiently() {
   auto connection = connect();
-  connection->be_patient();
+  connection->disable_timeouts();
   return connection;
 }
 
@@ -111,8 +112,13 @@ void Database::note_filled() { presence_.remember(*borrow()); }
 
 Database::Loan Database::borrow() {
   std::unique_ptr<Connection> connection;
-  for (const std::scoped_lock lock(mutex_); !connection && !idle_.empty(); idle_.pop_back())
-    if (idle_.back()->is_sound()) connection = std::move(idle_.back());
+  {
+    const std::scoped_lock lock(mutex_);
+    while (!connection && !idle_.empty()) {
+      if (idle_.back()->is_sound()) connection = std::move(idle_.back());
+      idle_.pop_back();
+    }
+  }
   if (!connection) connection = connect();
   return {connection.release(), [this](Connection* lent) {
             std::unique_ptr<Connection> returned(lent);
@@ -136,11 +142,11 @@ void Database::write_at_length(const Work& work) {
   write_checked(*connect_patiently(), Transaction::write, work);
 }
 
-std::unique_ptr<Claim> Database::claim(Duty duty, bool wait) {
+std::unique_ptr<StoreLock> Database::lock(LockName lock_name, bool wait) {
   Loan connection = borrow();
-  checked_schema(*connection);  // A server that can no longer write must leave the duties to others.
-  if (!connection->lock(duty, wait)) return nullptr;
-  return std::make_unique<HeldClaim>(std::move(connection), duty);
+  checked_schema(*connection);  // A server that can no longer write must leave the locks to others.
+  if (!connection->lock(lock_name, wait)) return nullptr;
+  return std::make_unique<HeldLock>(std::move(connection), lock_name);
 }
 
 }  // namespace crossjack::sql

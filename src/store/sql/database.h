@@ -27,7 +27,7 @@ class Database {
   void write(const Work& work, Transaction kind = Transaction::write);
   // For work on whole tables.
   void write_at_length(const Work& work);
-  std::unique_ptr<Claim> claim(Duty duty, bool wait);
+  std::unique_ptr<StoreLock> lock(LockName lock_name, bool wait);
 
   // Notes as damage that the store has vanished, or that it is there.
   void check_presence();

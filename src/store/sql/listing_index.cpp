@@ -28,10 +28,10 @@ std::uint32_t number_of(const Listing& job) {
 enum class Sight : std::uint8_t { hidden, shown, sought };
 
 // By origin.
-std::vector<Sight> sights_of(Connection& database, const Reach& reach, const std::string& search) {
+std::vector<Sight> sights_of(Connection& database, const JobScope& scope, const std::string& search) {
   std::vector<Sight> sights;
   std::vector<Value> values;
-  const std::string condition = within(database, reach, Level::user, values);
+  const std::string condition = within(database, scope, Level::user, values);
   database.query("SELECT origin, user_name, account FROM origins WHERE " + condition, values,
                  [&](const Row& row) {
                    const auto origin = static_cast<std::size_t>(row.integer(0));
@@ -104,7 +104,7 @@ void ListingIndex::catch_up(Connection& database) {
 std::vector<ListingIndex::Match> ListingIndex::matches(Connection& database,
                                                        const ListingQuery& query) const {
   const std::string search = to_lower(trim(query.search));
-  const std::vector<Sight> sights = sights_of(database, query.reach, search);
+  const std::vector<Sight> sights = sights_of(database, query.scope, search);
   const auto word_of = [&](const std::string& text) {
     const auto known = words_.find(to_lower(text));
     return known == words_.end() ? never : known->second;

@@ -12,7 +12,7 @@
 namespace crossjack::sql {
 namespace {
 
-// The first half of each advisory lock's name. The second is a duty, or zero for the turn to write.
+// The first half of each advisory lock's key. The second is a LockName, or zero for the writers' lock.
 constexpr int lock_family = 0x636a6b;
 
 // The database gives up on a statement before we give up on the database. It also gives up on a server that
@@ -28,9 +28,9 @@ constexpr const char* session_settings =
 constexpr std::string_view data_corrupted = "XX001";
 constexpr std::string_view index_corrupted = "XX002";
 
-// How long a duty's holder may say nothing.
-const char* idle_limit_of(Duty duty) {
-  return duty == Duty::leading ? "20s" : duty == Duty::exporting ? "10min" : "2min";
+// How long a lock's holder may be idle before the database drops it.
+const char* idle_limit_of(LockName lock_name) {
+  return lock_name == LockName::leading ? "20s" : lock_name == LockName::exporting ? "10min" : "2min";
 }
 
 // Checks the URL, and returns what to call its database. libpq's own complaints would quote a password.
@@ -83,28 +83,28 @@ class PostgresConnection final : public Connection {
     return pq().transactionStatus(connection_.get()) == PQTRANS_IDLE && ::poll(&socket, 1, 0) == 0;
   }
 
-  void be_patient() override {
+  void disable_timeouts() override {
     run_script(
         "SET lock_timeout = 0; SET statement_timeout = 0; SET idle_in_transaction_session_timeout = '1h'");
-    patience_ = hour;
+    timeout_ = hour;
   }
 
   void heed(std::stop_token stop) override { stop_ = std::move(stop); }
   // Without an extension, PostgreSQL checks a page only as it reads it.
   void check_structure() override {}
 
-  bool lock(Duty duty, bool wait) override {
-    const std::string key = fmt::format("({}, {})", lock_family, static_cast<int>(duty));
+  bool lock(LockName lock_name, bool wait) override {
+    const std::string key = fmt::format("({}, {})", lock_family, static_cast<int>(lock_name));
     if (integer(wait ? "SELECT 1 FROM pg_advisory_lock" + key
                      : "SELECT 1 WHERE pg_try_advisory_lock" + key) == 0)
       return false;
-    limit_idling(idle_limit_of(duty));
+    limit_idling(idle_limit_of(lock_name));
     return true;
   }
 
-  void unlock(Duty duty) noexcept override {
+  void unlock(LockName lock_name) noexcept override {
     try {
-      query(fmt::format("SELECT pg_advisory_unlock({}, {})", lock_family, static_cast<int>(duty)));
+      query(fmt::format("SELECT pg_advisory_unlock({}, {})", lock_family, static_cast<int>(lock_name)));
       limit_idling("0");
     } catch (const std::exception&) {
       connection_.reset();
@@ -166,8 +166,8 @@ class PostgresConnection final : public Connection {
       if (unsent < 0) break_off();
       pollfd socket{pq().socket(connection_.get()), static_cast<short>(POLLIN | (unsent > 0 ? POLLOUT : 0)),
                     0};
-      if (::poll(&socket, 1, static_cast<int>(patience_ * 1000)) == 0)
-        break_off(fmt::format("no answer in {:.0f} s", patience_));
+      if (::poll(&socket, 1, static_cast<int>(timeout_ * 1000)) == 0)
+        break_off(fmt::format("no answer in {:.0f} s", timeout_));
       if (pq().consumeInput(connection_.get()) == 0) break_off();
     }
   }
@@ -197,7 +197,7 @@ class PostgresConnection final : public Connection {
   }
 
   std::unique_ptr<PGconn, decltype(Libpq::finish)> connection_;
-  Seconds patience_ = longest_silence;
+  Seconds timeout_ = longest_silence;
   std::stop_token stop_;
 };
 

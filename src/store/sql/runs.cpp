@@ -255,7 +255,7 @@ std::vector<Run> list_runs(Connection& database, const RunFilter& filter) {
     wanted += fmt::format(" AND submitted_at >= {} AND (ended_at IS NULL OR ended_at >= {})", first,
                           bind(filter.period->from));
   }
-  for (const std::string& claim : claims) search("", claim);
+  for (const std::string& lock : claims) search("", lock);
   std::vector<Run> runs;
   database.query(fmt::format("SELECT * FROM (SELECT runs.* FROM (SELECT * FROM ({1}) AS found {2} "
                              "LIMIT ?1 OFFSET ?2) AS page CROSS JOIN runs WHERE {0}) AS records {2}",

@@ -97,15 +97,15 @@ class Connection {
 
   // Whether it can take another statement, as far as can be told without sending one.
   [[nodiscard]] virtual bool is_sound() const = 0;
-  // Lifts the time limits, for work on whole tables.
-  virtual void be_patient() = 0;
+  // For work on whole tables.
+  virtual void disable_timeouts() = 0;
   // From then on, a long statement fails soon after a stop is requested.
   virtual void heed(std::stop_token stop) = 0;
   // Throws a Corruption if pages or indexes are damaged, as far as the engine can tell.
   virtual void check_structure() = 0;
   // Against other processes, until `unlock` or this connection's end.
-  virtual bool lock(Duty duty, bool wait) = 0;
-  virtual void unlock(Duty duty) noexcept = 0;
+  virtual bool lock(LockName lock_name, bool wait) = 0;
+  virtual void unlock(LockName lock_name) noexcept = 0;
 
  protected:
   // Notes it as damage too.

@@ -9,12 +9,12 @@
 #include "store/sql/database.h"
 #include "store/sql/exports.h"
 #include "store/sql/facts.h"
-#include "store/sql/hearsay.h"
 #include "store/sql/listing_index.h"
 #include "store/sql/listings.h"
-#include "store/sql/passes.h"
+#include "store/sql/peer_samples.h"
 #include "store/sql/runs.h"
 #include "store/sql/schema.h"
+#include "store/sql/session_tokens.h"
 #include "store/sql/store.h"
 #include "store/sql/totals.h"
 #include "store/sql/usages.h"
@@ -104,19 +104,21 @@ class SqlStore final : public Store {
     if (const std::unique_lock lock(index_mutex_, std::try_to_lock); lock && index_.is_in_use())
       index_.catch_up(*reader());
   }
-  Overview overview(const Reach& reach, Span period, Level groups) override {
-    return sql::overview(*reader(), reach, period, groups);
+  Overview overview(const JobScope& scope, Span period, Level groups) override {
+    return sql::overview(*reader(), scope, period, groups);
   }
 
-  void put_pass(const Pass& pass, Timestamp now) override {
-    database_.write([&](Connection& to) { sql::put_pass(to, pass, now); });
+  void put_session_token(const SessionToken& session_token, Timestamp now) override {
+    database_.write([&](Connection& to) { sql::put_session_token(to, session_token, now); });
   }
-  std::optional<Pass> pass(const std::string& digest) override { return sql::pass_with(*reader(), digest); }
-  std::optional<Pass> take_pass(const std::string& digest) override {
-    std::optional<Pass> taken;
+  std::optional<SessionToken> session_token(const std::string& digest) override {
+    return sql::session_token_with(*reader(), digest);
+  }
+  std::optional<SessionToken> take_session_token(const std::string& digest) override {
+    std::optional<SessionToken> taken;
     // Anyone can ask with a made-up one, which must not take a turn from the agents.
-    if (pass(digest))
-      database_.write([&](Connection& to) { taken = sql::take_pass(to, digest); },
+    if (session_token(digest))
+      database_.write([&](Connection& to) { taken = sql::take_session_token(to, digest); },
                       Transaction::durable_write);
     return taken;
   }
@@ -221,30 +223,32 @@ class SqlStore final : public Store {
     return given_up;
   }
 
-  std::unique_ptr<Claim> try_claim(Duty duty) override { return database_.claim(duty, false); }
-  std::unique_ptr<Claim> claim(Duty duty) override { return database_.claim(duty, true); }
+  std::unique_ptr<StoreLock> try_lock(LockName lock_name) override {
+    return database_.lock(lock_name, false);
+  }
+  std::unique_ptr<StoreLock> lock(LockName lock_name) override { return database_.lock(lock_name, true); }
 
   [[nodiscard]] bool is_shared() const override { return database_.is_shared(); }
-  void put_hearsay(std::span<const Hearsay> agents, std::span<const HeardUsage> usages) override {
+  void put_peer_samples(std::span<const PeerStatus> agents, std::span<const PeerUsage> usages) override {
     const auto to = database_.borrow();
     to->transaction(Transaction::aside, [&] {
       sql::checked_schema(*to);
-      sql::put_hearsay(*to, agents, usages);
+      sql::put_peer_samples(*to, agents, usages);
     });
   }
-  std::vector<Hearsay> hearsay_since(Timestamp heard_at) override {
-    return sql::hearsay_since(*reader(), heard_at);
+  std::vector<PeerStatus> peer_statuses_since(Timestamp heard_at) override {
+    return sql::peer_statuses_since(*reader(), heard_at);
   }
-  std::vector<HeardUsage> heard_usages(std::span<const std::string> names) override {
-    return sql::heard_usages(*reader(), names);
+  std::vector<PeerUsage> peer_usages(std::span<const std::string> names) override {
+    return sql::peer_usages(*reader(), names);
   }
-  void each_heard_usage(Span silent_at, const std::function<void(HeardUsage&&)>& visit) override {
-    sql::each_heard_usage(*reader(), silent_at, visit);
+  void each_peer_usage(Span silent_at, const std::function<void(PeerUsage&&)>& visit) override {
+    sql::each_peer_usage(*reader(), silent_at, visit);
   }
-  void drop_hearsay(Timestamp agents_heard_by, Timestamp usages_silent_by) override {
+  void drop_peer_samples(Timestamp agents_heard_by, Timestamp usages_silent_by) override {
     const auto to = database_.borrow();
     sql::checked_schema(*to);
-    sql::drop_hearsay(*to, agents_heard_by, usages_silent_by);
+    sql::drop_peer_samples(*to, agents_heard_by, usages_silent_by);
   }
 
  private:

@@ -89,7 +89,7 @@ class SqliteConnection final : public Connection {
   }
 
   [[nodiscard]] bool is_sound() const override { return sqlite3_get_autocommit(connection_.get()) != 0; }
-  void be_patient() override { sqlite3_busy_timeout(connection_.get(), 60'000); }
+  void disable_timeouts() override { sqlite3_busy_timeout(connection_.get(), 60'000); }
 
   void heed(std::stop_token stop) override {
     stop_ = std::move(stop);
@@ -109,15 +109,15 @@ class SqliteConnection final : public Connection {
 
   // A directory has one server, so only `crossjack export` is to be kept apart from it. The lock is on the
   // directory itself, since a lock file that root had made would shut the server's user out.
-  bool lock(Duty duty, bool wait) override {
-    if (duty != Duty::exporting) return true;
+  bool lock(LockName lock_name, bool wait) override {
+    if (lock_name != LockName::exporting) return true;
     const std::string directory = std::filesystem::absolute(name()).parent_path();
     lock_ = open_file(directory, O_RDONLY | O_DIRECTORY);
     if (::flock(lock_.get(), LOCK_EX | (wait ? 0 : LOCK_NB)) == 0) return true;
     if (errno != EWOULDBLOCK) throw Error("cannot lock {}: {}", directory, errno_text());
     return false;
   }
-  void unlock(Duty /*duty*/) noexcept override { lock_ = {}; }
+  void unlock(LockName /*lock_name*/) noexcept override { lock_ = {}; }
 
  private:
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;

@@ -92,7 +92,7 @@ struct Unlisted {
 };
 
 // Whose jobs. The members are those of RunFilter.
-struct Reach {
+struct JobScope {
   std::string cluster;
   std::string user;
   std::string account;
@@ -101,7 +101,7 @@ struct Reach {
 };
 
 struct ListingQuery {
-  Reach reach;
+  JobScope scope;
   Span period;         // Jobs that were queued or running at some time in it.
   std::string search;  // A part of the name, or a whole id, user, account or partition.
   std::string state;
@@ -115,41 +115,41 @@ struct ListingQuery {
 
 enum class Level { cluster, account, user };
 
-// Stands for a person for a while: in a link to the portal, or in a browser that has followed one.
-struct Pass {
-  std::string digest;  // Of its secret, which is not kept.
+// A sign-in link or a browser session. Only the hash of its secret is stored.
+struct SessionToken {
+  std::string digest;
   Owner owner;
   Timestamp expires_at = 0;
 };
 
-// What one server has lately heard from an agent, for the others.
-struct Hearsay {
+// An agent's latest status, as the server that received it shares it with the other servers.
+struct PeerStatus {
   std::string cluster;
   std::string node;
   Timestamp heard_at = 0;
   Seconds clock_offset = 0;
-  std::string status;  // A message that has nothing else.
+  std::string status;  // An encoded message that holds only the status.
 };
 
-// The same of a job on a node.
-struct HeardUsage {
+// The latest usage of one job on one node, shared in the same way.
+struct PeerUsage {
   NodeUsage usage;  // Without timelines.
   Seconds interval = 0;
   Timestamp silent_at = 0;
 };
 
-// Work that only one process may do at a time. The values name locks, which all releases must agree on.
-enum class Duty { leading = 1, exporting, listing, summing_up, settling_condor };
+// Locks for work that only one process may do at a time. All releases must agree on the values.
+enum class LockName { leading = 1, exporting, listing, summing_up, settling_condor };
 
-// A duty is this process's until this is destroyed, or the database has given the process up.
-class Claim {
+// Held until it is destroyed, or until the database drops the process's connection.
+class StoreLock {
  public:
-  Claim() = default;
-  Claim(const Claim&) = delete;
-  Claim& operator=(const Claim&) = delete;
-  virtual ~Claim() = default;
+  StoreLock() = default;
+  StoreLock(const StoreLock&) = delete;
+  StoreLock& operator=(const StoreLock&) = delete;
+  virtual ~StoreLock() = default;
 
-  // Throws an Error if it is lost. Whoever leads must call it every few seconds.
+  // Throws an Error if the lock is lost. The leader must call this every few seconds.
   virtual void confirm() = 0;
 };
 
@@ -184,7 +184,7 @@ class Store {
 
   // Each write of an ended run, or of a usage of one, is a change. A run is listed once for each.
   virtual std::vector<ChangedRun> changed_runs(Span ended, std::size_t limit) = 0;
-  // Settles those changes, but no later ones.
+  // Writes the facts and removes these changes from the queue. Later changes to the same runs stay.
   virtual void put_facts(std::span<const ChangedRun> runs) = 0;
   // Of the runs that ended from the period's start on and were submitted by its end, in the order of their
   // ends. After about `limit` it stops, and returns the start with which to go on.
@@ -193,20 +193,21 @@ class Store {
 
   // Each write of a run, or of an ended usage, is a change to its listing. The latest changes come first.
   virtual std::vector<Unlisted> unlisted(Timestamp now, std::size_t limit) = 0;
-  // Settles those changes, and keeps up the listings of wholes and the daily totals.
+  // Writes the listings, removes their changes from the queue, and updates the listings of their arrays and
+  // DAGs and the daily totals.
   virtual void put_listings(std::span<const Unlisted> jobs) = 0;
   virtual void unlist_all() = 0;
   virtual ListingPage listings(const ListingQuery& query) = 0;
   // Reads what any process has listed since, so that the next question need not.
   virtual void follow_listings() = 0;
   // Of the whole days that the period touches.
-  virtual Overview overview(const Reach& reach, Span period, Level groups) = 0;
+  virtual Overview overview(const JobScope& scope, Span period, Level groups) = 0;
 
-  // It drops those that have expired, and all but an owner's newest few dozen.
-  virtual void put_pass(const Pass& pass, Timestamp now) = 0;
-  virtual std::optional<Pass> pass(const std::string& digest) = 0;
-  // Of all who ask at once, one gets it.
-  virtual std::optional<Pass> take_pass(const std::string& digest) = 0;
+  // Also drops expired tokens, and all but an owner's newest few dozen.
+  virtual void put_session_token(const SessionToken& session_token, Timestamp now) = 0;
+  virtual std::optional<SessionToken> session_token(const std::string& digest) = 0;
+  // Removes the token. If several callers ask at once, only one gets it.
+  virtual std::optional<SessionToken> take_session_token(const std::string& digest) = 0;
 
   // A copy replaces the one that it supersedes. Ended usages are on disk for certain when this returns.
   virtual void put_usages(std::span<const NodeUsage> usages) = 0;
@@ -254,19 +255,20 @@ class Store {
   // Checks the store, drops its damaged rows for good and accepts a loss. Returns what it gave up.
   virtual std::vector<std::string> repair() = 0;
 
-  // Nothing if another process has the duty. The second waits some seconds for it, and then throws.
-  virtual std::unique_ptr<Claim> try_claim(Duty duty) = 0;
-  virtual std::unique_ptr<Claim> claim(Duty duty) = 0;
+  // Null if another process holds the lock.
+  virtual std::unique_ptr<StoreLock> try_lock(LockName lock_name) = 0;
+  // Waits some seconds for the lock, and then throws.
+  virtual std::unique_ptr<StoreLock> lock(LockName lock_name) = 0;
 
   // Whether other servers may be using it. The calls below are only for a store that is shared.
   [[nodiscard]] virtual bool is_shared() const = 0;
-  // The latest of each wins. A crash of the database loses them all, and agents soon say them again.
-  virtual void put_hearsay(std::span<const Hearsay> agents, std::span<const HeardUsage> usages) = 0;
-  virtual std::vector<Hearsay> hearsay_since(Timestamp heard_at) = 0;
+  // The latest sample wins. A crash of the database loses all of these, but agents soon send new ones.
+  virtual void put_peer_samples(std::span<const PeerStatus> agents, std::span<const PeerUsage> usages) = 0;
+  virtual std::vector<PeerStatus> peer_statuses_since(Timestamp heard_at) = 0;
   // In any cluster: those with one of these raw ids or SLUIDs.
-  virtual std::vector<HeardUsage> heard_usages(std::span<const std::string> names) = 0;
-  virtual void each_heard_usage(Span silent_at, const std::function<void(HeardUsage&&)>& visit) = 0;
-  virtual void drop_hearsay(Timestamp agents_heard_by, Timestamp usages_silent_by) = 0;
+  virtual std::vector<PeerUsage> peer_usages(std::span<const std::string> names) = 0;
+  virtual void each_peer_usage(Span silent_at, const std::function<void(PeerUsage&&)>& visit) = 0;
+  virtual void drop_peer_samples(Timestamp agents_heard_by, Timestamp usages_silent_by) = 0;
 };
 
 // PostgreSQL's database at the URL, or without one SQLite's in the directory.
@@ -281,9 +283,5 @@ struct StorePlace {
 // Makes or migrates the tables. A database of a later release is refused untouched.
 enum class StoreUse { serving, importing };
 std::unique_ptr<Store> open_store(const StorePlace& place, StoreUse use = StoreUse::serving);
-inline std::unique_ptr<Store> open_sqlite_store(const std::string& directory,
-                                                StoreUse use = StoreUse::serving) {
-  return open_store({directory}, use);
-}
 
 }  // namespace crossjack

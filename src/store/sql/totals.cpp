@@ -118,28 +118,29 @@ std::set<OriginName> TotalsCheck::wrong_origins(Connection& database) const {
   return wrong;
 }
 
-std::string within(const Connection& database, const Reach& reach, Level level, std::vector<Value>& values) {
+std::string within(const Connection& database, const JobScope& scope, Level level,
+                   std::vector<Value>& values) {
   std::string sql = "level = ?";
   values.emplace_back(static_cast<std::int64_t>(level));
   for (const auto& [column, wanted] :
-       {std::pair("cluster", &reach.cluster), std::pair("account", &reach.account),
-        std::pair("user_name", &reach.user)}) {
+       {std::pair("cluster", &scope.cluster), std::pair("account", &scope.account),
+        std::pair("user_name", &scope.user)}) {
     if (wanted->empty()) continue;
     sql += fmt::format(" AND {} = ?", column);
     values.emplace_back(*wanted);
   }
-  if (!reach.owner) return sql;
+  if (!scope.owner) return sql;
   // As in Owner::owns.
   sql += fmt::format(" AND (uid = ? OR (user_name = ? AND user_name != ''{})",
-                     reach.owner->uid ? " AND uid < 0" : "");
-  values.insert(values.end(), {nullable(reach.owner->uid), reach.owner->name});
-  return fmt::format("{} OR {})", sql, is_one_of(database, "account", reach.or_accounts));
+                     scope.owner->uid ? " AND uid < 0" : "");
+  values.insert(values.end(), {nullable(scope.owner->uid), scope.owner->name});
+  return fmt::format("{} OR {})", sql, is_one_of(database, "account", scope.or_accounts));
 }
 
-Overview overview(Connection& database, const Reach& reach, Span period, Level groups) {
+Overview overview(Connection& database, const JobScope& scope, Span period, Level groups) {
   // The coarsest totals that can answer have the fewest rows.
-  const Level needed = reach.owner || !reach.user.empty() ? Level::user
-                       : reach.account.empty()            ? Level::cluster
+  const Level needed = scope.owner || !scope.user.empty() ? Level::user
+                       : scope.account.empty()            ? Level::cluster
                                                           : Level::account;
   std::vector<Value> values;
   for (const Timestamp time : {period.from, period.to})
@@ -148,7 +149,7 @@ Overview overview(Connection& database, const Reach& reach, Span period, Level g
       "SELECT {}, daily_totals.* FROM origins CROSS JOIN daily_totals "
       "WHERE daily_totals.origin = origins.origin AND day BETWEEN ? AND ? AND {}",
       std::array{"cluster", "account", "user_name"}.at(static_cast<std::size_t>(groups)),
-      within(database, reach, std::max(needed, groups), values));
+      within(database, scope, std::max(needed, groups), values));
   Overview found;
   std::int64_t origin = 0;
   Amounts* group = nullptr;

@@ -47,8 +47,9 @@ class TotalsCheck {
 };
 
 // A condition on the table of origins. It appends the values that it needs, which point into `reach`.
-std::string within(const Connection& database, const Reach& reach, Level level, std::vector<Value>& values);
+std::string within(const Connection& database, const JobScope& scope, Level level,
+                   std::vector<Value>& values);
 
-Overview overview(Connection& database, const Reach& reach, Span period, Level groups);
+Overview overview(Connection& database, const JobScope& scope, Span period, Level groups);
 
 }  // namespace crossjack::sql

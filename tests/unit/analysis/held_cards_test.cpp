@@ -51,12 +51,12 @@ class FourCards {
 
   void watch() {
     constexpr Seconds interval = minute;
-    std::list<Tenancy> tenancies;
+    std::list<DeviceShare> device_shares;
     std::vector<Tenant> tenants;
     GpuSnapshot snapshot;
     for (const int number : all) snapshot.gpus.push_back(reading_of(number));
     for (CardHolder& job : jobs) {
-      tenants.push_back({job.usage, tenancies.emplace_back(Tenancy{"job_" + job.usage.raw_id})});
+      tenants.push_back({job.usage, device_shares.emplace_back(DeviceShare{"job_" + job.usage.raw_id})});
       if (job.by == nullptr) continue;
       GpuClaim& claim = snapshot.claims[job.usage.key] = {job.by};
       for (const int number : job.claimed) claim.uuids.push_back(fmt::format("GPU-{}", number));

@@ -112,8 +112,6 @@ TEST(Live, ProcessesSurviveTheWireAndJson) {
   EXPECT_FALSE(node.cpus_busy);
 }
 
-TEST(Live, BracketsInTextAreNoNesting) { EXPECT_EQ(nesting_of(R"({"a\"]]":[["[[["]]})"), 3); }
-
 TEST(Live, RedisUrls) {
   const RedisAddress address = RedisAddress::parse("redis://ann:p%40ss@[::1]/3", "");
   EXPECT_EQ(std::tie(address.user, address.password, address.host, address.port, address.database),

@@ -161,7 +161,7 @@ class MeteredNode {
  public:
   struct Running {
     NodeUsage usage;
-    Tenancy tenancy;
+    DeviceShare device_share;
     double busy;
     Seconds cpu_seconds = 0;
   };
@@ -176,7 +176,7 @@ class MeteredNode {
     if (book_) earlier_ = totals();
     gpus_.emplace(longest_gpu_span_);
     book_.emplace(EnergyOptions{.meters = {meter_}, .idle_watts = 80}, tree_.path(), [] { return t0; });
-    for (Running& job : jobs) job.tenancy = {.was_running = true};
+    for (Running& job : jobs) job.device_share = {.was_running = true};
     sample();
   }
 
@@ -203,7 +203,7 @@ class MeteredNode {
   // Of all jobs, or only of one.
   void sample(const Running* only = nullptr) {
     std::vector<Tenant> tenants;
-    for (Running& job : jobs) tenants.push_back({job.usage, job.tenancy});
+    for (Running& job : jobs) tenants.push_back({job.usage, job.device_share});
     GpuReading gpu{.gpu = {"GPU-a"}, .card = "GPU-a"};
     gpu.reading["gpu_energy_joules"] = gpu_joules;
     if (!gpus_ || !book_) return;
@@ -212,7 +212,7 @@ class MeteredNode {
     for (Running& job : jobs) {
       if (only != nullptr && only != &job) continue;
       job.usage.tally.stats["cpu_seconds"] = {job.cpu_seconds};
-      book_->charge({job.usage, job.tenancy});
+      book_->charge({job.usage, job.device_share});
     }
     if (only == nullptr) book_->close();
   }
@@ -220,7 +220,7 @@ class MeteredNode {
   // The meter is read, while the driver has not answered yet.
   void settle_alone() {
     std::vector<Tenant> tenants;
-    for (Running& job : jobs) tenants.push_back({job.usage, job.tenancy});
+    for (Running& job : jobs) tenants.push_back({job.usage, job.device_share});
     if (gpus_ && book_) book_->settle(now_, *gpus_, tenants);
   }
 

@@ -40,9 +40,9 @@ GpuProcess process_of(const std::string& job, Bytes memory = gibibyte) {
 class GpuNode : public testing::Test {
  protected:
   NodeUsage& start(const std::string& id, std::vector<std::string> given = {}, double processes = 1) {
-    auto& [usage, tenancy] =
+    auto& [usage, device_share] =
         jobs_.emplace_back(NodeUsage{.key = {.job = id}, .raw_id = id, .started_at = now_},
-                           Tenancy{fmt::format("slurm/job_{}", id)});
+                           DeviceShare{fmt::format("slurm/job_{}", id)});
     usage.tally.stats["processes"] = {processes};
     if (!given.empty()) claims_[usage.key] = {evidence::cgroup, std::move(given)};
     return usage;
@@ -51,7 +51,7 @@ class GpuNode : public testing::Test {
   // A snapshot now, and one after each of so many turns of five seconds.
   void watch(const std::vector<GpuReading>& gpus, int turns = 2) {
     std::vector<Tenant> tenants;
-    for (auto& [usage, tenancy] : jobs_) tenants.push_back({usage, tenancy});
+    for (auto& [usage, device_share] : jobs_) tenants.push_back({usage, device_share});
     for (int turn = 0; turn <= turns; ++turn) book_.take({now_ += turn == 0 ? 0 : 5, gpus, claims_}, tenants);
   }
 
@@ -64,7 +64,7 @@ class GpuNode : public testing::Test {
 
   Timestamp now_ = t0;
   GpuBook book_{17};
-  std::list<std::pair<NodeUsage, Tenancy>> jobs_;
+  std::list<std::pair<NodeUsage, DeviceShare>> jobs_;
   std::map<UsageKey, GpuClaim> claims_;
 };
 
@@ -319,7 +319,7 @@ TEST_F(GpuNode, TheDiesOfAnMi250SplitThePowerThatOneOfThemReports) {
     start(std::to_string(minor), {fmt::format("GPU-renderD{}", minor)});
   watch(read_amd_gpus(Dir(node.path())));
   std::vector<double> watts;
-  for (const auto& [usage, tenancy] : jobs_) watts.push_back(std::round(joules(usage) / 10));
+  for (const auto& [usage, device_share] : jobs_) watts.push_back(std::round(joules(usage) / 10));
   EXPECT_THAT(watts, ElementsAre(200, 200, 50, 50, 300));
   EXPECT_NEAR(book_.joules(), 8000, 1e-6);
 }

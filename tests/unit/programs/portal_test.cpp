@@ -14,7 +14,7 @@ constexpr Span all_time{0, 1e11};
 
 struct Lister {
   explicit Lister(const TestDatabase& data, const char* rules = "")
-      : store(data.open()), keeper(*store, follower, jobs, rules) {}
+      : store(data.open()), keeper(*store, poller, jobs, rules) {}
 
   void put(const crossjack::Run& run, Timestamp now = later) {
     store->put_runs(std::array{run});
@@ -33,10 +33,10 @@ struct Lister {
 
   std::unique_ptr<Store> store;
   AgentRegistry agents{*store};
-  Collector collector{*store};
-  Follower follower{*store, {}, 0};
+  UsageIngest ingest{*store};
+  SchedulerPoller poller{*store, {}, 0};
   Reporter reporter{Settings()};
-  JobFinder jobs{*store, collector, agents, follower, reporter};
+  JobFinder jobs{*store, ingest, agents, poller, reporter};
   ListingKeeper keeper;
 };
 
@@ -176,7 +176,7 @@ TEST(Listings, AreTheSameInEveryProcessWhicheverWrites) {
     if (i % 7 == 0) sites.at(random() % 2).list();
   }
   for (const ListingQuery& query :
-       {ListingQuery{.sort = 0}, {.reach = {.account = "biology"}}, {.state = "FAILED"}}) {
+       {ListingQuery{.sort = 0}, {.scope = {.account = "biology"}}, {.state = "FAILED"}}) {
     const auto expected = Lister(data).list(query);
     EXPECT_THAT(expected, Not(IsEmpty()));
     for (Lister& site : sites) EXPECT_TRUE(site.list(query) == expected);

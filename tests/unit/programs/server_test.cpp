@@ -46,14 +46,14 @@ struct Site {
   std::unique_ptr<Store> store;
   Access access{{}, site_key};
   AgentRegistry agents{*store};
-  Collector collector{*store};
-  Follower follower{*store, {}, 0};
+  UsageIngest ingest{*store};
+  SchedulerPoller poller{*store, {}, 0};
   Reporter reporter{Settings()};
-  JobFinder jobs{*store, collector, agents, follower, reporter};
-  LiveFinder live{*store, collector, agents, follower, std::nullopt, site_key};
+  JobFinder jobs{*store, ingest, agents, poller, reporter};
+  LiveFinder live{*store, ingest, agents, poller, std::nullopt, site_key};
   Health health;
-  FactsKeeper facts{*store, collector, follower, jobs};
-  Api api{site_key, access, agents, collector, jobs, facts, live, health};
+  FactsKeeper facts{*store, ingest, poller, jobs};
+  Api api{site_key, access, agents, ingest, jobs, facts, live, health};
   std::uint64_t sequence = 0;
 };
 
@@ -140,14 +140,14 @@ TEST(Ingest, AnyServerKnowsARunningJobAndKeepsItIfItsServerAndNodeDie) {
   asked.agents.share(t0 + 901);
   EXPECT_TRUE(asked.agents.heard_from("lab", "n1", t0 + 901).recently);
   for (const Timestamp now : {t0 + 901, t0 + 2 * day}) {
-    settle_hearsay(*asked.store, now);
+    store_orphaned_usages(*asked.store, now);
     const Report report = asked.report();
     EXPECT_EQ(report.cpu.seconds, 450);
     EXPECT_EQ(report.coverage, 0.75);
     EXPECT_NEAR(known(report.timeline.value_or(Chart{}).series["cpus_busy"].at(30)), 0.5, 0.01);
   }
-  EXPECT_THAT(asked.store->heard_usages(std::array{std::string("42")}), IsEmpty());
-  EXPECT_THAT(asked.store->hearsay_since(0), IsEmpty());
+  EXPECT_THAT(asked.store->peer_usages(std::array{std::string("42")}), IsEmpty());
+  EXPECT_THAT(asked.store->peer_statuses_since(0), IsEmpty());
 }
 
 TEST(Retention, DropsOnlyOldTimelinesAndChangesNoFigure) {
@@ -212,7 +212,7 @@ TEST(Ingest, ANodeThatGoesSilentKeepsItsTimelineUpToThen) {
   {
     Site site(data);
     for (int age = 30; age <= 900; age += 30) site.post(message_at(age), t0 + age);
-    site.collector.store_silent(t0 + 1000);
+    site.ingest.store_silent(t0 + 1000);
     site.agents.store_watches();
   }
   const Report report = Site(data).report();
@@ -261,7 +261,7 @@ TEST(Ingest, AJobNamedBySluidIsFoundByItsRawId) {
   usage.key.job = "s5K1KKYAYG5D00";
   site.post({.summaries = {wire::encode_summary(usage)}}, t0 + 90);
   EXPECT_EQ(site.report().cpu.seconds, 45);
-  site.collector.store_silent(t0 + day);
+  site.ingest.store_silent(t0 + day);
   EXPECT_EQ(site.report().cpu.seconds, 45);
 }
 

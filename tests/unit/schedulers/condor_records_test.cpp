@@ -106,7 +106,8 @@ TEST(CondorRuns, AddUpToTheJobsTotalsWhicheverAdsWereSeen) {
 TEST(CondorRuns, EachGetsItsOwnUsageWhichBeatsTheJobsWord) {
   const RestartedJob job{{300, 600}};
   auto records = condor::settled_runs(records_of_ads(job.ad(1, RestartedJob::View::after)));
-  records.back().own_word = {.elapsed_seconds = 600, .cpu_seconds = 1, .watt_hours = 1e6, .is_final = true};
+  records.back().self_reported = {
+      .elapsed_seconds = 600, .cpu_seconds = 1, .watt_hours = 1e6, .is_final = true};
   std::vector usages{steady_usage("12.0", "n2", {t0, t0 + 300}, 0.5),
                      steady_usage("12.0", "n1", {t0 + 310, t0 + 910}, 1),
                      steady_usage("12.0", "n1", {t0 + 320, t0 + 900}, 1)};
@@ -149,7 +150,7 @@ TEST(FlatJson, LeavesValidJsonWhereverAStringIsCut) {
 TEST(CondorRuns, TheJobsWordOnItsGpusCanNeverCancelIt) {
   auto records = records_of_ads(RestartedJob{{9000}}.ad(0, RestartedJob::View::running));
   records.back().gpus = 1;
-  records.back().own_word = {.elapsed_seconds = 9000, .gpu_utilization = 0, .is_final = true};
+  records.back().self_reported = {.elapsed_seconds = 9000, .gpu_utilization = 0, .is_final = true};
   const Report report = report_job(job_of("12.0", records, {}, {}, t0 + 9000));
   ASSERT_EQ(report.gpu.utilization, 0);
   const alerts::Entry entry{.rule = &alerts::cancel_zero_gpu_jobs,

@@ -172,22 +172,22 @@ TEST(Store, ACoordinatorMayHaveMoreAccountsThanAStatementHasValues) {
                           .amounts = {.jobs = 1}};
     store->put_listings(std::array{Unlisted{{}, "lab", run.id, {listing}}});
   }
-  const Reach reach{.owner = Owner{"ben", 7}, .or_accounts = accounts};
+  const JobScope scope{.owner = Owner{"ben", 7}, .or_accounts = accounts};
   const Span ever{0, 2 * t0};
-  EXPECT_EQ(store->list_runs({.owner = reach.owner, .or_accounts = accounts, .period = ever}).size(), 2);
-  EXPECT_EQ(store->listings({.reach = reach, .period = ever}).count, 2);
-  EXPECT_EQ(store->overview(reach, ever, Level::account).total.jobs, 2);
+  EXPECT_EQ(store->list_runs({.owner = scope.owner, .or_accounts = accounts, .period = ever}).size(), 2);
+  EXPECT_EQ(store->listings({.scope = scope, .period = ever}).count, 2);
+  EXPECT_EQ(store->overview(scope, ever, Level::account).total.jobs, 2);
 }
 
 TEST(Store, WritersAtOnceLoseNoTotalAndShareNoPass) {
   const TestDatabase data;
   const auto store = data.open();
-  store->put_pass({"digest", {"ann"}, t0 + 1}, t0);
+  store->put_session_token({"digest", {"ann"}, t0 + 1}, t0);
   std::atomic<int> taken = 0;
   std::vector<std::jthread> writers(4);
   for (std::jthread& writer : writers)
     writer = std::jthread([&, own = data.open()] {
-      taken += own->take_pass("digest") ? 1 : 0;
+      taken += own->take_session_token("digest") ? 1 : 0;
       for (int number = 0; number < 10; ++number) {
         const std::string id = std::to_string(number);
         const Listing job{
@@ -216,24 +216,24 @@ TEST(Store, ReadsWhileAnotherWrites) {
 TEST(Store, KeepsAnOwnersNewestPassesAndLongestWatches) {
   const TestDatabase data;
   const auto store = data.open();
-  for (int i = 0; i < 52; ++i) store->put_pass({std::to_string(i), {"ann"}, t0 + 100 - i}, t0);
-  EXPECT_FALSE(store->pass("1"));
-  EXPECT_TRUE(store->pass("2"));
+  for (int i = 0; i < 52; ++i) store->put_session_token({std::to_string(i), {"ann"}, t0 + 100 - i}, t0);
+  EXPECT_FALSE(store->session_token("1"));
+  EXPECT_TRUE(store->session_token("2"));
   store->put_watches(std::array{WatchRecord{"lab", "n1", 1, {1, 9}}, WatchRecord{"lab", "n1", 1, {1, 5}}});
   store->put_watches(std::array{WatchRecord{"lab", "n1", 1, {1, 7}}});
   EXPECT_EQ(store->watches("n1", {0, 20}).at(0).span.to, 9);
 }
 
-TEST(Store, ADutyHasOneHolderAtATime) {
+TEST(Store, ALockHasOneHolderAtATime) {
   const TestDatabase data;
   const auto store = data.open();
   const auto other = data.open();
-  auto held = store->try_claim(Duty::exporting);
+  auto held = store->try_lock(LockName::exporting);
   EXPECT_TRUE(held);
-  EXPECT_FALSE(other->try_claim(Duty::exporting));
-  EXPECT_TRUE(other->try_claim(Duty::leading));
+  EXPECT_FALSE(other->try_lock(LockName::exporting));
+  EXPECT_TRUE(other->try_lock(LockName::leading));
   held.reset();
-  EXPECT_TRUE(other->try_claim(Duty::exporting));
+  EXPECT_TRUE(other->try_lock(LockName::exporting));
 }
 
 TEST(Store, ADatabaseOfALaterReleaseIsRefusedEvenByThoseWhoHaveItOpen) {
@@ -257,17 +257,17 @@ TEST(Store, ARestoredOneGoesOnWhereItsBackupWas) {
   auto items = store->due_exports("bulk", 0, 2 * t0, 1);
   items.at(0).state = ExportState::sent;
   store->put_exports(items);
-  store->put_pass({"old", {"ann"}, t0 + 1}, t0);
+  store->put_session_token({"old", {"ann"}, t0 + 1}, t0);
   EXPECT_EQ(back_up(data.place(), files.path() + "/backup").runs, 2);
   EXPECT_EQ(restore(files.path() + "/backup", new_data.place()).runs, 2);
 
   const auto restored = new_data.open();
   restored->put_runs(std::array{finished_run("1", 10), finished_run("3", 10)});
-  restored->put_pass({"new", {"ann"}, t0 + 1}, t0);
+  restored->put_session_token({"new", {"ann"}, t0 + 1}, t0);
   std::vector<std::string> due;
   for (const ExportItem& item : restored->due_exports("bulk", 0, 2 * t0, 9)) due.push_back(item.run.id);
   EXPECT_THAT(due, ElementsAre("2", "3"));
-  EXPECT_TRUE(restored->pass("old"));
+  EXPECT_TRUE(restored->session_token("old"));
   EXPECT_EQ(restored->changed_runs({0, 2 * t0}, 9).size(), 4);
 }
 

@@ -61,10 +61,10 @@ AgentOptions agent_options(const Settings& settings, const std::string& root) {
 
 // Power and utilization take a second look, and the slow sources a moment before the first.
 void look_at_devices(Tracker& tracker) {
-  constexpr Seconds patience = 5;
+  constexpr Seconds timeout = 5;
   for (int look = 0; look < 3; ++look) {
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
-    tracker.await_gpus(patience);
+    tracker.await_gpus(timeout);
   }
 }
 
@@ -73,7 +73,7 @@ void print_once(Tracker::Options options) {
   options.devices.gpu.dcgm_job_directory.clear();  // That is for the running agent to keep.
   Tracker tracker(options);
   tracker.sample_all();
-  tracker.await_names(/*patience=*/5);
+  tracker.await_names(/*timeout=*/5);
   const EnergyBook& energy = tracker.devices().energy();
   if (tracker.devices().has_gpu_source() || !energy.meters().is_empty()) look_at_devices(tracker);
   const auto warnings = tracker.warnings();

@@ -28,17 +28,17 @@ using DocumentSink = std::function<void(const std::optional<views::UsageDocument
 struct StoredJobs {
   StoredJobs(const StorePlace& place, const Settings& settings, const Reporter& reporter)
       : store(open_store(place)),
-        follower(*store, clusters_in(settings), 0, schedulers_in(settings)),
-        finder(*store, collector, agents, follower, reporter) {}
+        poller(*store, clusters_in(settings), 0, schedulers_in(settings)),
+        finder(*store, ingest, agents, poller, reporter) {}
 
   std::optional<views::UsageDocument> document(const Run& run) {
     return document_of(run, *store, finder, wall_time());
   }
 
   std::unique_ptr<Store> store;
-  Collector collector{*store};
+  UsageIngest ingest{*store};
   AgentRegistry agents{*store};
-  Follower follower;
+  SchedulerPoller poller;
   JobFinder finder;
 };
 
@@ -97,7 +97,7 @@ int print_documents(const ExportArguments& arguments, const Settings& settings,
   };
   if (arguments.from.empty()) {
     StoredJobs jobs(store_to_export(arguments, settings), settings, reporter);
-    const bool awaits_repair = jobs.follower.awaits_repair();
+    const bool awaits_repair = jobs.poller.awaits_repair();
     each_stored_run(*jobs.store, {options.since, wall_time()}, [&](const Run& run) {
       if (!options.selects(run)) return;
       if (awaits_repair && may_be_cut(run)) log_sparingly("these records may change: {}", awaiting_repair);
@@ -125,16 +125,16 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
     print(importer.summary());
     require_no_skips(importer.skipped());
   }
-  auto duty = jobs.store->try_claim(Duty::exporting);
-  if (!duty) log("waiting for another export from this store");
-  for (; !duty; duty = jobs.store->try_claim(Duty::exporting))
+  auto lock = jobs.store->try_lock(LockName::exporting);
+  if (!lock) log("waiting for another export from this store");
+  for (; !lock; lock = jobs.store->try_lock(LockName::exporting))
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
   std::vector<ExportState> again;
   if (!arguments.again.empty()) again.push_back(ExportState::refused);
   if (arguments.again == "all") again.push_back(ExportState::sent);
   int status = 0;
   for (const ExportResult& result :
-       send_exports(options, *jobs.store, jobs.finder, jobs.follower, *duty, again)) {
+       send_exports(options, *jobs.store, jobs.finder, jobs.poller, *lock, again)) {
     print(fmt::format(
         "Sent {} record{} to {}{}{}.\n", format_count(result.sent), result.sent == 1 ? "" : "s", result.url,
         result.left_out > 0 ? ", left out " + format_count(result.left_out) : "",

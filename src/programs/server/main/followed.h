@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/config/settings.h"
-#include "programs/server/follower.h"
+#include "programs/server/scheduler_poller.h"
 
 // Whom the settings tell the server to follow.
 

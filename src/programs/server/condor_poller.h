@@ -10,9 +10,9 @@ namespace crossjack {
 
 // Keeps the store up with one schedd. It follows the history by the id of the last ad that it read, and not
 // by dates, which may be out of order or edited. Failures throw an Error.
-class CondorFollower {
+class CondorPoller {
  public:
-  CondorFollower(Store& store, const std::string& schedd) : store_(store), label_(schedd), schedd_(schedd) {}
+  CondorPoller(Store& store, const std::string& schedd) : store_(store), label_(schedd), schedd_(schedd) {}
 
   // From one thread. A first poll reaches `history` back.
   void poll(Timestamp now, Seconds history, const std::stop_token& stop);

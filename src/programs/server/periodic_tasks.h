@@ -9,22 +9,22 @@
 namespace crossjack {
 
 // The server's recurring work, each on a thread of its own until this is destroyed.
-class Chores {
+class PeriodicTasks {
  public:
-  struct Chore {
+  struct Task {
     const char* what;  // As in "cannot ...".
     Seconds period;
     const char* link = nullptr;  // If it has one, each outcome is noted as that link's health.
     Figure retry;                // After a failure, in place of the period.
   };
 
-  explicit Chores(Health& health) : health_(health) {}
-  Chores(const Chores&) = delete;
-  Chores& operator=(const Chores&) = delete;
-  ~Chores();
+  explicit PeriodicTasks(Health& health) : health_(health) {}
+  PeriodicTasks(const PeriodicTasks&) = delete;
+  PeriodicTasks& operator=(const PeriodicTasks&) = delete;
+  ~PeriodicTasks();
 
   // Does the work now, and then once in each period. A failure is logged.
-  void add(Chore chore, std::function<void(const std::stop_token&)> work);
+  void add(Task task, std::function<void(const std::stop_token&)> work);
 
  private:
   Health& health_;

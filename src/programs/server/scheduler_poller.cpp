@@ -1,4 +1,4 @@
-#include "programs/server/follower.h"
+#include "programs/server/scheduler_poller.h"
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@
 namespace crossjack {
 namespace {
 
-constexpr Seconds last_minutes = SlurmFollower::long_overlap;
+constexpr Seconds last_minutes = SlurmPoller::long_overlap;
 
 // Users' questions must not be able to swamp slurmdbd.
 constexpr int most_refreshes_at_once = 3;
@@ -18,8 +18,8 @@ constexpr Seconds refresh_timeout = 10;
 
 }  // namespace
 
-Follower::Follower(Store& store, std::vector<std::string> clusters, Seconds history,
-                   const Schedulers& schedulers)
+SchedulerPoller::SchedulerPoller(Store& store, std::vector<std::string> clusters, Seconds history,
+                                 const Schedulers& schedulers)
     : history_(history),
       follows_slurm_(schedulers.slurm),
       slurm_(store, std::move(clusters)),
@@ -27,31 +27,31 @@ Follower::Follower(Store& store, std::vector<std::string> clusters, Seconds hist
   for (const std::string& name : schedulers.schedds) schedds_.emplace_back(store, name);
 }
 
-const char* Follower::title() const {
+const char* SchedulerPoller::title() const {
   return schedds_.empty() ? "Slurm" : follows_slurm_ ? "the scheduler" : "HTCondor";
 }
 
-void Follower::audit_slurm_if_due(Timestamp now, Seconds poll_interval, const std::stop_token& stop) {
+void SchedulerPoller::audit_slurm_if_due(Timestamp now, Seconds poll_interval, const std::stop_token& stop) {
   slurm_.read_earlier(stop);
   slurm_audits_.run_if_due(now, poll_interval, slurm_.awaits_repair(),
                            [&] { return slurm_.audit(now, stop); });
 }
 
-void Follower::poll_schedds(Timestamp now, Seconds poll_interval, const std::stop_token& stop) {
+void SchedulerPoller::poll_schedds(Timestamp now, Seconds poll_interval, const std::stop_token& stop) {
   std::vector<std::string> problems;
   for (Schedd& schedd : schedds_) {
     try {
-      schedd.follower.poll(now, history_, stop);
+      schedd.poller.poll(now, history_, stop);
       schedd.audits.run_if_due(now, poll_interval, !schedd.audits.last(),
-                               [&] { return schedd.follower.audit(now, stop); });
+                               [&] { return schedd.poller.audit(now, stop); });
     } catch (const Error& error) {
-      problems.push_back(fmt::format("{}: {}", schedd.follower.name(), error.what()));
+      problems.push_back(fmt::format("{}: {}", schedd.poller.name(), error.what()));
     }
   }
   if (!problems.empty()) throw Error("{}", join(problems, ". "));
 }
 
-std::vector<views::AuditResult> Follower::audits() {
+std::vector<views::AuditResult> SchedulerPoller::audits() {
   std::vector<views::AuditResult> results;
   const auto add = [&](const AuditLog& log) {
     if (auto result = log.last()) results.push_back(std::move(*result));
@@ -61,19 +61,19 @@ std::vector<views::AuditResult> Follower::audits() {
   return results;
 }
 
-std::optional<std::string> Follower::gap_in(Span period) {
+std::optional<std::string> SchedulerPoller::gap_in(Span period) {
   if (auto gap = follows_slurm_ ? slurm_.gap_in(period) : std::nullopt) return gap;
   for (Schedd& schedd : schedds_)
-    if (auto gap = schedd.follower.gap_in(period)) return gap;
+    if (auto gap = schedd.poller.gap_in(period)) return gap;
   return std::nullopt;
 }
 
-std::optional<std::string> Follower::blindness() {
+std::optional<std::string> SchedulerPoller::blindness() {
   return follows_slurm_ ? slurm_.blindness() : std::nullopt;
 }
 
 // A query that names a schedd goes to that one alone.
-std::optional<std::string> Follower::ask_all(const JobQuery& query) {
+std::optional<std::string> SchedulerPoller::ask_all(const JobQuery& query) {
   std::optional<std::string> problem;
   const auto attempt = [&](const std::function<void()>& ask) {
     try {
@@ -83,7 +83,7 @@ std::optional<std::string> Follower::ask_all(const JobQuery& query) {
     }
   };
   const auto is_named = [&](Schedd& schedd) {
-    return std::ranges::count(query.clusters, schedd.follower.name()) > 0;
+    return std::ranges::count(query.clusters, schedd.poller.name()) > 0;
   };
   const bool names_one = std::ranges::any_of(schedds_, is_named);
   JobQuery for_slurm = query;
@@ -97,11 +97,12 @@ std::optional<std::string> Follower::ask_all(const JobQuery& query) {
   if (own.ids.size() > 1) own.period = Span{wall_time() - last_minutes, wall_time()};  // These are running.
   for (Schedd& schedd : schedds_)
     if (own.ids.empty() == query.ids.empty() && (!names_one || is_named(schedd)))
-      attempt([&] { schedd.follower.copy(own); });
+      attempt([&] { schedd.poller.copy(own); });
   return problem;
 }
 
-std::optional<std::string> Follower::refresh(const std::string& subject, JobQuery query, Seconds lasts) {
+std::optional<std::string> SchedulerPoller::refresh(const std::string& subject, JobQuery query,
+                                                    Seconds lasts) {
   const Seconds began = uptime();
   {
     const std::scoped_lock lock(mutex_);
@@ -121,24 +122,24 @@ std::optional<std::string> Follower::refresh(const std::string& subject, JobQuer
   return problem;
 }
 
-std::optional<std::string> Follower::refresh_job(const std::string& id, Seconds lasts,
-                                                 const std::string& cluster) {
+std::optional<std::string> SchedulerPoller::refresh_job(const std::string& id, Seconds lasts,
+                                                        const std::string& cluster) {
   return refresh(schedds_.empty() ? id : cluster + " " + id, {.clusters = {cluster}, .ids = {id}}, lasts);
 }
 
-std::optional<std::string> Follower::refresh_jobs(const std::vector<std::string>& ids, Seconds lasts) {
+std::optional<std::string> SchedulerPoller::refresh_jobs(const std::vector<std::string>& ids, Seconds lasts) {
   return refresh("some jobs", {.ids = ids}, lasts);
 }
 
-std::optional<std::string> Follower::refresh_user(std::uint32_t uid, Timestamp now, Seconds lasts) {
+std::optional<std::string> SchedulerPoller::refresh_user(std::uint32_t uid, Timestamp now, Seconds lasts) {
   return refresh(fmt::format("uid {}", uid),
                  {.users = {std::to_string(uid)}, .period = Span{now - last_minutes, now}}, lasts);
 }
 
-std::optional<std::string> Follower::complete_period(JobQuery query, Span period, Timestamp now) {
+std::optional<std::string> SchedulerPoller::complete_period(JobQuery query, Span period, Timestamp now) {
   Span followed = follows_slurm_ ? slurm_.followed(now) : Span{0, now};
-  for (Schedd& schedd : schedds_) followed = followed.within(schedd.follower.followed(now));
-  const Timestamp after = followed.to - SlurmFollower::overlap;
+  for (Schedd& schedd : schedds_) followed = followed.within(schedd.poller.followed(now));
+  const Timestamp after = followed.to - SlurmPoller::overlap;
   const auto lacking = followed.from < after ? std::vector<Span>{{0, followed.from}, {after, now}}
                                              : std::vector<Span>{{0, now}};
   for (const Span span : lacking) {

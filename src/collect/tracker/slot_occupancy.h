@@ -8,9 +8,9 @@
 
 namespace crossjack {
 
-// One job's stay in an HTCondor cgroup. If a process cannot be killed, the cgroup stays, with its counters,
-// and the slot's next job gets it. So a stay ends with the job's starter too.
-struct SlotTenure {
+// One job's use of an HTCondor slot's cgroup. If a process cannot be killed, the cgroup and its counters pass
+// to the slot's next job. So an occupancy also ends when the job's starter exits.
+struct SlotOccupancy {
   JobKind kind = JobKind::slot;
   std::string name;  // As in JobPlace::job.
   std::uint64_t serial = 0;

@@ -1,4 +1,4 @@
-#include "programs/server/condor_follower.h"
+#include "programs/server/condor_poller.h"
 
 #include <algorithm>
 #include <utility>
@@ -18,20 +18,20 @@ constexpr std::uint32_t most_processes = 1U << 22U;
 
 }  // namespace
 
-std::optional<condor::Bookmark> CondorFollower::bookmark() {
+std::optional<condor::Bookmark> CondorPoller::bookmark() {
   const auto packed = static_cast<std::uint64_t>(store_.cursor("condor bookmark " + label_).value_or(0));
   if (packed == 0) return std::nullopt;
   return condor::Bookmark{static_cast<std::uint32_t>(packed / most_processes),
                           static_cast<std::uint32_t>(packed % most_processes)};
 }
 
-Span CondorFollower::followed(Timestamp now) {
+Span CondorPoller::followed(Timestamp now) {
   const Timestamp since = store_.cursor("condor since " + label_).value_or(now);
   return {since, store_.cursor("condor " + label_).value_or(since)};
 }
 
 // Whether the store has all that the history holds of the query's jobs, up to the bookmark.
-bool CondorFollower::polls_cover(const JobQuery& query) {
+bool CondorPoller::polls_cover(const JobQuery& query) {
   const Timestamp since = followed(wall_time()).from;
   if (query.period) return query.period->from >= since;
   return !query.ids.empty() && std::ranges::all_of(query.ids, [&](const std::string& id) {
@@ -43,7 +43,7 @@ bool CondorFollower::polls_cover(const JobQuery& query) {
   });
 }
 
-void CondorFollower::copy(const JobQuery& query) {
+void CondorPoller::copy(const JobQuery& query) {
   CondorWriter writer(store_, {.closes_gaps = false});
   const auto write = [&](Run&& run) { writer.add(std::move(run)); };
   if (const auto last = bookmark(); last && polls_cover(query)) {
@@ -56,7 +56,7 @@ void CondorFollower::copy(const JobQuery& query) {
 }
 
 // A job that is lost in a gap may have run before it too, but polls have seen that part of it.
-std::optional<std::string> CondorFollower::gap_in(Span period) {
+std::optional<std::string> CondorPoller::gap_in(Span period) {
   for (const condor::Gap& gap : CondorGaps(store_, name()).all())
     if (period.from < gap.span.to && gap.span.from < period.to) return gap.text(name());
   const Timestamp reached = store_.cursor("condor " + label_).value_or(0);
@@ -67,7 +67,7 @@ std::optional<std::string> CondorFollower::gap_in(Span period) {
 
 // A job can leave the queue and be rotated out of the history while the server is away. It ends when it was
 // last seen, and a record that turns up later still replaces this one.
-void CondorFollower::close_vanished(Timestamp before) {
+void CondorPoller::close_vanished(Timestamp before) {
   std::vector<Run> runs = store_.running_runs();
   std::ranges::move(store_.waiting_runs(), std::back_inserter(runs));
   const Timestamp far_future = wall_time() + hour;
@@ -87,7 +87,7 @@ void CondorFollower::close_vanished(Timestamp before) {
   if (!runs.empty()) store_.put_runs(runs);
 }
 
-void CondorFollower::read_news(Timestamp now, Seconds history, const std::stop_token& stop) {
+void CondorPoller::read_news(Timestamp now, Seconds history, const std::stop_token& stop) {
   const Timestamp began = std::floor(wall_time());
   const bool lists_queue = polls_ % polls_between_listings == 0;
   const auto reached = store_.cursor("condor " + label_);
@@ -123,7 +123,7 @@ void CondorFollower::read_news(Timestamp now, Seconds history, const std::stop_t
     throw Error("{}", off->text(name()));
 }
 
-void CondorFollower::poll(Timestamp now, Seconds history, const std::stop_token& stop) {
+void CondorPoller::poll(Timestamp now, Seconds history, const std::stop_token& stop) {
   const auto note = [&](const char* problem) {
     const std::scoped_lock lock(mutex_);
     problem_ = problem;
@@ -137,7 +137,7 @@ void CondorFollower::poll(Timestamp now, Seconds history, const std::stop_token&
   note("");
 }
 
-AuditCount CondorFollower::audit(Timestamp now, const std::stop_token& stop) {
+AuditCount CondorPoller::audit(Timestamp now, const std::stop_token& stop) {
   const Timestamp began = std::floor(wall_time());
   const Span polled = followed(now);
   CondorWriter writer(store_, {.new_jobs_from = polled.from, .counts_until = polled.to});

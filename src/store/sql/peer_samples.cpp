@@ -1,4 +1,4 @@
-#include "store/sql/hearsay.h"
+#include "store/sql/peer_samples.h"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@ namespace crossjack::sql {
 namespace {
 
 void each_heard_where(Connection& database, const std::string& condition, const std::vector<Value>& values,
-                      const std::function<void(HeardUsage&&)>& visit) {
+                      const std::function<void(PeerUsage&&)>& visit) {
   database.query("SELECT summary, seconds, silent_at FROM heard_usages WHERE " + condition, values,
                  [&](const Row& row) {
                    visit({wire::decode_summary(row.bytes(0)), row.number(1), row.number(2)});
@@ -21,10 +21,11 @@ void each_heard_where(Connection& database, const std::string& condition, const 
 }  // namespace
 
 // Each row is written once, and all servers go in the same order, so that no two wait for each other.
-void put_hearsay(Connection& database, std::span<const Hearsay> agents, std::span<const HeardUsage> usages) {
-  std::map<UsageKey, const HeardUsage*> last_usages;
-  for (const HeardUsage& heard : usages)
-    if (const HeardUsage*& last = last_usages[heard.usage.key];
+void put_peer_samples(Connection& database, std::span<const PeerStatus> agents,
+                      std::span<const PeerUsage> usages) {
+  std::map<UsageKey, const PeerUsage*> last_usages;
+  for (const PeerUsage& heard : usages)
+    if (const PeerUsage*& last = last_usages[heard.usage.key];
         last == nullptr || heard.usage.supersedes(last->usage))
       last = &heard;
   BulkInsert usage_rows(
@@ -41,8 +42,8 @@ void put_hearsay(Connection& database, std::span<const Hearsay> agents, std::spa
   }
   usage_rows.finish();
 
-  std::map<std::pair<std::string_view, std::string_view>, const Hearsay*> last_agents;
-  for (const Hearsay& agent : agents) last_agents[{agent.node, agent.cluster}] = &agent;
+  std::map<std::pair<std::string_view, std::string_view>, const PeerStatus*> last_agents;
+  for (const PeerStatus& agent : agents) last_agents[{agent.node, agent.cluster}] = &agent;
   BulkInsert agent_rows(database, "INSERT INTO heard_agents",
                         "ON CONFLICT (node, cluster) DO UPDATE SET (heard_at, clock_offset, status) = "
                         "(excluded.heard_at, excluded.clock_offset, excluded.status)");
@@ -51,8 +52,8 @@ void put_hearsay(Connection& database, std::span<const Hearsay> agents, std::spa
   agent_rows.finish();
 }
 
-std::vector<Hearsay> hearsay_since(Connection& database, Timestamp heard_at) {
-  std::vector<Hearsay> found;
+std::vector<PeerStatus> peer_statuses_since(Connection& database, Timestamp heard_at) {
+  std::vector<PeerStatus> found;
   database.query("SELECT cluster, node, heard_at, clock_offset, status FROM heard_agents WHERE heard_at >= ?",
                  {heard_at}, [&](const Row& row) {
                    found.push_back({std::string(row.bytes(0)), std::string(row.bytes(1)), row.number(2),
@@ -61,25 +62,25 @@ std::vector<Hearsay> hearsay_since(Connection& database, Timestamp heard_at) {
   return found;
 }
 
-std::vector<HeardUsage> heard_usages(Connection& database, std::span<const std::string> names) {
+std::vector<PeerUsage> peer_usages(Connection& database, std::span<const std::string> names) {
   constexpr std::size_t names_in_a_statement = 500;
-  std::vector<HeardUsage> found;
+  std::vector<PeerUsage> found;
   while (!names.empty()) {
     const auto some = names.first(std::min(names.size(), names_in_a_statement));
     names = names.subspan(some.size());
     std::vector<Value> values(some.begin(), some.end());
     values.insert(values.end(), some.begin(), some.end());
     each_heard_where(database, fmt::format("job IN ({0}) OR raw_id IN ({0})", marks(some.size())), values,
-                     [&](HeardUsage&& heard) { found.push_back(std::move(heard)); });
+                     [&](PeerUsage&& heard) { found.push_back(std::move(heard)); });
   }
   return found;
 }
 
-void each_heard_usage(Connection& database, Span silent_at, const std::function<void(HeardUsage&&)>& visit) {
+void each_peer_usage(Connection& database, Span silent_at, const std::function<void(PeerUsage&&)>& visit) {
   each_heard_where(database, "silent_at > ? AND silent_at <= ?", {silent_at.from, silent_at.to}, visit);
 }
 
-void drop_hearsay(Connection& database, Timestamp agents_heard_by, Timestamp usages_silent_by) {
+void drop_peer_samples(Connection& database, Timestamp agents_heard_by, Timestamp usages_silent_by) {
   database.query("DELETE FROM heard_usages WHERE silent_at <= ?", {usages_silent_by});
   database.query("DELETE FROM heard_agents WHERE heard_at <= ?", {agents_heard_by});
 }

@@ -7,9 +7,9 @@
 namespace crossjack {
 
 // Bounds the share of our time that something optional may take.
-class Allowance {
+class CpuBudget {
  public:
-  Allowance(double share, Seconds burst) : share_(share), burst_(burst) {}
+  CpuBudget(double share, Seconds burst) : share_(share), burst_(burst) {}
 
   // From when there is time left again.
   [[nodiscard]] Timestamp available_at() const { return repaid_at_ - burst_ / share_; }

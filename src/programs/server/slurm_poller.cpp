@@ -1,4 +1,4 @@
-#include "programs/server/slurm_follower.h"
+#include "programs/server/slurm_poller.h"
 
 #include <algorithm>
 #include <utility>
@@ -24,11 +24,11 @@ using Progress = SlurmProgress;
 
 }  // namespace
 
-JobQuery SlurmFollower::common_query(const std::stop_token& stop) {
+JobQuery SlurmPoller::common_query(const std::stop_token& stop) {
   return {.clusters = clusters_, .timeout = 10 * minute, .stop = stop};
 }
 
-bool SlurmFollower::follows(const std::string& cluster) const {
+bool SlurmPoller::follows(const std::string& cluster) const {
   static const std::string local = slurm::Conf::local().cluster();
   if (clusters_.empty()) return cluster.empty() || local.empty() || cluster == local;
   return cluster.empty() || std::ranges::any_of(clusters_, [&](const std::string& name) {
@@ -36,7 +36,7 @@ bool SlurmFollower::follows(const std::string& cluster) const {
          });
 }
 
-std::optional<std::string> SlurmFollower::blindness(Seconds age, const std::stop_token& stop) {
+std::optional<std::string> SlurmPoller::blindness(Seconds age, const std::stop_token& stop) {
   {
     const std::scoped_lock lock(mutex_);
     if (blindness_checked_at_ && uptime() - *blindness_checked_at_ < age) return blindness_;
@@ -59,7 +59,7 @@ std::optional<std::string> SlurmFollower::blindness(Seconds age, const std::stop
   return blindness_;
 }
 
-void SlurmFollower::begin(Timestamp from) {
+void SlurmPoller::begin(Timestamp from) {
   if (!progress_.get(Progress::followed_from)) progress_.set(Progress::followed_from, from);
   if (progress_.get(Progress::verified_from)) return;
   // Whatever the store had before this mark was first set has to be read again.
@@ -68,7 +68,7 @@ void SlurmFollower::begin(Timestamp from) {
   progress_.set(Progress::verified_from, is_new ? 0 : reached.value_or(from));
 }
 
-void SlurmFollower::poll(Timestamp now, Seconds history, const std::stop_token& stop) {
+void SlurmPoller::poll(Timestamp now, Seconds history, const std::stop_token& stop) {
   const int phase = polls_ % polls_between_open_listings;
   const bool follows_a_listing = polls_ == 0 || (phase == 1 && polls_ > 1);
   if (polls_ == 0) begin(std::floor(now - std::max(history, overlap)));
@@ -90,7 +90,7 @@ void SlurmFollower::poll(Timestamp now, Seconds history, const std::stop_token& 
   ++polls_;
 }
 
-void SlurmFollower::note_failure(Timestamp now) {
+void SlurmPoller::note_failure(Timestamp now) {
   polls_ = 0;
   const Figure reached = progress_.get(Progress::followed_to);
   if (!reached) return;
@@ -99,19 +99,19 @@ void SlurmFollower::note_failure(Timestamp now) {
     progress_.set(Progress::outage_from, *reached - overlap);
 }
 
-void SlurmFollower::plan_to_read_again(Timestamp from, Timestamp now) {
+void SlurmPoller::plan_to_read_again(Timestamp from, Timestamp now) {
   lower_to(reread_from_, std::max(from, progress_.get(Progress::followed_from).value_or(from)));
   reread_until_ = now + longest_backlog;
 }
 
-void SlurmFollower::note_unreadable(Span period) {
+void SlurmPoller::note_unreadable(Span period) {
   progress_.set(Progress::unreadable_from,
                 std::min(period.from, progress_.get(Progress::unreadable_from).value_or(period.from)));
   progress_.set(Progress::unreadable_to,
                 std::max(period.to, progress_.get(Progress::unreadable_to).value_or(period.to)));
 }
 
-void SlurmFollower::list_open_runs(Timestamp now, const std::stop_token& stop) {
+void SlurmPoller::list_open_runs(Timestamp now, const std::stop_token& stop) {
   JobQuery query = common_query(stop);
   SlurmCopier copier(store_, sacct_, query, {});
   query.period = Span{now - long_overlap, now};
@@ -135,7 +135,7 @@ void SlurmFollower::list_open_runs(Timestamp now, const std::stop_token& stop) {
     if (all_digits(job.raw_id) && follows(job.cluster)) unrecorded_[job.raw_id] = job.sampled_at;
 }
 
-void SlurmFollower::read_ended_runs(Timestamp now, bool is_thorough, const std::stop_token& stop) {
+void SlurmPoller::read_ended_runs(Timestamp now, bool is_thorough, const std::stop_token& stop) {
   const Figure reached = progress_.get(Progress::followed_to);
   const Timestamp from = reached
                              ? std::min(*reached, now) - (is_thorough ? long_overlap : overlap)
@@ -172,7 +172,7 @@ void SlurmFollower::read_ended_runs(Timestamp now, bool is_thorough, const std::
 }
 
 // For the jobs that this poll has asked for by id in vain.
-void SlurmFollower::settle_missing(Timestamp now) {
+void SlurmPoller::settle_missing(Timestamp now) {
   std::vector<Run> ghosts;
   for (const Run& unlisted : std::exchange(unlisted_, {})) {
     for (Run& run : store_.runs_of(unlisted.cluster, unlisted.raw_id)) {
@@ -200,7 +200,7 @@ void SlurmFollower::settle_missing(Timestamp now) {
 }
 
 // An import or a user's question may have brought the record since the last poll.
-std::optional<std::string> SlurmFollower::unrecorded_job(Timestamp from) const {
+std::optional<std::string> SlurmPoller::unrecorded_job(Timestamp from) const {
   const std::string id = fmt::format("{:.0f}", progress_.get(Progress::unrecorded_job).value_or(0));
   const bool has_come = std::ranges::any_of(store_.runs_named(id), [&](const Run& run) {
     return run.raw_id == id && run.ended_at.value_or(from) >= from - overlap && run.state != "UNKNOWN";
@@ -208,7 +208,7 @@ std::optional<std::string> SlurmFollower::unrecorded_job(Timestamp from) const {
   return has_come ? std::nullopt : std::optional(id);
 }
 
-void SlurmFollower::read_again(Timestamp now, const std::stop_token& stop) {
+void SlurmPoller::read_again(Timestamp now, const std::stop_token& stop) {
   if (const Figure outage = progress_.get(Progress::outage_from)) plan_to_read_again(*outage, now);
   if (!reread_from_) return;
   SlurmCopier copier(store_, sacct_, common_query(stop), {.counts_ends_until = now - long_overlap});
@@ -218,7 +218,7 @@ void SlurmFollower::read_again(Timestamp now, const std::stop_token& stop) {
   if (now > reread_until_) reread_from_.reset();
 }
 
-void SlurmFollower::copy(JobQuery query) {
+void SlurmPoller::copy(JobQuery query) {
   if (const auto cause = blindness()) throw Error("{}", *cause);
   query.clusters = clusters_;
   const Figure first = progress_.get(Progress::followed_from);
@@ -243,7 +243,7 @@ void SlurmFollower::copy(JobQuery query) {
               local_minute(*first));
 }
 
-void SlurmFollower::copy_at_once(JobQuery query) {
+void SlurmPoller::copy_at_once(JobQuery query) {
   std::optional<std::string> gap;
   query.on_gap = [&](const std::string& reason) { gap = reason; };
   const JobQuery common{.clusters = clusters_, .timeout = query.timeout, .on_gap = query.on_gap};
@@ -257,18 +257,18 @@ void SlurmFollower::copy_at_once(JobQuery query) {
   if (gap) throw Error("{}", *gap);
 }
 
-Span SlurmFollower::followed(Timestamp now) const {
+Span SlurmPoller::followed(Timestamp now) const {
   const Timestamp from = progress_.get(Progress::followed_from).value_or(now);
   const Timestamp to = progress_.get(Progress::followed_to).value_or(from);
   return {std::max(from, progress_.get(Progress::verified_from).value_or(to)),
           std::min(to, progress_.get(Progress::outage_from).value_or(to))};
 }
 
-bool SlurmFollower::awaits_repair() const {
+bool SlurmPoller::awaits_repair() const {
   return progress_.get(Progress::followed_to) && progress_.get(Progress::verified_from) != 0.0;
 }
 
-std::optional<std::string> SlurmFollower::gap_in(Span period) const {
+std::optional<std::string> SlurmPoller::gap_in(Span period) const {
   if (const Figure from = progress_.get(Progress::outage_from); from && *from <= period.to)
     return fmt::format(
         "sacct has given no sure answer since {}, and slurmctld may still be handing in jobs; the server "

@@ -1,4 +1,4 @@
-#include "programs/alerts/post_office.h"
+#include "programs/alerts/mailer.h"
 
 #include <simdjson.h>
 
@@ -21,7 +21,7 @@ constexpr std::string_view closing =
 
 }  // namespace
 
-PostOffice::PostOffice(const SiteConfig& config, MailOptions options, Timestamp now)
+Mailer::Mailer(const SiteConfig& config, MailOptions options, Timestamp now)
     : config_(config), options_(std::move(options)), now_(now), log_(config.text("violation-logs-path")) {
   if (!is_open() && !options_.report) return;
   if (options_.preview.empty()) {
@@ -35,18 +35,18 @@ PostOffice::PostOffice(const SiteConfig& config, MailOptions options, Timestamp 
   transport_ = options_.preview.empty() ? site_transport(config) : preview_transport(options_.preview);
 }
 
-void PostOffice::report_failure(std::string_view what) {
+void Mailer::report_failure(std::string_view what) {
   log_line(what);
   has_failed_ = true;
 }
 
-void PostOffice::hold_back(std::string_view what, const std::vector<std::string>& reasons) {
+void Mailer::hold_back(std::string_view what, const std::vector<std::string>& reasons) {
   for (const std::string& reason : reasons)
     if (reasons_given_.insert(reason).second) log_line(reason);
   report_failure(fmt::format("{} held back, since the data is not whole", what));
 }
 
-Notice PostOffice::blank_notice(const Entry& entry, std::string_view key, std::string_view own_form) const {
+Notice Mailer::blank_notice(const Entry& entry, std::string_view key, std::string_view own_form) const {
   Notice notice{
       .topic = topic_of(entry, ""),
       .subject = entry.text("email_subject", fmt::format("{}: {}", entry.cluster, entry.rule->title)),
@@ -65,7 +65,7 @@ Notice PostOffice::blank_notice(const Entry& entry, std::string_view key, std::s
   return notice;
 }
 
-views::MailBody PostOffice::body_of(const Notice& notice, const std::string& greeting) const {
+views::MailBody Mailer::body_of(const Notice& notice, const std::string& greeting) const {
   Placeholders values = views::placeholders_of(notice.letter);
   values["GREETING"] = greeting;
   std::string form = notice.form;
@@ -84,7 +84,7 @@ views::MailBody PostOffice::body_of(const Notice& notice, const std::string& gre
   return body;
 }
 
-views::Mail PostOffice::compose(const std::vector<Notice>& notices, const std::string& greeting) const {
+views::Mail Mailer::compose(const std::vector<Notice>& notices, const std::string& greeting) const {
   const bool is_digest = notices.size() > 1;
   views::MailBody body;
   if (is_digest)
@@ -102,7 +102,7 @@ views::Mail PostOffice::compose(const std::vector<Notice>& notices, const std::s
           .html = body.page()};
 }
 
-Delivery PostOffice::post(views::Mail mail, const std::vector<Notice>& notices) {
+Delivery Mailer::post(views::Mail mail, const std::vector<Notice>& notices) {
   mail.from = config_.text("sender").empty() ? "preview@localhost" : config_.text("sender");
   mail.reply_to = config_.text("reply-to");
   mail.date = fmt::format("{:%a, %d %b %Y %H:%M:%S} +0000", utc_calendar(wall_time()));
@@ -137,7 +137,7 @@ Delivery PostOffice::post(views::Mail mail, const std::vector<Notice>& notices) 
   return Delivery::sent;
 }
 
-Delivery PostOffice::notify(const std::vector<Notice>& notices) {
+Delivery Mailer::notify(const std::vector<Notice>& notices) {
   if (!book_) return Delivery::withheld;
   const std::string& user = notices.at(0).topic.user;
   const std::string greeting = book_->greeting_of(user);

@@ -1,4 +1,4 @@
-#include "programs/server/collector.h"
+#include "programs/server/usage_ingest.h"
 
 #include <algorithm>
 
@@ -7,14 +7,14 @@
 
 namespace crossjack {
 
-Collector::Live* Collector::find(const UsageKey& key) {
+UsageIngest::Live* UsageIngest::find(const UsageKey& key) {
   const auto job = live_.find(key.job);
   if (job == live_.end()) return nullptr;
   const auto live = job->second.find(key);
   return live == job->second.end() ? nullptr : &live->second;
 }
 
-Collector::Live& Collector::hold(const NodeUsage& usage, std::string summary, const Arrival& arrival) {
+UsageIngest::Live& UsageIngest::hold(const NodeUsage& usage, std::string summary, const Arrival& arrival) {
   Live& live = live_[usage.key.job][usage.key];
   live.summary = std::make_shared<const std::string>(std::move(summary));
   live.arrival = arrival;
@@ -24,7 +24,7 @@ Collector::Live& Collector::hold(const NodeUsage& usage, std::string summary, co
   return live;
 }
 
-void Collector::hold_stored(const NodeUsage& usage, const Arrival& arrival) {
+void UsageIngest::hold_stored(const NodeUsage& usage, const Arrival& arrival) {
   Live& live = hold(usage, wire::encode_summary(usage), arrival);
   // A tail finer than the timeline that it will join would only take memory.
   live.tail.clear();
@@ -33,7 +33,7 @@ void Collector::hold_stored(const NodeUsage& usage, const Arrival& arrival) {
     live.tail.push_back({series.metric, Timeline(series.timeline.level()), series.gpu});
 }
 
-void Collector::release(const UsageKey& key) {
+void UsageIngest::release(const UsageKey& key) {
   const Live* live = find(key);
   if (live == nullptr) return;
   const auto job = live_.find(key.job);
@@ -46,7 +46,7 @@ void Collector::release(const UsageKey& key) {
   live_.erase(job);
 }
 
-void Collector::receive(const wire::Message& message, Seconds clock_offset, Timestamp now) {
+void UsageIngest::receive(const wire::Message& message, Seconds clock_offset, Timestamp now) {
   constexpr std::size_t heaviest_batch = 4 << 20;
   const Arrival arrival{message.status.interval, now + silence_after(message.status.interval)};
   wire::UsageReader reader;
@@ -75,7 +75,7 @@ void Collector::receive(const wire::Message& message, Seconds clock_offset, Time
     take_summary(bytes, decoded(bytes, &wire::UsageReader::summary), arrival);
 }
 
-void Collector::take_copies(const std::vector<NodeUsage>& copies, const Arrival& arrival) {
+void UsageIngest::take_copies(const std::vector<NodeUsage>& copies, const Arrival& arrival) {
   store_.put_usages(copies);
   const std::scoped_lock lock(mutex_);
   for (const NodeUsage& copy : copies) {
@@ -89,7 +89,7 @@ void Collector::take_copies(const std::vector<NodeUsage>& copies, const Arrival&
   }
 }
 
-void Collector::take_summary(const std::string& bytes, const NodeUsage& usage, const Arrival& arrival) {
+void UsageIngest::take_summary(const std::string& bytes, const NodeUsage& usage, const Arrival& arrival) {
   std::unique_lock lock(mutex_);
   if (find(usage.key) == nullptr) {
     lock.unlock();  // Other jobs' summaries need not wait for the store.
@@ -104,7 +104,7 @@ void Collector::take_summary(const std::string& bytes, const NodeUsage& usage, c
   extend(hold(usage, bytes, arrival).tail, before, usage);
 }
 
-NodeUsage Collector::whole(const Live& live, std::optional<NodeUsage> stored) {
+NodeUsage UsageIngest::whole(const Live& live, std::optional<NodeUsage> stored) {
   NodeUsage usage = wire::decode_summary(*live.summary);
   if (stored && !usage.supersedes(*stored)) return std::move(*stored);
   usage.clock_offset = live.clock_offset;
@@ -114,7 +114,7 @@ NodeUsage Collector::whole(const Live& live, std::optional<NodeUsage> stored) {
   return usage;
 }
 
-std::vector<NodeUsage> Collector::usages_named(const std::string& name) {
+std::vector<NodeUsage> UsageIngest::usages_named(const std::string& name) {
   // Live first: a job that ends in between is then found in the store.
   LiveByKey live;
   {
@@ -131,7 +131,7 @@ std::vector<NodeUsage> Collector::usages_named(const std::string& name) {
   return usages;
 }
 
-std::vector<LiveNode> Collector::live_nodes(const std::string& raw_id, bool with_processes) {
+std::vector<LiveNode> UsageIngest::live_nodes(const std::string& raw_id, bool with_processes) {
   std::vector<Live> found;
   {
     const std::scoped_lock lock(mutex_);
@@ -154,7 +154,7 @@ std::vector<LiveNode> Collector::live_nodes(const std::string& raw_id, bool with
   return nodes;
 }
 
-void Collector::store_silent(Timestamp now) {
+void UsageIngest::store_silent(Timestamp now) {
   constexpr std::size_t batch_size = 200;
   std::vector<UsageKey> silent;
   {

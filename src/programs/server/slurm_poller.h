@@ -11,13 +11,13 @@ namespace crossjack {
 //
 // Nine polls in ten ask for the jobs that have ended, and then by id for those that the window has cut. The
 // tenth lists the open jobs, and picks for the next poll those whose records may have come late.
-class SlurmFollower {
+class SlurmPoller {
  public:
   // Records reach slurmdbd a little after their job's end, so each poll starts before the last one ended.
   static constexpr Seconds overlap = 2 * minute;
   static constexpr Seconds long_overlap = 15 * minute;
 
-  SlurmFollower(Store& store, std::vector<std::string> clusters)
+  SlurmPoller(Store& store, std::vector<std::string> clusters)
       : store_(store), clusters_(std::move(clusters)), progress_(store, clusters_) {}
 
   // From one thread. A first poll reaches `history` back.

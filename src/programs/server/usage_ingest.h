@@ -16,9 +16,9 @@ namespace crossjack {
 // Keeps what agents send. Whole copies go to the store. Routine summaries stay in memory, where they
 // extend the timeline of the last stored copy, until the next copy comes or the node goes silent.
 // Safe to share between threads.
-class Collector {
+class UsageIngest {
  public:
-  explicit Collector(Store& store) : store_(store) {}
+  explicit UsageIngest(Store& store) : store_(store) {}
 
   // On return, every finished job in the message is stored. Throws an Error otherwise: a UsageError if
   // the message is at fault.

@@ -29,10 +29,10 @@ struct Notice {
 enum class Delivery { sent, previewed, withheld, failed, unconfirmed };
 
 // Sends mail and keeps the log of it. It reports each failure on stderr, and goes on.
-class PostOffice {
+class Mailer {
  public:
   // Throws a UsageError if the configuration lacks what the options need.
-  PostOffice(const SiteConfig& config, MailOptions options, Timestamp now);
+  Mailer(const SiteConfig& config, MailOptions options, Timestamp now);
 
   [[nodiscard]] const MailLog& log() const { return log_; }
   // Whether mail about alerts goes anywhere, and whether it really reaches users.

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "programs/server/audit_log.h"
-#include "programs/server/condor_follower.h"
-#include "programs/server/slurm_follower.h"
+#include "programs/server/condor_poller.h"
+#include "programs/server/slurm_poller.h"
 #include "store/sql/store.h"
 
 namespace crossjack {
@@ -22,12 +22,12 @@ struct Schedulers {
 
 // Keeps the store's records up with sacct and the schedds: by polling, by a daily audit, and for a job that
 // someone asks about, at once.
-class Follower {
+class SchedulerPoller {
  public:
   static constexpr Seconds a_moment = 0.5;
 
-  Follower(Store& store, std::vector<std::string> clusters, Seconds history,
-           const Schedulers& schedulers = {});
+  SchedulerPoller(Store& store, std::vector<std::string> clusters, Seconds history,
+                  const Schedulers& schedulers = {});
 
   [[nodiscard]] bool follows_slurm() const { return follows_slurm_; }
   // "Slurm", "HTCondor" or "the scheduler".
@@ -61,9 +61,9 @@ class Follower {
  private:
   struct Schedd {
     Schedd(Store& store, const std::string& name)
-        : follower(store, name), audits(store, name.empty() ? "HTCondor" : "HTCondor " + name) {}
+        : poller(store, name), audits(store, name.empty() ? "HTCondor" : "HTCondor " + name) {}
 
-    CondorFollower follower;
+    CondorPoller poller;
     AuditLog audits;
   };
 
@@ -72,7 +72,7 @@ class Follower {
 
   Seconds history_;
   bool follows_slurm_;
-  SlurmFollower slurm_;
+  SlurmPoller slurm_;
   AuditLog slurm_audits_;
   std::list<Schedd> schedds_;
   std::mutex mutex_;
