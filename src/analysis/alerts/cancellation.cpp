@@ -179,8 +179,7 @@ std::string fault_in_times(const Entry& entry) {
     return "sliding_warning_minutes must be above zero and below sliding_cancel_minutes";
   if (entry.has("cancel_minutes") && (!(windows.first > 0 && windows.first < windows.cancel) ||
                                       windows.second <= windows.first || windows.second >= windows.cancel))
-    return "first_warning_minutes, second_warning_minutes and cancel_minutes must be above zero, and in "
-           "rising order";
+    return "first_warning_minutes, second_warning_minutes and cancel_minutes must be above zero, and in rising order";
   return "";
 }
 

@@ -55,37 +55,29 @@ std::string describe_lack(Lack lack, const NamedJobs& jobs) {
   switch (lack) {
     case Lack::runaway:
       return fmt::format(
-          "Slurm's accounting has {} as running far past the time limit, so those hours are not counted. "
-          "`sacctmgr show runawayjobs` lists such jobs, and ends them.",
+          "Slurm's accounting has {} as running far past the time limit, so those hours are not counted. `sacctmgr show runawayjobs` lists such jobs, and ends them.",
           jobs.text());
     case Lack::closed:
       return fmt::format(
-          "Slurm's accounting has lost the end of {}, so those hours are not counted. That is so for a "
-          "runaway "
-          "that an admin has closed, and Slurm cannot bring the end back.",
+          "Slurm's accounting has lost the end of {}, so those hours are not counted. That is so for a runaway that an admin has closed, and Slurm cannot bring the end back.",
           jobs.text());
     case Lack::time:
       return fmt::format(
-          "It is not known when or for how long {} ran, so those hours are not counted. The record needs its "
-          "start and its running time.",
+          "It is not known when or for how long {} ran, so those hours are not counted. The record needs its start and its running time.",
           jobs.text());
     case Lack::cpus:
       return fmt::format(
-          "The CPUs of {} are not known, so those core-hours are not counted. The record needs NCPUS or "
-          "AllocTRES.",
+          "The CPUs of {} are not known, so those core-hours are not counted. The record needs NCPUS or AllocTRES.",
           jobs.text());
     case Lack::gpus:
       return fmt::format(
-          "The records of {} do not tell of GPUs, so their GPUs are not counted. A record needs AllocTRES, "
-          "and "
-          "slurm.conf needs AccountingStorageTRES=gres/gpu.",
+          "The records of {} do not tell of GPUs, so their GPUs are not counted. A record needs AllocTRES, and slurm.conf needs AccountingStorageTRES=gres/gpu.",
           jobs.text());
     case Lack::end:
       break;
   }
   return fmt::format(
-      "The records of {} were saved before the job or the month had ended, so later hours are not counted. "
-      "Save them again.",
+      "The records of {} were saved before the job or the month had ended, so later hours are not counted. Save them again.",
       jobs.text());
 }
 

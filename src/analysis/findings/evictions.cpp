@@ -33,8 +33,7 @@ std::optional<Finding> lost_to_eviction(const Report& job, const Limits& limits)
       finding.evidence +
       (has_checkpoints
            ? " What it did after its last checkpoint was lost. Have the program save its state more often."
-           : " An evicted job starts over. Split the work into shorter jobs, or have the program save "
-             "its state now and then and exit with the code that checkpoint_exit_code names.");
+           : " An evicted job starts over. Split the work into shorter jobs, or have the program save its state now and then and exit with the code that checkpoint_exit_code names.");
   return finding;
 }
 

@@ -23,10 +23,9 @@ std::optional<Finding> few_threads(const Case& given) {
       .headline = fmt::format("It ran {:.0f} threads on {:.0f} CPUs.", threads, *cpus),
       .evidence = fmt::format("{:.0f} threads did the work throughout, and the other {} stood idle.", threads,
                               count_of(*cpus - threads, "CPU")),
-      .message =
-          fmt::format("Ask for one CPU for each thread. Or, to use them all, pass {} to the program as its "
-                      "number of threads.{}",
-                      job.on_condor() ? "$(request_cpus)" : "$SLURM_CPUS_PER_TASK", hint_for_fewer_cpus(job)),
+      .message = fmt::format(
+          "Ask for one CPU for each thread. Or, to use them all, pass {} to the program as its number of threads.{}",
+          job.on_condor() ? "$(request_cpus)" : "$SLURM_CPUS_PER_TASK", hint_for_fewer_cpus(job)),
       .request = *request,
       .cost = {.core_hours = (*cpus - threads) * work.seconds / hour}};
 }

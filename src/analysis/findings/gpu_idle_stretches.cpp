@@ -53,10 +53,12 @@ std::optional<Finding> gpu_idle_stretches(const Case& given) {
                               is_still_idle && once ? "up to now"
                               : once                ? fmt::format("in one stretch at the {}", places.front())
                                                     : fmt::format("in {} stretches", places.size())),
-      .message = is_still_idle ? "Check that it is not stuck, and end it if its work is done."
-                               : fmt::format("Do what needs no GPU, such as preparing data or analysing "
-                                             "results, in a job without one, and chain the two {}.",
-                                             job.on_condor() ? "in a DAG" : "with --dependency=afterok"),
+      .message =
+          is_still_idle
+              ? "Check that it is not stuck, and end it if its work is done."
+              : fmt::format(
+                    "Do what needs no GPU, such as preparing data or analysing results, in a job without one, and chain the two {}.",
+                    job.on_condor() ? "in a DAG" : "with --dependency=afterok"),
       .cost = {.gpu_hours = (job.gpu.allocated.value_or(0) - job.gpu.unused.value_or(0)) * idle / hour},
       .stretches = stretches};
 }

@@ -31,11 +31,10 @@ std::optional<Finding> idle_allocation(const Case& given) {
                               format_duration(job.cpu.seconds.value_or(0)), count_of(*cpus, "CPU") + gpus,
                               format_duration(given.seconds())),
       .message = fmt::format(
-          "Check in its output that the program started and was not waiting for input, a licence or a lock. "
-          "End an interactive session when you are done with it.{}",
-          by_sacct ? " (sacct does not count programs that are started over ssh or left in the background, "
-                     "and a file saved with `sacct -S` lacks the steps that ended earlier.)"
-                   : ""),
+          "Check in its output that the program started and was not waiting for input, a licence or a lock. End an interactive session when you are done with it.{}",
+          by_sacct
+              ? " (sacct does not count programs that are started over ssh or left in the background, and a file saved with `sacct -S` lacks the steps that ended earlier.)"
+              : ""),
       .cost = {.core_hours = (*cpus - job.cpu.mean_busy.value_or(0)) * given.hours(),
                .gpu_hours = gpus.empty() ? std::nullopt : product(job.gpu.allocated, given.hours())}};
 }

@@ -41,17 +41,17 @@ std::optional<Finding> about(const Case& given, End end, std::string_view when_i
 }  // namespace
 
 std::optional<Finding> idle_start(const Case& given) {
-  return about(given, End::start,
-               fmt::format("Find what it waits for, such as a download, a licence or another job. Do that "
-                           "before you submit it, or hold it back with {}.",
-                           given.job.on_condor() ? "a DAG" : "--dependency"));
+  return about(
+      given, End::start,
+      fmt::format(
+          "Find what it waits for, such as a download, a licence or another job. Do that before you submit it, or hold it back with {}.",
+          given.job.on_condor() ? "a DAG" : "--dependency"));
 }
 
 std::optional<Finding> idle_tail(const Case& given) {
-  return about(given, End::tail,
-               "The work seems to have been over, or stuck. Make the script end when its program does: look "
-               "for a sleep, a wait "
-               "for a background process, or a hang.");
+  return about(
+      given, End::tail,
+      "The work seems to have been over, or stuck. Make the script end when its program does: look for a sleep, a wait for a background process, or a hang.");
 }
 
 }  // namespace crossjack::findings

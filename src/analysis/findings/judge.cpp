@@ -133,9 +133,7 @@ std::vector<const Finding*> all_findings(const Report& job) {
 void judge_single(Report& job, const Limits& limits) {
   if (shows_no_gpu_use(job))
     job.notes.emplace_back(
-        "Slurm's figures for its GPUs are zero. Either they were never used, or Slurm cannot measure them, "
-        "as "
-        "with MIG slices and some drivers; nvidia-smi in the job will tell.");
+        "Slurm's figures for its GPUs are zero. Either they were never used, or Slurm cannot measure them, as with MIG slices and some drivers; nvidia-smi in the job will tell.");
   set_findings(job, findings::find_all(job, limits), limits);
 }
 

@@ -9,15 +9,13 @@ std::optional<Finding> low_gpu_utilization(const Case& given) {
   const GpuUse& gpu = given.job.gpu;
   const auto low = low_gpu_use(given);
   if (!low) return std::nullopt;
-  std::string message = low->cards > 1 ? "Several GPUs may mostly wait for each other: time it with fewer. "
-                                         "Larger batches or problems also keep them busier."
-                                       : "Give it more work at a time, as with larger batches, and copy less "
-                                         "to and from it. A profiler such as nsys shows what it waits for.";
+  std::string message =
+      low->cards > 1
+          ? "Several GPUs may mostly wait for each other: time it with fewer. Larger batches or problems also keep them busier."
+          : "Give it more work at a time, as with larger batches, and copy less to and from it. A profiler such as nsys shows what it waits for.";
   if (gpu.memory_efficiency >= mostly_full)
     message = fmt::format(
-        "It filled {} of the GPU's memory, so it may need this card, unless its framework reserves all of "
-        "that, as JAX and "
-        "TensorFlow do. A profiler such as nsys shows what the GPU waits for.",
+        "It filled {} of the GPU's memory, so it may need this card, unless its framework reserves all of that, as JAX and TensorFlow do. A profiler such as nsys shows what the GPU waits for.",
         format_percent(gpu.memory_efficiency.value_or(0)));
   return Finding{.headline = low->evidence + ".",
                  .evidence = low->evidence + ".",

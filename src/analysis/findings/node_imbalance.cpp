@@ -28,8 +28,7 @@ std::optional<Finding> node_imbalance(const Case& given) {
           fmt::format("The CPUs of {} were busy {} of the time, and those of {} {}.", busiest->name,
                       format_percent(top), idlest->name, format_percent(idlest->cpu.efficiency.value_or(0))),
       .message = fmt::format(
-          "The job lasts as long as its busiest node; with equal shares it would take about {}. Give "
-          "the tasks equal work, or hand it out as they become free.",
+          "The job lasts as long as its busiest node; with equal shares it would take about {}. Give the tasks equal work, or hand it out as they become free.",
           format_duration(given.seconds() * mean / top)),
       .cost = {.core_hours = (top - mean) * job.cpu.allocated.value_or(0) * given.hours()}};
   const double tasks = task_count(job);

@@ -35,11 +35,10 @@ std::optional<Finding> out_of_memory(const Case& given) {
     finding.message =
         "Give it more on its srun line: --mem or --mem-per-cpu, or more CPUs if memory comes with them.";
   } else if ((most && *had >= *most * 0.98) || (options.contains("mem") && options.at("mem") == "0")) {
-    finding.message = job.on_condor()
-                          ? "That is all that these machines have, so split the work into smaller jobs."
-                          : "That is all that these nodes have, so spread it over more nodes, or use a "
-                            "partition with larger "
-                            "ones.";
+    finding.message =
+        job.on_condor()
+            ? "That is all that these machines have, so split the work into smaller jobs."
+            : "That is all that these nodes have, so spread it over more nodes, or use a partition with larger ones.";
   } else {
     finding.request = memory_request(round_up_memory(2 * *had), job);
     finding.message = fmt::format(

@@ -52,8 +52,7 @@ std::optional<Finding> short_jobs(const std::vector<const Report*>& jobs, const 
                                           format_duration(seconds / short_ones)),
                   .cost = {.core_hours = cpus * limits.job_overhead / hour, .estimate = true}};
   finding.message = fmt::format(
-      "{} Starting and ending each takes seconds and slows the scheduler for everyone. Do {:.0f} in each "
-      "job, in a loop.",
+      "{} Starting and ending each takes seconds and slows the scheduler for everyone. Do {:.0f} in each job, in a loop.",
       finding.evidence, bundle);
   const auto range = task_range(jobs);
   if (!range) return finding;

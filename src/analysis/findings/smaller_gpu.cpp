@@ -27,15 +27,17 @@ std::optional<Finding> smaller_gpu(const Case& given) {
     return std::nullopt;
 
   const Bytes enough = best ? best->first : total / 4;
-  return Finding{.headline = "A smaller GPU would do.",
-                 .evidence = fmt::format("{}, and it needed {} of its {}.", low->evidence,
-                                         format_bytes(*card.memory_peak_bytes), format_bytes(total)),
-                 .message = best ? fmt::format("A {} has {}, and the queue for it may be shorter.",
-                                               best->second, format_bytes(enough))
-                                 : "Ask for a smaller card or a MIG slice if the cluster has them, or run "
-                                   "several such cases on the card at once.",
-                 .request = best ? Request{.gpus = 1, .gpu_type = best->second} : Request{},
-                 .cost = {.estimate = true, .gpu_hours = (1 - enough / total) * given.hours()}};
+  return Finding{
+      .headline = "A smaller GPU would do.",
+      .evidence = fmt::format("{}, and it needed {} of its {}.", low->evidence,
+                              format_bytes(*card.memory_peak_bytes), format_bytes(total)),
+      .message =
+          best
+              ? fmt::format("A {} has {}, and the queue for it may be shorter.", best->second,
+                            format_bytes(enough))
+              : "Ask for a smaller card or a MIG slice if the cluster has them, or run several such cases on the card at once.",
+      .request = best ? Request{.gpus = 1, .gpu_type = best->second} : Request{},
+      .cost = {.estimate = true, .gpu_hours = (1 - enough / total) * given.hours()}};
 }
 
 }  // namespace crossjack::findings

@@ -13,13 +13,12 @@ std::optional<Finding> gpu_starved_by_io(const Case& given) {
   const auto low = low_gpu_use(given);
   auto waiting = low ? io_wait(given) : std::nullopt;
   if (!low || !waiting) return std::nullopt;
-  return Finding{.headline = "Its GPU waited for data from storage.",
-                 .evidence = fmt::format("{}. {}", low->evidence, waiting->evidence),
-                 .message =
-                     "Copy the data to the node's own disk ($TMPDIR) first, pack small files into large "
-                     "ones, and read ahead while the "
-                     "GPU works.",
-                 .cost = low->cost};
+  return Finding{
+      .headline = "Its GPU waited for data from storage.",
+      .evidence = fmt::format("{}. {}", low->evidence, waiting->evidence),
+      .message =
+          "Copy the data to the node's own disk ($TMPDIR) first, pack small files into large ones, and read ahead while the GPU works.",
+      .cost = low->cost};
 }
 
 std::optional<Finding> gpu_starved_by_cpu(const Case& given) {
@@ -35,15 +34,16 @@ std::optional<Finding> gpu_starved_by_cpu(const Case& given) {
   const double tasks = std::max(task_count(job), node_count(job));
   const double per_task = std::floor(wanted.value_or(0) / tasks);
   const bool can_grow = per_task * tasks > *cpus;
-  return Finding{.headline = "Its GPU waited for its CPUs.",
-                 .evidence = fmt::format("{}, while its {} busy throughout.", low->evidence,
-                                         *cpus == 1 ? "one CPU was" : fmt::format("{:.0f} CPUs were", *cpus)),
-                 .message = can_grow ? "Give it more CPUs and as many workers to prepare data (PyTorch: "
-                                       "num_workers), or move that work to the GPU."
-                                     : "Its share of the node has no more CPUs, so prepare the data "
-                                       "beforehand, or move that work to the GPU.",
-                 .request = can_grow ? Request{.tasks = tasks, .cpus_per_task = per_task} : Request{},
-                 .cost = low->cost};
+  return Finding{
+      .headline = "Its GPU waited for its CPUs.",
+      .evidence = fmt::format("{}, while its {} busy throughout.", low->evidence,
+                              *cpus == 1 ? "one CPU was" : fmt::format("{:.0f} CPUs were", *cpus)),
+      .message =
+          can_grow
+              ? "Give it more CPUs and as many workers to prepare data (PyTorch: num_workers), or move that work to the GPU."
+              : "Its share of the node has no more CPUs, so prepare the data beforehand, or move that work to the GPU.",
+      .request = can_grow ? Request{.tasks = tasks, .cpus_per_task = per_task} : Request{},
+      .cost = low->cost};
 }
 
 }  // namespace crossjack::findings

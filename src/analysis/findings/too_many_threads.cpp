@@ -28,9 +28,7 @@ std::optional<Finding> too_many_threads(const Case& given) {
     finding.request = {.tasks = tasks, .cpus_per_task = per_task};
   } else {
     finding.message =
-        "They took turns, which makes each slow. Libraries often start one for each CPU of the whole node. "
-        "Tell the "
-        "program how many it has, with its own option or before its command.";
+        "They took turns, which makes each slow. Libraries often start one for each CPU of the whole node. Tell the program how many it has, with its own option or before its command.";
     // HTCondor sets OMP_NUM_THREADS and its like by itself.
     if (!job.on_condor()) finding.fix = {"export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}"};
   }

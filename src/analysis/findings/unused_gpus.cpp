@@ -20,16 +20,12 @@ bool holds_data(const GpuCard& card) { return card.memory_peak_bytes > 2 * gibib
 
 const char* why_none_worked(const Report& job) {
   if (std::ranges::any_of(job.gpu.cards, [](const GpuCard& card) { return card.opened || holds_data(card); }))
-    return "The program took GPU memory and then ran next to nothing there. Check that its work is sent to "
-           "the GPU, and that it was not waiting.";
+    return "The program took GPU memory and then ran next to nothing there. Check that its work is sent to the GPU, and that it was not waiting.";
   if (job.on_condor())
-    return "Check that the program is built for GPUs and told to use them. If it needs none, drop the "
-           "request_gpus line, and it will start sooner.";
+    return "Check that the program is built for GPUs and told to use them. If it needs none, drop the request_gpus line, and it will start sooner.";
   if (was_given_whole_nodes(job))
-    return "Whole nodes come with their GPUs. If it needs none, drop any --exclusive, or use a partition "
-           "without GPUs.";
-  return "Check that the program is built for GPUs and told to use them. If it needs none, drop the --gres "
-         "or --gpus line, and it will start sooner.";
+    return "Whole nodes come with their GPUs. If it needs none, drop any --exclusive, or use a partition without GPUs.";
+  return "Check that the program is built for GPUs and told to use them. If it needs none, drop the --gres or --gpus line, and it will start sooner.";
 }
 
 }  // namespace
@@ -66,16 +62,13 @@ std::optional<Finding> some_unused_gpus(const Case& given) {
                   .cost = {.gpu_hours = unused * given.hours()}};
   if (idle_ones_hold_data) {
     finding.message =
-        "The idle ones held data, so it may need their memory. JAX and TensorFlow reserve that on every "
-        "card; if that is all, ask for those that it uses.";
+        "The idle ones held data, so it may need their memory. JAX and TensorFlow reserve that on every card; if that is all, ask for those that it uses.";
   } else if (job.submission.options.contains("gpus-per-task") || task_count(job) > had - unused) {
     finding.message =
-        "Its tasks may all have picked the same card, or too few were started. Start it with srun, and have "
-        "each task take its own.";
+        "Its tasks may all have picked the same card, or too few were started. Start it with srun, and have each task take its own.";
   } else {
     finding.message = fmt::format(
-        "A program uses one GPU unless it is written and started for several, as with one {} for each. Ask "
-        "for those that it uses.",
+        "A program uses one GPU unless it is written and started for several, as with one {} for each. Ask for those that it uses.",
         job.on_condor() ? "process" : "task");
     // A card of which nothing is known may have been at work.
     if (static_cast<double>(job.gpu.cards.size()) == had && most < had / node_count(job))

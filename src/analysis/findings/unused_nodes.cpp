@@ -16,17 +16,17 @@ Finding nodes_without_steps(const Case& given, double seen) {
   const Report& job = given.job;
   const double cpus = job.cpu.allocated.value_or(0) * seen / node_count(job);
   const double busy = job.cpu.mean_busy.value_or(0);
-  return {.headline = fmt::format("Only {:.0f} of its {:.0f} nodes {} in Slurm's record.", seen,
-                                  node_count(job), seen == 1 ? "is" : "are"),
-          .evidence = fmt::format(
-              "Its steps ran on {:.0f} of {:.0f} nodes, and kept {} {} busy ({:.1f} of {:.0f} CPUs).", seen,
-              node_count(job), seen == 1 ? "that one" : "those", format_percent(std::min(1.0, busy / cpus)),
-              busy, cpus),
-          .message = fmt::format(
-              "Ranks that are started over ssh are not counted; start them with srun. If the "
-              "script never uses the other nodes, ask for --nodes={:.0f} and as many tasks as fit.",
-              seen),
-          .cost = {.core_hours = (job.cpu.allocated.value_or(0) - cpus) * given.hours(), .estimate = true}};
+  return {
+      .headline = fmt::format("Only {:.0f} of its {:.0f} nodes {} in Slurm's record.", seen, node_count(job),
+                              seen == 1 ? "is" : "are"),
+      .evidence =
+          fmt::format("Its steps ran on {:.0f} of {:.0f} nodes, and kept {} {} busy ({:.1f} of {:.0f} CPUs).",
+                      seen, node_count(job), seen == 1 ? "that one" : "those",
+                      format_percent(std::min(1.0, busy / cpus)), busy, cpus),
+      .message = fmt::format(
+          "Ranks that are started over ssh are not counted; start them with srun. If the script never uses the other nodes, ask for --nodes={:.0f} and as many tasks as fit.",
+          seen),
+      .cost = {.core_hours = (job.cpu.allocated.value_or(0) - cpus) * given.hours(), .estimate = true}};
 }
 
 }  // namespace
@@ -81,8 +81,7 @@ std::optional<Finding> unused_nodes(const Case& given) {
       .headline = fmt::format("{:.0f} of its {:.0f} nodes did nothing.", count, node_count(job)),
       .evidence = fmt::format("Next to nothing ran on {}.", some_hosts(unused)),
       .message =
-          "A batch script runs on its first node alone. Start an MPI program with srun to use them all; any "
-          "other needs only the nodes that it used.",
+          "A batch script runs on its first node alone. Start an MPI program with srun to use them all; any other needs only the nodes that it used.",
       .request = {.nodes = used},
       .cost = {.core_hours = idle_cpus * given.hours()}};
   if (job.gpu.unused > 0.0) finding.cost.gpu_hours = product(job.gpu.unused, given.hours());

@@ -305,14 +305,12 @@ LiveView live_view_of(std::vector<LiveJob> jobs, bool by_id, LiveDetail detail, 
   LiveView view{now, std::move(jobs)};
   view.groups = groups_of(view.jobs, detail.by);
   if (const auto count = std::ranges::count(view.jobs, true, &LiveJob::is_from_ad); count > 0)
-    view.notes.push_back(
-        fmt::format("No agent reports on {}, so the figures there are from the job's ad: mean CPU use and "
-                    "peak memory, which are often minutes old.",
-                    count_of(static_cast<double>(count), "job")));
+    view.notes.push_back(fmt::format(
+        "No agent reports on {}, so the figures there are from the job's ad: mean CPU use and peak memory, which are often minutes old.",
+        count_of(static_cast<double>(count), "job")));
   if (runaways > 0)
     view.notes.push_back(fmt::format(
-        "This leaves out {} that no agent sees and that Slurm's accounting calls running far past the time "
-        "limit; an admin can close such jobs with `sacctmgr show runawayjobs`.",
+        "This leaves out {} that no agent sees and that Slurm's accounting calls running far past the time limit; an admin can close such jobs with `sacctmgr show runawayjobs`.",
         count_of(static_cast<double>(runaways), "job")));
   for (LiveJob& job : view.jobs) {
     if (!by_id || view.jobs.size() > 1) job.nodes.clear();

@@ -142,11 +142,9 @@ void add_gpu_notes(Report& run) {
       raise_to(throttled, found->second.mean);
   }
   if (!xids.empty())
-    run.notes.push_back(
-        fmt::format("The GPU driver reported Xid error {:.0f} while it ran. 13, 31 and 43 mostly mean a "
-                    "fault in the program; "
-                    "tell an admin of any other.",
-                    *xids.rbegin()));
+    run.notes.push_back(fmt::format(
+        "The GPU driver reported Xid error {:.0f} while it ran. 13, 31 and 43 mostly mean a fault in the program; tell an admin of any other.",
+        *xids.rbegin()));
   if (throttled >= 0.1)
     run.notes.push_back(
         fmt::format("Heat or the power supply slowed a GPU for {} of the time; tell an admin.",
@@ -156,8 +154,7 @@ void add_gpu_notes(Report& run) {
         "A busy GPU's activity counters read zero, so they are left out; an admin can reset the card.");
   if (run.gpu.shared)
     run.notes.emplace_back(
-        "It shared a GPU. Its memory there is its own; utilization is the whole card's, and the energy is "
-        "divided.");
+        "It shared a GPU. Its memory there is its own; utilization is the whole card's, and the energy is divided.");
 }
 
 }  // namespace

@@ -87,10 +87,9 @@ std::optional<Roofline> roofline_of_gpus(const Report& run) {
   const double peak = rated->tflops[pipe] * 1e12;
   roofline.points = {
       job_point(run, {busiest * peak, gpu.activity.at("memory_activity") * bandwidth, peak, bandwidth})};
-  roofline.notes = {
-      fmt::format("Derived for one card from its rated peaks, and the activity of its memory and of its "
-                  "busiest pipe, {}. The FLOP/s are an upper estimate.",
-                  gpu_pipes[pipe])};
+  roofline.notes = {fmt::format(
+      "Derived for one card from its rated peaks, and the activity of its memory and of its busiest pipe, {}. The FLOP/s are an upper estimate.",
+      gpu_pipes[pipe])};
   return roofline;
 }
 

@@ -268,9 +268,11 @@ void attach_to_condor_run(JobPart& part, NodeUsage usage, Timestamp now) {
     usage.key.node = record.node_list;
     run.usages.push_back(std::move(usage));
   } else if (!record.node_list.empty() && near > 0) {
-    hint(run, fmt::format("An agent measured this job on '{}', and HTCondor says that it ran on '{}'. An "
-                          "admin can set agent.node there.",
-                          usage.key.node, record.node_list));
+    hint(
+        run,
+        fmt::format(
+            "An agent measured this job on '{}', and HTCondor says that it ran on '{}'. An admin can set agent.node there.",
+            usage.key.node, record.node_list));
   }
 }
 
@@ -318,13 +320,17 @@ void attach_usages(JobPart& part, std::vector<NodeUsage> usages, Timestamp now) 
       usage.key.node = node;
       run.usages.push_back(std::move(usage));
     } else if (same_cluster) {
-      hint(run, fmt::format("An agent measured this job on '{}', which is not Slurm's name for any of its "
-                            "nodes. An admin can set agent.node there.",
-                            usage.key.node));
+      hint(
+          run,
+          fmt::format(
+              "An agent measured this job on '{}', which is not Slurm's name for any of its nodes. An admin can set agent.node there.",
+              usage.key.node));
     } else if (!node.empty()) {
-      hint(run, fmt::format("The agent on {} says that its cluster is '{}', and Slurm says '{}'. An admin "
-                            "can correct agent.cluster there.",
-                            node, usage.key.cluster, run.record.cluster));
+      hint(
+          run,
+          fmt::format(
+              "The agent on {} says that its cluster is '{}', and Slurm says '{}'. An admin can correct agent.cluster there.",
+              node, usage.key.cluster, run.record.cluster));
     }
   }
   share_usages_over_resizes(part);

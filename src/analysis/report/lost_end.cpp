@@ -70,19 +70,17 @@ std::optional<LostEnd> lost_end_of(const MeasuredRun& run, Timestamp now) {
   if (is_truncated(record))
     return LostEnd{
         .note =
-            "Its record seems to be cut to a period by `sacct -T`, so its running time is unknown and its "
-            "use is not judged. Save it without -T."};
+            "Its record seems to be cut to a period by `sacct -T`, so its running time is unknown and its use is not judged. Save it without -T."};
   const bool runs_away = is_runaway(record, now) && !is_seen_running(run, now);
   const char* const cause =
       runs_away
-          ? "Slurm's accounting still calls it running, far past its time limit; an admin can close such "
-            "jobs with `sacctmgr show runawayjobs`."
-      : counts_on_after_end(record) ? "Slurm's accounting has no end for it; an admin can close such jobs "
-                                      "with `sacctmgr show runawayjobs`."
+          ? "Slurm's accounting still calls it running, far past its time limit; an admin can close such jobs with `sacctmgr show runawayjobs`."
+      : counts_on_after_end(record)
+          ? "Slurm's accounting has no end for it; an admin can close such jobs with `sacctmgr show runawayjobs`."
       : was_forgotten(record) ? "Slurm's accounting never recorded its end, and has no record of it any more."
-      : was_closed_by_admin(record, run.usages) ? "Slurm's accounting missed its end, and `sacctmgr show "
-                                                  "runawayjobs` then set the end to the start."
-                                                : nullptr;
+      : was_closed_by_admin(record, run.usages)
+          ? "Slurm's accounting missed its end, and `sacctmgr show runawayjobs` then set the end to the start."
+          : nullptr;
   if (cause == nullptr) return std::nullopt;
 
   const Timestamp start = record.started_at.value_or(0);

@@ -104,9 +104,7 @@ void complete_resized(Report& total, const JobPart& part) {
     total.notes.emplace_back("It was resized, and the record of the time before that is not among these.");
   if (lacks_resized_steps(total, part))
     total.notes.emplace_back(
-        "Slurm keeps no figures of steps that are running when a job is resized, such as the batch script, "
-        "so "
-        "the job may have used more CPU time and memory than this.");
+        "Slurm keeps no figures of steps that are running when a job is resized, such as the batch script, so the job may have used more CPU time and memory than this.");
 }
 
 }  // namespace crossjack

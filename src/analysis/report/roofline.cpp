@@ -59,13 +59,10 @@ std::string verdict_on(const RooflinePoint& point) {
 
 std::string advice_on_gpu(const RooflinePoint& point) {
   if (point.share_of_attainable < near_a_roof)
-    return "It is far below both roofs. Give the card more work at once, with larger batches or fewer and "
-           "larger "
-           "kernels, and see whether it waits for the CPUs.";
+    return "It is far below both roofs. Give the card more work at once, with larger batches or fewer and larger kernels, and see whether it waits for the CPUs.";
   return point.bound == "memory"
              ? "Move fewer bytes: fuse kernels, use larger batches, or store data in lower precision."
-             : "It is near the card's peak. Only fewer operations, or lower precision on tensor cores, will "
-               "help.";
+             : "It is near the card's peak. Only fewer operations, or lower precision on tensor cores, will help.";
 }
 
 std::string advice_on_cpu(const RooflinePoint& point) {
@@ -74,33 +71,21 @@ std::string advice_on_cpu(const RooflinePoint& point) {
   // roof.
   if (point.share_of_attainable >= (point.bound == "memory" ? 0.45 : near_a_roof))
     return point.bound == "memory"
-               ? "Faster arithmetic will not help. Move fewer bytes: fuse loops, work in blocks that fit the "
-                 "cache, "
-                 "or store data in single precision."
+               ? "Faster arithmetic will not help. Move fewer bytes: fuse loops, work in blocks that fit the cache, or store data in single precision."
                : "It is near the peak. Only fewer operations, lower precision or more cores will help.";
   if (point.cpus_busy && point.cpus_busy < near_a_roof)
     return fmt::format(
-        "It was on a CPU for only {} of the time. See what it waits for, with `crossjack run`, and whether "
-        "other work shares its CPUs.",
+        "It was on a CPU for only {} of the time. See what it waits for, with `crossjack run`, and whether other work shares its CPUs.",
         format_percent(*point.cpus_busy));
   if (point.arithmetic_share && point.arithmetic_share < little_arithmetic)
     return fmt::format(
-        "Only {} of its instructions are arithmetic; the rest is start-up, an interpreter or other work. "
-        "Mark the "
-        "part that matters as a region, or move its inner loops into NumPy or compiled code.",
+        "Only {} of its instructions are arithmetic; the rest is start-up, an interpreter or other work. Mark the part that matters as a region, or move its inner loops into NumPy or compiled code.",
         format_percent(*point.arithmetic_share));
   if (point.bound == "memory")
-    return "It draws far less than the memory can give, so it waits for something else: scattered accesses, "
-           "page "
-           "faults or I/O. Walk arrays in the order in which they are stored, and reuse them.";
+    return "It draws far less than the memory can give, so it waits for something else: scattered accesses, page faults or I/O. Walk arrays in the order in which they are stored, and reuse them.";
   if (point.vector_share && point.vector_share < 0.5)
-    return "Most of its arithmetic is scalar. Compile with -O3 -march=native, and see which loops the "
-           "compiler could "
-           "not vectorise (-fopt-info-vec-missed).";
-  return "It needs little from memory, yet the arithmetic units wait. Use a tuned library such as OpenBLAS, "
-         "or keep "
-         "more "
-         "independent sums in registers.";
+    return "Most of its arithmetic is scalar. Compile with -O3 -march=native, and see which loops the compiler could not vectorise (-fopt-info-vec-missed).";
+  return "It needs little from memory, yet the arithmetic units wait. Use a tuned library such as OpenBLAS, or keep more independent sums in registers.";
 }
 
 std::string advice_on_cores(const RooflinePoint& point, const std::vector<Roof>& roofs) {

@@ -219,10 +219,10 @@ void explain_gaps(Report& report, const MeasuredRun& run, bool from_summary) {
   if (report.coverage && !partial.empty())
     report.notes.push_back(fmt::format("Part of the run was not measured on {}.", some_hosts(partial)));
   if (lacks_cpu && !from_summary)
-    report.notes.emplace_back(report.on_condor() ? "The job's cgroup had no CPU accounting."
-                                                 : "The job's cgroup had no CPU accounting. An admin can set "
-                                                   "JobAcctGatherType=jobacct_gather/cgroup in "
-                                                   "slurm.conf.");
+    report.notes.emplace_back(
+        report.on_condor()
+            ? "The job's cgroup had no CPU accounting."
+            : "The job's cgroup had no CPU accounting. An admin can set JobAcctGatherType=jobacct_gather/cgroup in slurm.conf.");
   if (!unknown.empty() || report.nodes.empty() || is_outside)
     report.notes.insert(report.notes.end(), run.hints.begin(), run.hints.end());
 }

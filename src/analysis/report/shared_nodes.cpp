@@ -20,10 +20,9 @@ void take_shared_nodes(Report& report, const MeasuredRun& run, Timestamp now) {
     add_to(busy, node.tally.stats["cpu_seconds"].value_or(Stat{}).mean());
     add_to(memory, node.tally.peak("memory_used_bytes"));
   }
-  report.notes.push_back(
-      fmt::format("It did not have its nodes to itself, so LDMS's figures are theirs and not the job's: {} "
-                  "CPUs busy on average, and {} at peak.",
-                  busy ? format_amount(*busy) : "?", memory ? format_bytes(*memory) : "unknown memory"));
+  report.notes.push_back(fmt::format(
+      "It did not have its nodes to itself, so LDMS's figures are theirs and not the job's: {} CPUs busy on average, and {} at peak.",
+      busy ? format_amount(*busy) : "?", memory ? format_bytes(*memory) : "unknown memory"));
 }
 
 }  // namespace crossjack

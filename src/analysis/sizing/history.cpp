@@ -145,8 +145,7 @@ class Adviser {
       return say("CPUs: the runs that completed left some unused, but others may have needed them.");
     if (findings::was_given_whole_nodes(next_))
       return say(
-          "CPUs: every run left some unused, but it is given whole nodes. Drop any --exclusive, or use a "
-          "partition that shares nodes.");
+          "CPUs: every run left some unused, but it is given whole nodes. Drop any --exclusive, or use a partition that shares nodes.");
     advice_.request = {.nodes = largest->request.nodes,
                        .tasks = largest->request.tasks,
                        .cpus_per_task = largest->request.cpus_per_task};
@@ -319,8 +318,7 @@ Advice advise_from_history(const Report& next, std::span<const Report* const> pa
   }));
   if (!advice.declined.empty() && resized > 0)
     advice.declined = fmt::format(
-        "{} changed size while running and cannot be used; advice needs {:.0f} that kept one size, and has "
-        "{}",
+        "{} changed size while running and cannot be used; advice needs {:.0f} that kept one size, and has {}",
         count_of(resized, "completed run"), limits.fewest_past_runs, count_completed(own));
   if (own.empty() && next.name == "wrap")
     advice.declined = "jobs from --wrap have no script; give them a --job-name";

@@ -156,9 +156,9 @@ std::optional<Request> fewer_cpus(const Case& given, double wanted) {
 }
 
 std::string hint_for_fewer_cpus(const Report& job) {
-  return was_given_whole_nodes(job) ? " It was given whole nodes, so also drop any --exclusive, or use a "
-                                      "partition that shares nodes."
-                                    : "";
+  return was_given_whole_nodes(job)
+             ? " It was given whole nodes, so also drop any --exclusive, or use a partition that shares nodes."
+             : "";
 }
 
 double slowdown(const Report& job, const Request& shape) {

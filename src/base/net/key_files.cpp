@@ -16,8 +16,7 @@ namespace {
 std::string read_secret(const std::string& path) {
   const auto advice = [&] {
     return fmt::format(
-        "copy the server's key there. If the site has none yet, make a key with `(umask 077; head -c 32 "
-        "/dev/urandom > {})`, and let the server's user read it",
+        "copy the server's key there. If the site has none yet, make a key with `(umask 077; head -c 32 /dev/urandom > {})`, and let the server's user read it",
         path);
   };
   struct stat status {};

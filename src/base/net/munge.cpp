@@ -58,8 +58,7 @@ std::uint32_t check_munge_credential(const std::string& credential, const std::s
   const Allocated owned(payload, std::free);
   if (error != EMUNGE_SUCCESS)
     throw Error(
-        "the server's MUNGE refuses the credential ({}); both hosts need munged with the same key, and the "
-        "right time",
+        "the server's MUNGE refuses the credential ({}); both hosts need munged with the same key, and the right time",
         reason(context, error));
   if (std::string_view(static_cast<const char*>(payload), static_cast<std::size_t>(size)) !=
       payload_for(target))

@@ -44,9 +44,7 @@ std::string Spool::path_of(std::uint64_t number) const {
 
 std::string Spool::half_full_warning() const {
   return fmt::format(
-      "the spool {} is over half full, and at {} its oldest jobs will be dropped; let the agent reach a "
-      "server "
-      "that can store them",
+      "the spool {} is over half full, and at {} its oldest jobs will be dropped; let the agent reach a server that can store them",
       directory_, format_bytes(static_cast<Bytes>(max_bytes_)));
 }
 
@@ -95,8 +93,7 @@ Spool::State Spool::state() {
   // The server hears of it only when the outage is over.
   if (dropped_ > 0 && uptime() < dropped_at_ + day)
     state.warnings.emplace_back(
-        "a full spool has dropped finished jobs within the last day; their reports rest on the scheduler's "
-        "figures, and the agent's log says how many they were");
+        "a full spool has dropped finished jobs within the last day; their reports rest on the scheduler's figures, and the agent's log says how many they were");
   return state;
 }
 

@@ -41,8 +41,7 @@ std::vector<std::string> Tracker::warnings() const {
         "a job's cgroup has no CPU accounting; set JobAcctGatherType=jobacct_gather/cgroup in slurm.conf");
   if (any_lacks("memory_used_bytes", Hierarchy::memory))
     found.emplace_back(
-        "a job's cgroup has no memory accounting; enable the kernel's memory controller, and set "
-        "JobAcctGatherType=jobacct_gather/cgroup in slurm.conf");
+        "a job's cgroup has no memory accounting; enable the kernel's memory controller, and set JobAcctGatherType=jobacct_gather/cgroup in slurm.conf");
   return found;
 }
 

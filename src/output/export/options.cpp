@@ -52,8 +52,7 @@ std::function<std::string(const std::string&)> pseudonyms_from(const std::string
   std::string secret = ::stat(path.c_str(), &status) != 0 && errno == ENOENT ? "" : read_file(path, 1 << 20);
   if (secret.size() < SiteKey::shortest)
     throw Error(
-        "pseudonyms need {0} or more bytes in {1}; make it with `(umask 077; head -c {0} /dev/urandom > "
-        "{1})`",
+        "pseudonyms need {0} or more bytes in {1}; make it with `(umask 077; head -c {0} /dev/urandom > {1})`",
         SiteKey::shortest, path);
   if ((status.st_mode & S_IROTH) != 0)
     log("warning: anyone can read {}, and so tell who a pseudonym is; run `chmod o-rwx` on it", path);

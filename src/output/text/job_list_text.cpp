@@ -141,9 +141,9 @@ void show_totals(Screen& screen, const Totals& totals, std::size_t listed) {
   if (totals.untimed > 0)
     screen.paragraph(
         label("Unknown"),
-        {fmt::format("The hours of {} are left out, since no running time is on record. An admin "
-                     "finds jobs whose end Slurm missed with `sacctmgr show runawayjobs`.",
-                     count_of(static_cast<double>(totals.untimed), "job"))});
+        {fmt::format(
+            "The hours of {} are left out, since no running time is on record. An admin finds jobs whose end Slurm missed with `sacctmgr show runawayjobs`.",
+            count_of(static_cast<double>(totals.untimed), "job"))});
   if (totals.lost_core_hours > 0.0)
     screen.paragraph(label("Lost"), {fmt::format("{} core-hours in runs that were evicted, held or retried",
                                                  format_amount(*totals.lost_core_hours))});

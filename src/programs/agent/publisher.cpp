@@ -78,9 +78,7 @@ void Publisher::gather_warnings() {
     std::ranges::move(outlets_.spool->state().warnings, std::back_inserter(status_.warnings));
   if (journal_.is_behind())
     status_.warnings.emplace_back(
-        "the agent cannot write its state, so a restart would lose what it has not yet delivered; make room "
-        "on "
-        "the disk of agent.state");
+        "the agent cannot write its state, so a restart would lose what it has not yet delivered; make room on the disk of agent.state");
   for (const std::string& warning : status_.warnings) log_sparingly("{}", warning);
 }
 

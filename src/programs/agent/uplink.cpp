@@ -168,8 +168,7 @@ void Uplink::exchange(wire::Message& message) {
                   server_name_);
     } else {
       throw Error(
-          "the server at {} did not take the report (HTTP {}: {}); check that it is crossjack-server, and "
-          "see its log",
+          "the server at {} did not take the report (HTTP {}: {}); check that it is crossjack-server, and see its log",
           server_name_, response.status, trim(std::string_view(response.body).substr(0, 300)));
     }
   }

@@ -90,9 +90,9 @@ Table table_of(const Judged& judged, Standings& standings) {
   if (std::ranges::any_of(judged.offences,
                           [&](const Offence& each) { return rests_on_scheduler(each, rule); }))
     table.notes.emplace_back(
-        on_condor ? "Some of these rest on the figures in the jobs' ads, which can miss work and peaks, and "
-                    "which a job can write itself."
-                  : "Some of these rest on Slurm's own figures, which can miss work and peaks.");
+        on_condor
+            ? "Some of these rest on the figures in the jobs' ads, which can miss work and peaks, and which a job can write itself."
+            : "Some of these rest on Slurm's own figures, which can miss work and peaks.");
   return table;
 }
 

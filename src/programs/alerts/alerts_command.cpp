@@ -157,14 +157,14 @@ class Session {
     }
     note(blind_spots(entries, ledger, order_.origins, settings_));
     if (const auto clusters = unmeasured_clusters(entries, ledger, wants(waste_flag)); !clusters.empty())
-      note({ledger.is_on_condor(clusters.front())
-                ? fmt::format(
-                      "No agent has measured a job of {}, so there are only the figures in the jobs' ads.",
-                      join(clusters, ", "))
-                : fmt::format(
-                      "Neither agents nor Jobstats have measured a job of {}. Slurm's own figures need the "
-                      "records of steps, and have nothing on GPUs.",
-                      join(clusters, ", "))});
+      note(
+          {ledger.is_on_condor(clusters.front())
+               ? fmt::format(
+                     "No agent has measured a job of {}, so there are only the figures in the jobs' ads.",
+                     join(clusters, ", "))
+               : fmt::format(
+                     "Neither agents nor Jobstats have measured a job of {}. Slurm's own figures need the records of steps, and have nothing on GPUs.",
+                     join(clusters, ", "))});
     for (const Exemption& exemption : config_.exemptions())
       if (!entries.empty() && exemption.until < order_.now && exemption.until >= order_.period.from)
         report_.notes.push_back(
@@ -190,8 +190,7 @@ class Session {
     if (uses_first_limits() && !rules.empty()) {
       entries = first_entries(ledger, rules);
       report_.notes.emplace_back(
-          "No alert is configured, so these go by usual limits, and by the largest share of a node that "
-          "the jobs in each place have had.");
+          "No alert is configured, so these go by usual limits, and by the largest share of a node that the jobs in each place have had.");
     }
     if (wants(waste_flag))
       add(waste_flag,

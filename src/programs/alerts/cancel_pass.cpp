@@ -241,8 +241,7 @@ std::vector<Table> run_cancellations(const std::vector<Entry>& entries, const Jo
                                      const SiteConfig& config, Mailer& mailer, const Settings& settings) {
   if (settings.text("client.server").empty())
     mailer.report_failure(
-        "no job can be warned or cancelled, since no server is set (CROSSJACK_SERVER), and only its agents "
-        "show that a GPU is idle without a gap");
+        "no job can be warned or cancelled, since no server is set (CROSSJACK_SERVER), and only its agents show that a GPU is idle without a gap");
   const Fd lock = mailer.reaches_users() ? mailer.log().lock(cancel_zero_gpu_jobs.folder) : Fd();
   const LoadedJobs jobs = loader.load({wall_time() - minute, wall_time()}, entries);
   // The scheduler may stand in for the server's list, since each job on it is judged by the server's report.

@@ -33,9 +33,9 @@ void Gaps::add(Gap kind, std::string_view reason) {
 
 void Gaps::add_skipped(const std::vector<SavedFile>& files, std::size_t records) {
   add(Gap::lost_records,
-      fmt::format("Jobs may be missing, since {} of {} could not be read. Mend the lines that are named on "
-                  "stderr, or save the file again.",
-                  count_of(static_cast<double>(records), "record"), name_of(files)));
+      fmt::format(
+          "Jobs may be missing, since {} of {} could not be read. Mend the lines that are named on stderr, or save the file again.",
+          count_of(static_cast<double>(records), "record"), name_of(files)));
 }
 
 void Gaps::add_shortfall(const std::vector<SavedFile>& files, const FileCoverage::Shortfall& shortfall) {
@@ -44,11 +44,9 @@ void Gaps::add_shortfall(const std::vector<SavedFile>& files, const FileCoverage
                                   ? "none of the period"
                                   : fmt::format("only {}", spans_text(shortfall.covered));
   add(Gap::partial_period,
-      fmt::format("As far as their times show, the records{}{} in {} cover {}. Jobs may be missing from {}. "
-                  "Save records "
-                  "that reach from before the period to after it, or give --assume-whole if none is missing.",
-                  clusters.empty() ? "" : " of ", clusters, name_of(files), covered,
-                  spans_text(shortfall.lacking)));
+      fmt::format(
+          "As far as their times show, the records{}{} in {} cover {}. Jobs may be missing from {}. Save records that reach from before the period to after it, or give --assume-whole if none is missing.",
+          clusters.empty() ? "" : " of ", clusters, name_of(files), covered, spans_text(shortfall.lacking)));
 }
 
 std::vector<std::string> Gaps::reasons() const {

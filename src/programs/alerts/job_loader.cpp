@@ -89,8 +89,7 @@ class JobLoader::Loading {
                                       [&](Run&& run) { take(run); });
     } catch (const Error& error) {
       throw Error(
-          "{}. Alerts need HTCondor's condor_q and condor_history, a server (CROSSJACK_SERVER) or saved "
-          "records (--from)",
+          "{}. Alerts need HTCondor's condor_q and condor_history, a server (CROSSJACK_SERVER) or saved records (--from)",
           error.what());
     }
     return finish();
@@ -174,9 +173,9 @@ class JobLoader::Loading {
     if (shelf.is_partly_wanted)
       jobs_.gaps.add(
           Gap::lost_records,
-          fmt::format("The record of job {} names several partitions, and not the one that it ran in. "
-                      "Give -r with all of them, or leave it out.",
-                      job.id.view()));
+          fmt::format(
+              "The record of job {} names several partitions, and not the one that it ran in. Give -r with all of them, or leave it out.",
+              job.id.view()));
     return shelf.batch != nullptr;
   }
 
@@ -259,10 +258,11 @@ LoadedJobs JobLoader::load(Span period, const std::vector<Entry>& entries, Figur
   if (auto jobs = attempt().from_server(server)) return std::move(*jobs);
   LoadedJobs jobs = ask_scheduler(period, entries, figures, on_record);
   if (server.is_set())
-    jobs.gaps.add(Gap::silent_server,
-                  fmt::format("The server did not answer, so these figures are from {}, without those of the "
-                              "agents. Run this again when `crossjack doctor` finds the server well.",
-                              asks_condor() ? "HTCondor" : "sacct"));
+    jobs.gaps.add(
+        Gap::silent_server,
+        fmt::format(
+            "The server did not answer, so these figures are from {}, without those of the agents. Run this again when `crossjack doctor` finds the server well.",
+            asks_condor() ? "HTCondor" : "sacct"));
   return jobs;
 }
 

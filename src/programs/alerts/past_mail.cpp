@@ -60,8 +60,7 @@ Table follow_ups(const std::vector<Entry>& entries, const JobLoader& loader, Mai
   Table table{.flag = "follow-up", .title = "Since their mail"};
   if (mails.empty()) return table;
   table.notes = {
-      "Waste is the share of a user's allocation that the alert objects to: in the jobs that the mail was "
-      "about, and in those submitted after it."};
+      "Waste is the share of a user's allocation that the alert objects to: in the jobs that the mail was about, and in those submitted after it."};
   // Its period is the longest that is asked of Slurm, and the report must still tell of the mail just sent.
   try {
     const LoadedJobs jobs =

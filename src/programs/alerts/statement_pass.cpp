@@ -64,8 +64,7 @@ std::vector<Table> run_statements(LoadedJobs jobs, const Tariff& tariff, const S
     Table& table = tables.emplace_back(Table{
         "statements", name, fmt::format("Statement of {} for {}{}", account, name, only), std::move(rows)});
     table.notes.emplace_back(
-        "The last row is the total. A job counts with its share of the month. Efficiency is of the jobs that "
-        "were measured; kWh and CO2 are estimates where no meter was read.");
+        "The last row is the total. A job counts with its share of the month. Efficiency is of the jobs that were measured; kWh and CO2 are estimates where no meter was read.");
     if (!options.is_over) table.notes.emplace_back("The month is not over.");
     if (!jobs.gaps.empty()) table.notes.emplace_back("It is not whole, and may lack jobs.");
     if (written_off.contains(account)) table.notes.push_back(written_off.at(account));

@@ -43,9 +43,7 @@ LiveClient::LiveClient(const Settings& settings, bool signs_of_condor)
   if (const auto address = RedisAddress::from(settings, "client")) board_.emplace(*address, std::nullopt);
   if (!server_.is_set() && !board_ && !on_condor_)
     throw Error(
-        "the live view needs agents, and a server (CROSSJACK_SERVER) or a Redis (client.redis) that they "
-        "report to. "
-        "Without those, `crossjack job` has what sacct knows");
+        "the live view needs agents, and a server (CROSSJACK_SERVER) or a Redis (client.redis) that they report to. Without those, `crossjack job` has what sacct knows");
 }
 
 LiveView LiveClient::view(const Question& question) {

@@ -73,8 +73,7 @@ class LiveSource final : public JobSource {
       throw;
     } catch (const Error& error) {
       throw Error(
-          "{}. Job reports need {}, a server (CROSSJACK_SERVER) or saved records (--from); "
-          "`crossjack run -- CMD` needs none",
+          "{}. Job reports need {}, a server (CROSSJACK_SERVER) or saved records (--from); `crossjack run -- CMD` needs none",
           error.what(), on_condor_ ? "HTCondor's condor_q and condor_history" : "Slurm's sacct");
     }
   }
@@ -104,13 +103,11 @@ class LiveSource final : public JobSource {
       throw Error("{}", slurm::not_yet_accounted(id));
     if (!job && on_condor_)
       throw Error(
-          "job {} is neither in the queue nor in the history of {}; `crossjack jobs` lists yours, and -M "
-          "names another schedd",
+          "job {} is neither in the queue nor in the history of {}; `crossjack jobs` lists yours, and -M names another schedd",
           id, cluster_.empty() ? "this machine's schedd" : cluster_);
     if (!job)
       throw Error(
-          "sacct knows no job {} that you may see; `sacct -X` lists yours, and a new one takes a few seconds "
-          "to appear",
+          "sacct knows no job {} that you may see; `sacct -X` lists yours, and a new one takes a few seconds to appear",
           id);
     reporter_.consult_other_sources(*job);
     return reporter_.report(std::move(*job));

@@ -100,10 +100,9 @@ void apply(views::ScriptAdvice& result, slurm::BatchScript script, Report next) 
   for (const auto& [name, value] : command_line)
     if (name != "array" && name != "exclusive") overriding.push_back(fmt::format("--{}={}", name, value));
   if (!overriding.empty() && !result.path.empty())
-    result.notes.push_back(
-        fmt::format("Its last run had {} on sbatch's command line, which beats the script. This advice is "
-                    "about that request.",
-                    join(overriding, " ")));
+    result.notes.push_back(fmt::format(
+        "Its last run had {} on sbatch's command line, which beats the script. This advice is about that request.",
+        join(overriding, " ")));
 }
 
 // What a script would ask for now, where the command line does not decide.
@@ -121,8 +120,7 @@ views::ScriptAdvice advise_on_script(const std::string& path, JobSource& source,
   const Options options = script.options();
   if (options.empty() && text.find("#!") > 3)
     throw Error(
-        "{} is not a batch script: it has neither #! nor #SBATCH lines at its top, nor a submit file's "
-        "`queue`",
+        "{} is not a batch script: it has neither #! nor #SBATCH lines at its top, nor a submit file's `queue`",
         path);
   if (script.is_heterogeneous())
     throw Error("{} is a heterogeneous job; `crossjack job ID` has advice for each component", path);

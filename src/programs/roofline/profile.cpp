@@ -161,8 +161,7 @@ ProgramRun run_under_valgrind(const ProfileRequest& request, const Scratch& scra
   if (said.find("Illegal ") != std::string::npos || said.find("unhandled instruction") != std::string::npos ||
       run.wait_status % 128 == SIGILL)
     throw Error(
-        "it has instructions that Valgrind lacks, such as AVX-512 or SVE; for counting, build it with "
-        "-march=x86-64-v3 or -march=armv8-a");
+        "it has instructions that Valgrind lacks, such as AVX-512 or SVE; for counting, build it with -march=x86-64-v3 or -march=armv8-a");
   throw Error("under Valgrind the command ended {}{}. Its last words: {}", how_it_ended(run.wait_status),
               has_input ? "" : ", with no input; give that from a file",
               said.substr(said.rfind('\n') + 1, 200));
@@ -198,10 +197,9 @@ void count_with_valgrind(Roofline& roofline, const ProfileRequest& request, cons
   const ProgramRun counted = run_under_valgrind(request, scratch, cache, input_at);
   const Simulation simulation = read_callgrind(scratch.path(), cache, std::move(times));
   roofline.method = "valgrind";
-  roofline.notes.push_back(
-      fmt::format("Counted under Valgrind, and timed in a run of its own, so both must do the same work. Its "
-                  "bytes are an estimate, from a simulated cache of {}.",
-                  format_bytes(static_cast<double>(cache.bytes))));
+  roofline.notes.push_back(fmt::format(
+      "Counted under Valgrind, and timed in a run of its own, so both must do the same work. Its bytes are an estimate, from a simulated cache of {}.",
+      format_bytes(static_cast<double>(cache.bytes))));
   roofline.points.push_back(
       point_of(join(request.command, " "), "program", simulation.whole, timed.seconds, timed.cpu_seconds));
   add_regions(roofline, regions_in(timed.marks, true),
@@ -210,18 +208,16 @@ void count_with_valgrind(Roofline& roofline, const ProfileRequest& request, cons
   if (roofline.points.size() == 1) add_functions(roofline, simulation, timed.cpu_seconds);
   if (const Figure share = ratio(simulation.undecoded_instructions, simulation.whole.instructions);
       share > 0.02)
-    roofline.notes.push_back(
-        fmt::format("{} of its instructions could not be decoded, as with code that is compiled at run time. "
-                    "Their FLOPs are missing.",
-                    format_percent(share.value_or(0))));
+    roofline.notes.push_back(fmt::format(
+        "{} of its instructions could not be decoded, as with code that is compiled at run time. Their FLOPs are missing.",
+        format_percent(share.value_or(0))));
 }
 
 void require_valgrind(const ProfileRequest& request, const std::string& papi_problem) {
   std::vector<std::string> causes;
   if (request.may_use_papi)
     causes.push_back(fmt::format(
-        "PAPI cannot count ({}). It needs its library, kernel.perf_event_paranoid at 2 or less, a libpfm4 "
-        "that knows this processor and, in a virtual machine, the host's counters passed through",
+        "PAPI cannot count ({}). It needs its library, kernel.perf_event_paranoid at 2 or less, a libpfm4 that knows this processor and, in a virtual machine, the host's counters passed through",
         papi_problem));
   try {
     if (request.may_use_valgrind)
@@ -245,8 +241,7 @@ Roofline profile(const ProfileRequest& request) {
   }
   if (!counter && !request.command.empty()) {
     require_valgrind(request, papi_problem);
-    log("{}the command will run twice: once to be timed, and once under Valgrind, 20 to 200 times more "
-        "slowly",
+    log("{}the command will run twice: once to be timed, and once under Valgrind, 20 to 200 times more slowly",
         request.may_use_papi ? "there are no hardware counters here, so " : "");
   }
   Roofline roofline{

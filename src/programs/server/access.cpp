@@ -34,8 +34,7 @@ Owner Access::authenticate(const http::Request& request, Timestamp now) const {
   if (scheme == "bearer") return named(key_.user_of_token(trim(credential), now));
   if (scheme != "munge")
     throw Error(
-        "say who you are, with `Authorization: MUNGE CREDENTIAL` or `Authorization: Bearer TOKEN`; the "
-        "crossjack command does so itself");
+        "say who you are, with `Authorization: MUNGE CREDENTIAL` or `Authorization: Bearer TOKEN`; the crossjack command does so itself");
   const std::uint32_t uid = check_munge_credential(std::string(trim(credential)), request.target);
   return {user_name(uid).value_or(""), uid};
 }

@@ -60,9 +60,9 @@ http::Response Api::route(const http::Request& request, Timestamp now) {
   };
   if (!is("jobs", 1) && !is("jobs", 3) && !is("live", 1) && !is("live", 3) && !is("nodes", 1) &&
       !is("health", 1) && !is("facts", 1))
-    throw Refusal(404,
-                  "no such route; there are /healthz, /metrics, and under /api/v1: jobs, jobs/CLUSTER/ID, "
-                  "live, live/CLUSTER/ID, listings, usage, facts, nodes, health, alerts, links and session");
+    throw Refusal(
+        404,
+        "no such route; there are /healthz, /metrics, and under /api/v1: jobs, jobs/CLUSTER/ID, live, live/CLUSTER/ID, listings, usage, facts, nodes, health, alerts, links and session");
 
   const Viewer viewer = access_.identify(request, now);
   if (is("nodes", 1)) {
@@ -128,8 +128,7 @@ http::Response Api::take_message(const http::Request& request, Timestamp now) {
   const auto signer = key_.signer_of(SiteKey::Purpose::message, request.body, signature);
   if (!signer) {
     log_sparingly(
-        "refusing a report from {}, which is not signed with this server's key; copy the key file to that "
-        "node",
+        "refusing a report from {}, which is not signed with this server's key; copy the key file to that node",
         request.peer);
     health_.note_bad_signature(request.peer, now);
     throw Refusal(401, "the report is not signed with this server's key");
@@ -137,8 +136,7 @@ http::Response Api::take_message(const http::Request& request, Timestamp now) {
   wire::Message message = wire::decode_message(request.body);
   if (signer->is_old())
     message.status.warnings.emplace_back(
-        "the agent still signs with the old site key; copy the new one there before you remove the server's "
-        "old one");
+        "the agent still signs with the old site key; copy the new one there before you remove the server's old one");
   message.sent_at += request.waited;  // That is no difference between the clocks.
   const auto clock_offset = agents_.admit(message, now);
   if (!clock_offset) {

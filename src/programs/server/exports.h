@@ -13,8 +13,7 @@ std::optional<views::UsageDocument> document_of(const JobPart& part, std::size_t
 std::optional<views::UsageDocument> document_of(const Run& run, Store& store, JobFinder& jobs, Timestamp now);
 
 inline constexpr std::string_view awaiting_repair =
-    "the server has yet to check some stored jobs against sacct, which it does once it runs and sacct "
-    "answers";
+    "the server has yet to check some stored jobs against sacct, which it does once it runs and sacct answers";
 
 // Sends what is due, with those in the states `again`. A record that has been sent cannot be taken back, so
 // one that may still change waits. Throws an Error, with the remedy, while the store is not whole.

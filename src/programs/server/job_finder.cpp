@@ -125,11 +125,12 @@ Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const st
   if (!found && problem) throw without_scheduler(poller_, *problem);
   // Someone else's job gets the same answer as none at all.
   if (!found)
-    throw Refusal(404,
-                  fmt::format("there is no job {}{} that you may see; `{}` lists yours, and a new "
-                              "one takes a few seconds to appear",
-                              id, cluster.empty() ? "" : " on " + cluster,
-                              poller_.follows_slurm() && !is_condor_id(id) ? "sacct -X" : "crossjack jobs"));
+    throw Refusal(
+        404,
+        fmt::format(
+            "there is no job {}{} that you may see; `{}` lists yours, and a new one takes a few seconds to appear",
+            id, cluster.empty() ? "" : " on " + cluster,
+            poller_.follows_slurm() && !is_condor_id(id) ? "sacct -X" : "crossjack jobs"));
   attach_measurements(*found);
   reporter_.consult_other_sources(*found);
   const auto note = measurements_note(store_, *found);

@@ -11,8 +11,7 @@ namespace crossjack {
 namespace {
 
 constexpr const char* page_policy =
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 bool takes_gzip(const http::Request& request) {
   return std::ranges::any_of(split(http::header(request.headers, "accept-encoding"), ','), [](auto coding) {

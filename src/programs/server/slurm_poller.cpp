@@ -271,14 +271,12 @@ bool SlurmPoller::awaits_repair() const {
 std::optional<std::string> SlurmPoller::gap_in(Span period) const {
   if (const Figure from = progress_.get(Progress::outage_from); from && *from <= period.to)
     return fmt::format(
-        "sacct has given no sure answer since {}, and slurmctld may still be handing in jobs; the server "
-        "checks that ten polls after sacct answers again",
+        "sacct has given no sure answer since {}, and slurmctld may still be handing in jobs; the server checks that ten polls after sacct answers again",
         local_minute(*from));
   if (const Figure from = progress_.get(Progress::unrecorded_from); from && *from <= period.to)
     if (const auto id = unrecorded_job(*from))
       return fmt::format(
-          "sacct lacks jobs that agents have measured since {}, such as {}; check `DBD Agent queue size` in "
-          "`sdiag`, and slurmdbd's log",
+          "sacct lacks jobs that agents have measured since {}, such as {}; check `DBD Agent queue size` in `sdiag`, and slurmdbd's log",
           local_minute(*from), *id);
   const Figure from = progress_.get(Progress::unreadable_from);
   const Figure to = progress_.get(Progress::unreadable_to);

@@ -57,9 +57,7 @@ void SummaryWriter::write(const Run& run, const std::string& summary, const std:
     throw Error("sacctmgr did not store job {}'s; the server's user must be a Slurm operator", run.id);
   if (!to_lower(summary).starts_with(to_lower(stored))) return;  // Someone else has written since.
   slurm_corrupts_ = true;
-  log("Slurm changed the Jobstats summary of job {} as it stored it, so it is taken out and no more are "
-      "written. "
-      "sacctmgr does that before 23.02; upgrade Slurm, or turn off server.write_jobstats",
+  log("Slurm changed the Jobstats summary of job {} as it stored it, so it is taken out and no more are written. sacctmgr does that before 23.02; upgrade Slurm, or turn off server.write_jobstats",
       run.id);
   set_comment(run, "", stop);
 }

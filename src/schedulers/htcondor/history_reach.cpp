@@ -120,28 +120,21 @@ std::string Gap::text(const std::string& schedd) const {
   switch (cause) {
     case GapCause::history_off:
       return fmt::format(
-          "jobs that ended {} are missing, since HISTORY was not set on the schedd {}; an admin can set "
-          "HISTORY = $(SPOOL)/history there and run condor_reconfig",
+          "jobs that ended {} are missing, since HISTORY was not set on the schedd {}; an admin can set HISTORY = $(SPOOL)/history there and run condor_reconfig",
           when, schedd);
     case GapCause::scan_limit:
       return fmt::format(
-          "jobs that ended {} may be missing, since the schedd {} reads only its newest ads for another "
-          "host; "
-          "an admin can raise HISTORY_HELPER_MAX_HISTORY there and run condor_reconfig",
+          "jobs that ended {} may be missing, since the schedd {} reads only its newest ads for another host; an admin can raise HISTORY_HELPER_MAX_HISTORY there and run condor_reconfig",
           when, schedd);
     case GapCause::unreadable_ad:
       return fmt::format(
-          "a job that ended {} is missing, since an ad of the schedd {} cannot be read; an admin can mend or "
-          "remove it in the file that `condor_config_val HISTORY` names there",
+          "a job that ended {} is missing, since an ad of the schedd {} cannot be read; an admin can mend or remove it in the file that `condor_config_val HISTORY` names there",
           when, schedd);
     case GapCause::rotated:
       break;
   }
   return fmt::format(
-      "jobs that ended {} may be missing, since the history of the schedd {} does not reach back that far; "
-      "an "
-      "admin can raise MAX_HISTORY_LOG or MAX_HISTORY_ROTATIONS there, and give copies of the older history "
-      "files, with the present ones, to `crossjack import` or --from",
+      "jobs that ended {} may be missing, since the history of the schedd {} does not reach back that far; an admin can raise MAX_HISTORY_LOG or MAX_HISTORY_ROTATIONS there, and give copies of the older history files, with the present ones, to `crossjack import` or --from",
       when, schedd);
 }
 

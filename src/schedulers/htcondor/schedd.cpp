@@ -101,9 +101,7 @@ void Schedd::remove(const Run& run, const std::string& reason) {
   auto remover = tools_.command("condor_rm");
   const std::string id = checked_job_id(run.id);
   const std::string constraint = fmt::format(
-      "ClusterId =?= {0} && ProcId =?= {1} && Owner =?= {2} && JobStatus =?= 2 && (JobCurrentStartDate =?= "
-      "{3:.0f} "
-      "|| ShadowBday =?= {3:.0f} || EnteredCurrentStatus =?= {3:.0f})",
+      "ClusterId =?= {0} && ProcId =?= {1} && Owner =?= {2} && JobStatus =?= 2 && (JobCurrentStartDate =?= {3:.0f} || ShadowBday =?= {3:.0f} || EnteredCurrentStatus =?= {3:.0f})",
       group_of(id), id.substr(id.find('.') + 1), quoted_name(run.user), run.started_at.value_or(0));
   remover.insert(remover.end(), {"-reason", reason, "-constraint", constraint});
   output_of({remover});

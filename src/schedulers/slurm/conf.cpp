@@ -128,8 +128,7 @@ bool Conf::is_full() const {
   const bool full = bytes_ > most_conf_bytes || files_ > most_conf_files || keys_ > most_conf_keys;
   if (full)
     log_sparingly(
-        "Slurm's settings are read only in part: with their includes, they have more than 16 MiB, {} files "
-        "or {} keys",
+        "Slurm's settings are read only in part: with their includes, they have more than 16 MiB, {} files or {} keys",
         format_count(most_conf_files), format_count(most_conf_keys));
   return full;
 }

@@ -53,8 +53,7 @@ bool await_new_job(const std::string& cluster, const std::string& id,
 
 std::string not_yet_accounted(const std::string& id) {
   return fmt::format(
-      "job {} is in Slurm's queue, but sacct does not show it yet; try again, and tell an admin if that "
-      "lasts",
+      "job {} is in Slurm's queue, but sacct does not show it yet; try again, and tell an admin if that lasts",
       id);
 }
 

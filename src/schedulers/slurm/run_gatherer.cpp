@@ -85,10 +85,11 @@ void RunGatherer::check_steps(JobRows::RunRow& row, RowPlace place) {
   if (cpu_of_steps > 0 && run.cpu_seconds > cpu_of_steps + minute)
     return options_.on_remark(place, fmt::format("job {}: {}, so its memory use is unknown", run.id, doubt));
   run.cpu_seconds = run.cpu_user_seconds = run.cpu_system_seconds = std::nullopt;
-  options_.on_remark(place,
-                     fmt::format("job {0}: {1}, so its CPU time and memory use are unknown. sacct leaves "
-                                 "out the steps outside -S and -E; `sacct -j {0}` alone has them all",
-                                 run.id, doubt));
+  options_.on_remark(
+      place,
+      fmt::format(
+          "job {0}: {1}, so its CPU time and memory use are unknown. sacct leaves out the steps outside -S and -E; `sacct -j {0}` alone has them all",
+          run.id, doubt));
 }
 
 void RunGatherer::mark_cuts(Job& job) {
@@ -151,9 +152,9 @@ std::vector<RunGatherer::Orphans> RunGatherer::finish() {
       with_runs_.push_back(&entry);
     }
     std::ranges::sort(with_runs_, {}, [](const auto* entry) { return entry->second.place; });
-    options_.on_remark(with_runs_.front()->second.place,
-                       "the jobs' own rows are missing, so only their steps' figures are known. For advice, "
-                       "keep the rows whose JobID has no dot too");
+    options_.on_remark(
+        with_runs_.front()->second.place,
+        "the jobs' own rows are missing, so only their steps' figures are known. For advice, keep the rows whose JobID has no dot too");
   }
   pass_on(at_edge_);
   hand_over();
@@ -163,8 +164,7 @@ std::vector<RunGatherer::Orphans> RunGatherer::finish() {
       options_.on_remark(
           cut.place,
           fmt::format(
-              "job {}{}: `sacct -T` seems to have cut the running time to the file's period. That does for "
-              "statements; for advice, save the jobs without -T, or give the files with their other parts",
+              "job {}{}: `sacct -T` seems to have cut the running time to the file's period. That does for statements; for advice, save the jobs without -T, or give the files with their other parts",
               cut.first, cut.count > 1 ? fmt::format(" and {} more", format_count(cut.count - 1)) : ""));
   std::vector<Orphans> orphans;
   orphans.reserve(jobs_.size());

@@ -139,8 +139,7 @@ bool Sacct::call_in_windows(SacctQuery query, Span period, const OnRun& on_run) 
       const Seconds half = std::floor(window.length() / 2);
       if (half < 1 || period.length() / half > most_windows)
         throw UsageError(
-            "MaxQueryTimeRange in slurmdbd.conf lets sacct read less than {} at a time, and the period is "
-            "{}; ask for a shorter one, or have an admin run `{}`",
+            "MaxQueryTimeRange in slurmdbd.conf lets sacct read less than {} at a time, and the period is {}; ask for a shorter one, or have an admin run `{}`",
             format_duration(window.length() + 1), format_duration(period.length()), operator_command());
       widest_window_ = half;
     }

@@ -66,17 +66,14 @@ Error SacctParser::no_layout() const {
     return Error("sacct printed {} where its header should be", excerpt(first_line_));
   if (to_lower(first_line_).starts_with("jobid  "))
     return Error(
-        "{}: its columns are padded with blanks, and no line of dashes shows where they end; save it with "
-        "`sacct -P`",
+        "{}: its columns are padded with blanks, and no line of dashes shows where they end; save it with `sacct -P`",
         source);
   if (!format_.columns.empty())
     return Error(
-        "{}: no row fits the {} columns that --columns names; it starts with {}. Check their order, or give "
-        "--delimiter",
+        "{}: no row fits the {} columns that --columns names; it starts with {}. Check their order, or give --delimiter",
         source, format_.columns.size(), excerpt(first_line_));
   return Error(
-      "{}: it has no header with JobID in it, and starts with {}. Save the output of `sacct -P` with its "
-      "header, or name its columns with --columns",
+      "{}: it has no header with JobID in it, and starts with {}. Save the output of `sacct -P` with its header, or name its columns with --columns",
       source, excerpt(first_line_));
 }
 
@@ -89,8 +86,7 @@ std::optional<RowLayout> SacctParser::header_in_line() const {
 void SacctParser::look_for_layout() {
   if (line_.starts_with("------") && line_.find("- -") != std::string::npos && !first_line_.empty())
     throw Error(
-        "{}, line {}: the header of this padded table needs JobID, and one word above each run of dashes; "
-        "save it again with `sacct -P`",
+        "{}, line {}: the header of this padded table needs JobID, and one word above each run of dashes; save it again with `sacct -P`",
         collector_.source(), lines_);
   if (trim(line_).find('\r') != std::string_view::npos && line_.find('\0') == std::string::npos)
     throw Error("{}: its lines end in CR alone; save it with LF or CRLF", collector_.source());

@@ -125,8 +125,7 @@ IntensitySeries series_in_table(std::string_view text, TimeReader& times, std::s
             checked_intensity(to_number<double>(grams), place);
     } catch (const AmbiguousDate&) {
       ambiguity = fmt::format(
-          "line {} has '{}', and no date shows whether the day or the month comes first; write dates as "
-          "2026-03-04",
+          "line {} has '{}', and no date shows whether the day or the month comes first; write dates as 2026-03-04",
           number, time);
     }
   }

@@ -82,8 +82,7 @@ Heading heading_of(const std::string& path) {
        {path, is_rolled ? path.substr(0, dot) + ".HEADER" + path.substr(dot) : path + ".HEADER"})
     if (auto heading = heading_in(place)) return std::move(*heading);
   throw Error(
-      "it is neither store_csv's, with commas and a heading that has ProducerName, nor the output of "
-      "`ldms_ls -l`");
+      "it is neither store_csv's, with commas and a heading that has ProducerName, nor the output of `ldms_ls -l`");
 }
 
 Figure time_of(std::string_view line) { return to_number<double>(plain_cell(take_until(line, ','))); }

@@ -164,8 +164,7 @@ void check_contents(Connection& backup) {
   }
   if (const auto damaged = backup.damage().rows(); !damaged.empty())
     throw Error(
-        "{} is damaged in {}{}; take another backup. To save all else of this one, copy it to "
-        "DIR/crossjack.db, run `crossjack-server backup --data DIR NEW`, and restore NEW",
+        "{} is damaged in {}{}; take another backup. To save all else of this one, copy it to DIR/crossjack.db, run `crossjack-server backup --data DIR NEW`, and restore NEW",
         backup.name(), damaged.front().title(),
         damaged.size() > 1 ? fmt::format(" and {} more rows", format_count(damaged.size() - 1)) : "");
 }

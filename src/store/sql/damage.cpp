@@ -95,8 +95,7 @@ std::optional<std::string> Damage::message() const {
   const DamagedRow::Kind worst = rows_.begin()->second.kind;
   const char* const remedy =
       worst == DamagedRow::Kind::run || worst == DamagedRow::Kind::missing_run
-          ? "the server asks the scheduler for such records again. If this lasts, restore a backup, or drop "
-            "the damaged rows with `crossjack-server repair`"
+          ? "the server asks the scheduler for such records again. If this lasts, restore a backup, or drop the damaged rows with `crossjack-server repair`"
       : worst == DamagedRow::Kind::usage
           ? "restore a backup, or drop the damaged rows with `crossjack-server repair`"
           : "the server works those out again. If this lasts, run `crossjack-server repair`";

@@ -50,8 +50,7 @@ std::string name_in(const std::string& url) {
       address.find('@') != std::string_view::npos && address.find(':') < address.rfind('@');
   if (parts.contains("password") || seems_to_have_one)
     throw UsageError(
-        "server.database must not hold a password, since users can read it; end the URL with ?passfile=FILE, "
-        "and write *:*:*:*:PASSWORD into that file, with mode 0600");
+        "server.database must not hold a password, since users can read it; end the URL with ?passfile=FILE, and write *:*:*:*:PASSWORD into that file, with mode 0600");
   return fmt::format("PostgreSQL's database {} at {}",
                      parts["dbname"].empty() ? parts["user"] : parts["dbname"],
                      parts["host"].empty() ? "this host" : parts["host"]);

@@ -78,8 +78,7 @@ std::optional<std::string> Presence::file_problem() {
   if (!is_gone && !is_another && now.st_size == 0) was_cut_ = true;
   if (!is_gone && !is_another && !was_cut_) return std::nullopt;
   return fmt::format(
-      "the store has vanished: {} was {} while in use, so nothing more is stored; stop the server, move "
-      "crossjack.db* away, and run `crossjack-server restore BACKUP`",
+      "the store has vanished: {} was {} while in use, so nothing more is stored; stop the server, move crossjack.db* away, and run `crossjack-server restore BACKUP`",
       place_.file(),
       is_gone      ? "deleted or moved"
       : is_another ? "replaced"
@@ -96,14 +95,11 @@ void Presence::mark(Connection& database) {
 std::optional<std::string> loss_in(Connection& database) {
   if (schema_of(database) == 0)
     return fmt::format(
-        "the store has vanished: {} has been emptied; stop all servers, and run `crossjack-server restore "
-        "BACKUP` on an empty database",
+        "the store has vanished: {} has been emptied; stop all servers, and run `crossjack-server restore BACKUP` on an empty database",
         database.name());
   if (!has_cursor(database, lost_cursor)) return std::nullopt;
   return fmt::format(
-      "the store has vanished: {} was found deleted or emptied, and has only what was stored since; stop the "
-      "server, {}, and run `crossjack-server restore BACKUP`. To go on without the earlier jobs, run "
-      "`crossjack-server repair`",
+      "the store has vanished: {} was found deleted or emptied, and has only what was stored since; stop the server, {}, and run `crossjack-server restore BACKUP`. To go on without the earlier jobs, run `crossjack-server repair`",
       database.name(), database.pick("move crossjack.db* away", "make the database anew"));
 }
 

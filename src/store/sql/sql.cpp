@@ -45,9 +45,7 @@ std::vector<Value> values_of(const DamagedRow::Key& key) {
 
 void Connection::throw_corruption(std::string_view cause) const {
   const std::string message = fmt::format(
-      "{} is damaged: {}; stop the server, {}, and run `crossjack-server restore BACKUP`. If only an index "
-      "is "
-      "damaged, `crossjack-server backup` can still save everything first",
+      "{} is damaged: {}; stop the server, {}, and run `crossjack-server restore BACKUP`. If only an index is damaged, `crossjack-server backup` can still save everything first",
       name_, cause, pick("move crossjack.db* away", "make the database anew"));
   damage_->set_corruption(message);
   throw Corruption("{}", message);

@@ -63,10 +63,11 @@ void add_job_options(CLI::App& app, Order& order, Typed& typed) {
   app.add_option("-r,--partition", order.origins.partitions, "Only these partitions")
       ->type_name("LIST")
       ->delimiter(',');
-  CLI::Option* from = app.add_option("--from", typed.from,
-                                     "Read saved output of `sacct -P`, `sacct --json` or `condor_history "
-                                     "-json`; one file or several, and - is the standard input")
-                          ->type_name("FILE");
+  CLI::Option* from =
+      app.add_option(
+             "--from", typed.from,
+             "Read saved output of `sacct -P`, `sacct --json` or `condor_history -json`; one file or several, and - is the standard input")
+          ->type_name("FILE");
   app.add_flag("--assume-whole", order.origins.files_cover_period,
                "Take the files to hold every job of the period, where their jobs' times do not show it")
       ->needs(from);
@@ -103,8 +104,7 @@ std::string usual_config() {
        {fs::path(program_invocation_name).replace_filename("config.yaml"), fs::path("config.yaml"), own})
     if (fs::exists(path)) return path;
   throw Error(
-      "there is no config.yaml beside this program or in this directory, and no {}; name one with "
-      "--config-file",
+      "there is no config.yaml beside this program or in this directory, and no {}; name one with --config-file",
       own.string());
 }
 

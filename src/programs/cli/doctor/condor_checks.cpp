@@ -40,10 +40,9 @@ void check_guards(Visit& visit, condor::Schedd& schedd) {
                       fmt::format("on {}, owners cannot edit what jobs are charged by", schedd.name()));
   visit.skipped(
       "job attributes",
-      fmt::format("on {}, owners can edit their jobs' accounts and times. Unless it runs grid universe jobs, "
-                  "add `{}` to its configuration, as share/crossjack/htcondor/50-crossjack-schedd.conf "
-                  "does, and run condor_reconfig",
-                  schedd.name(), join(lines, "` and `")));
+      fmt::format(
+          "on {}, owners can edit their jobs' accounts and times. Unless it runs grid universe jobs, add `{}` to its configuration, as share/crossjack/htcondor/50-crossjack-schedd.conf does, and run condor_reconfig",
+          schedd.name(), join(lines, "` and `")));
 }
 
 void check_schedd(Visit& visit, const std::string& name) {
@@ -64,9 +63,9 @@ void check_schedd(Visit& visit, const std::string& name) {
     }
     check_guards(visit, schedd);
   } catch (const Error& error) {
-    visit.failed("HTCondor", error.what(),
-                 "put HTCondor's commands on PATH, and check that the schedd runs and that this host may "
-                 "read from it");
+    visit.failed(
+        "HTCondor", error.what(),
+        "put HTCondor's commands on PATH, and check that the schedd runs and that this host may read from it");
   }
 }
 

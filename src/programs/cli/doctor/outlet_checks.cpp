@@ -21,9 +21,9 @@ void check_series(Visit& visit, Prometheus& prometheus) {
       fmt::format("count by ({}, instance) (last_over_time(cgroup_cpu_total_seconds[1h]))", label),
       {now, now}, 1);
   if (found.empty())
-    return visit.broken("Prometheus", "it has had no cgroup_cpu_total_seconds in the last hour",
-                        "have it scrape cgroup_exporter on every node, and check again while a job runs. "
-                        "With agents, prometheus.url is not needed");
+    return visit.broken(
+        "Prometheus", "it has had no cgroup_cpu_total_seconds in the last hour",
+        "have it scrape cgroup_exporter on every node, and check again while a job runs. With agents, prometheus.url is not needed");
   std::set<std::string> clusters;
   for (const Prometheus::Series& series : found)
     if (series.labels.contains(label)) clusters.insert(series.labels.at(label));

@@ -35,18 +35,15 @@ void check_shared_key(Visit& visit, http::Client& client, Timestamp server_time)
 void check_links(Visit& visit, const views::ServerHealth& health) {
   const std::map<std::string, std::string> fixes{
       {"store",
-       "give server.data a local disk with room, which the server's user may write and no other program has "
-       "locked"},
+       "give server.data a local disk with room, which the server's user may write and no other program has locked"},
       {"sacct", fmt::format("on the server's host, put sacct on the server's PATH, and check {} and slurmdbd",
                             visit.slurm_uses_munge() ? "munged" : "sackd")},
       {"audit", "the server tries again by itself; see the check of its sacct"},
       {"records", "until that is mended, no alert is mailed and no statement sent for that time"},
       {"htcondor",
-       "on the server's host, put condor_q and condor_history on the server's PATH, and check "
-       "server.schedds"},
+       "on the server's host, put condor_q and condor_history on the server's PATH, and check server.schedds"},
       {"sacctmgr",
-       "put sacctmgr on the server's PATH; until then Slurm's coordinators and operators see only their own "
-       "jobs"},
+       "put sacctmgr on the server's PATH; until then Slurm's coordinators and operators see only their own jobs"},
       {"jobstats", "make the server's user a Slurm operator, or turn off server.write_jobstats"},
       {"export",
        "jobs are kept until they are taken; check the settings under export, and try `crossjack export`"},
@@ -75,8 +72,7 @@ void check_links(Visit& visit, const views::ServerHealth& health) {
         "agents",
         fmt::format("the agents at {} sign with another key than the server's, last {} ago",
                     join(peers, ", "), format_duration(std::max(1.0, std::round(wall_time() - latest)))),
-        "copy the server's key file there, and restart them. This line stays for two minutes after the last "
-        "refusal");
+        "copy the server's key file there, and restart them. This line stays for two minutes after the last refusal");
 }
 
 void check_audits(Visit& visit, const views::ServerHealth& health) {
@@ -108,12 +104,13 @@ void check_names(Visit& visit, const std::vector<views::AgentState>& agents) {
     if (agent.live && !visit.conf.cluster().empty() && !followed.contains(agent.cluster))
       strangers[agent.cluster].push_back(agent.node);
   for (const auto& [cluster, nodes] : strangers)
-    visit.broken("cluster names",
-                 fmt::format("the agents on {} say that their cluster is '{}', and Slurm says '{}'",
-                             some_hosts(nodes), cluster, visit.conf.cluster()),
-                 fmt::format("remove or correct agent.cluster there; or, if {} is a second cluster, list "
-                             "both in server.clusters",
-                             cluster));
+    visit.broken(
+        "cluster names",
+        fmt::format("the agents on {} say that their cluster is '{}', and Slurm says '{}'", some_hosts(nodes),
+                    cluster, visit.conf.cluster()),
+        fmt::format(
+            "remove or correct agent.cluster there; or, if {} is a second cluster, list both in server.clusters",
+            cluster));
   if (strangers.empty() && !agents.empty() && !visit.conf.cluster().empty())
     visit.good("cluster names", "the agents and Slurm agree");
 }
@@ -138,12 +135,11 @@ void check_agents(Visit& visit, const std::vector<views::AgentState>& agents) {
   for (const std::string& name : visit.conf.standing_nodes())
     if (!heard.contains(short_host_name(name))) missing.push_back(name);
   if (!missing.empty() || agents.empty())
-    visit.broken("agents",
-                 missing.empty() ? "no agent has been heard from"
-                                 : fmt::format("no agent has been heard from on {}", some_hosts(missing)),
-                 "start crossjack-agent there, with agent.server set; the server must listen on an address "
-                 "that nodes can reach. If a "
-                 "node's name to the scheduler is not its host name, set agent.node");
+    visit.broken(
+        "agents",
+        missing.empty() ? "no agent has been heard from"
+                        : fmt::format("no agent has been heard from on {}", some_hosts(missing)),
+        "start crossjack-agent there, with agent.server set; the server must listen on an address that nodes can reach. If a node's name to the scheduler is not its host name, set agent.node");
   if (!silent.empty())
     visit.broken("agents", fmt::format("the agents on {} have gone silent", some_hosts(silent)),
                  "if those nodes are up, see `journalctl -u crossjack-agent` there");
@@ -155,8 +151,7 @@ void check_agents(Visit& visit, const std::vector<views::AgentState>& agents) {
         "clock",
         fmt::format("the clocks of {} are more than {:.0f} s off the server's", some_hosts(skewed),
                     tolerable_skew),
-        "run chronyd or ntpd there. The server corrects for it; an agent keeps its own clock, and this "
-        "notice, until its node boots again");
+        "run chronyd or ntpd there. The server corrects for it; an agent keeps its own clock, and this notice, until its node boots again");
 }
 
 // True if that is why signing in has failed.
@@ -164,8 +159,7 @@ bool explain_missing_munge(Visit& visit, std::string_view error) {
   if (visit.slurm_uses_munge() || error.find("MUNGE") == std::string_view::npos) return false;
   visit.broken(
       "sign-in", fmt::format("Slurm uses auth/slurm, which Crossjack cannot, and {}", take_until(error, ';')),
-      "run munged, with one key, on the server's host and the login nodes; Slurm and compute nodes need no "
-      "change. Or give each user a token from `crossjack-server token`");
+      "run munged, with one key, on the server's host and the login nodes; Slurm and compute nodes need no change. Or give each user a token from `crossjack-server token`");
   return true;
 }
 
@@ -240,10 +234,9 @@ void check_server(Visit& visit) {
     }
     check_shared_key(visit, client, *time);
   } catch (const Error& error) {
-    return visit.broken("server", error.what(),
-                        "check the name and port in client.server, and client.ca_file. On the server's host, "
-                        "start crossjack-server with a server.listen that this host can reach; if it stops "
-                        "again, `journalctl -u crossjack-server` says why");
+    return visit.broken(
+        "server", error.what(),
+        "check the name and port in client.server, and client.ca_file. On the server's host, start crossjack-server with a server.listen that this host can reach; if it stops again, `journalctl -u crossjack-server` says why");
   }
   check_agents_address(visit);
   check_inside(visit);

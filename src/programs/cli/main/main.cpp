@@ -37,9 +37,9 @@ void add_source_options(CLI::App& command, SourceArguments& source, Settings::Fl
   command.add_option(cluster_names, source.cluster, "The jobs' cluster or schedd [this one]")
       ->type_name("CLUSTER");
   command
-      .add_option("--from", source.from,
-                  "Read saved output of `sacct -P`, `sacct --json`, or `condor_history` with -json or -long; "
-                  "one file or several, and - is the standard input")
+      .add_option(
+          "--from", source.from,
+          "Read saved output of `sacct -P`, `sacct --json`, or `condor_history` with -json or -long; one file or several, and - is the standard input")
       ->type_name("FILE")
       ->allow_extra_args(false);
   source.add_to(command);

@@ -14,8 +14,7 @@ int web_command(const WebArguments& arguments, const Settings& settings) {
   ServerLink server(settings);
   if (!server.is_set())
     throw Error(
-        "the portal needs a server, and none is set in CROSSJACK_SERVER or client.server; without one, "
-        "`crossjack job ID --html FILE` writes a job's page");
+        "the portal needs a server, and none is set in CROSSJACK_SERVER or client.server; without one, `crossjack job ID --html FILE` writes a job's page");
   const views::SignInLink link = views::link_from_json(server.ask("/api/v1/links", "POST"));
   const http::Url portal =
       http::parse_url(link.portal_url.empty() ? settings.text("client.server") : link.portal_url);

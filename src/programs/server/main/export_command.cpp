@@ -115,8 +115,7 @@ int print_documents(const ExportArguments& arguments, const Settings& settings,
 int send_documents(const ExportArguments& arguments, const Settings& settings, const ExportOptions& options) {
   if (!options.is_on())
     throw UsageError(
-        "export is off; set export.gracc_url or export.bulk_url to send jobs, or see what would be sent with "
-        "--print gracc or --print bulk");
+        "export is off; set export.gracc_url or export.bulk_url to send jobs, or see what would be sent with --print gracc or --print bulk");
   const Reporter reporter(settings, carbon_archive_in(settings));
   StoredJobs jobs(store_to_export(arguments, settings), settings, reporter);
   Importer importer(*jobs.store);

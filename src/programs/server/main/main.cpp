@@ -85,9 +85,9 @@ void add_store_options(CLI::App& command, Settings::Flags& flags, std::string_vi
 
 void add_import_options(CLI::App& import, ImportArguments& arguments, Settings::Flags& flags) {
   import
-      .add_option("FILE,--from", arguments.files,
-                  "Saved output of `sacct -P`, `sacct --json` or `condor_history -json`, gzipped or not; - "
-                  "is the standard input")
+      .add_option(
+          "FILE,--from", arguments.files,
+          "Saved output of `sacct -P`, `sacct --json` or `condor_history -json`, gzipped or not; - is the standard input")
       ->type_name("");
   import
       .add_option("-S,--starttime", arguments.start,
@@ -121,8 +121,7 @@ int import_jobs(const ImportArguments& arguments, const Settings& settings) {
   const StorePlace place = store_in(settings);
   if (!arguments.names_data && !place.may_exist())
     throw Error(
-        "there is no database in {}; import on the server's host, or name the directory of a new one with "
-        "--data",
+        "there is no database in {}; import on the server's host, or name the directory of a new one with --data",
         place.directory);
   const auto store = open_store(place, StoreUse::importing);
   Importer importer(*store);
@@ -153,9 +152,9 @@ void add_export_options(CLI::App& command, ExportArguments& arguments, Settings:
       ->type_name("refused|all")
       ->excludes(print);
   command
-      .add_option("--from", arguments.from,
-                  "A scheduler's saved output, which is imported first unless it is only printed; one file "
-                  "or several, and - is the standard input")
+      .add_option(
+          "--from", arguments.from,
+          "A scheduler's saved output, which is imported first unless it is only printed; one file or several, and - is the standard input")
       ->type_name("FILE");
   add_store_options(command, flags, "; --from makes a database if it has none");
   command.add_option("-M,--cluster", arguments.cluster, "The cluster of records that name none [this one]")
