@@ -9,7 +9,7 @@ CPP_FILES = $(shell find src include tests bench examples demo deploy -name '*.c
 # Slurm is installed only where the lab can run, and never on a machine that has a Slurm set up.
 LAB = $(shell [ "$$(id -u)" = 0 ] && [ -e /sys/fs/cgroup/cpuacct/cpuacct.usage ] && [ ! -e /etc/slurm/slurm.conf ] && echo lab)
 
-.PHONY: all run demo pictures web-tools test test-full test-sanitize test-qemu test-programs nvml-header condor-tree slurm-tree check-gpu bench bench-portable backtest lint format docs clean
+.PHONY: all run demo pictures web-tools quick golden test test-full test-sanitize test-qemu test-programs nvml-header condor-tree slurm-tree check-gpu bench bench-portable backtest lint format docs clean
 
 all:
 	@scripts/install-packages $(if $(AGENT_ONLY),agent,build)
@@ -86,6 +86,15 @@ else
 	$(PYTEST) tests/system -m "exact and not long"
 	$(PYTEST) tests/browser tests/lab -m "not long"
 endif
+
+quick:
+	@scripts/install-packages build test
+	@[ -e $(BUILD)/quick/build.ninja ] || cmake -S . -B $(BUILD)/quick -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None $(CMAKE_FLAGS)
+	@cmake --build $(BUILD)/quick -j $$(nproc) --target unit-tests
+	$(BUILD)/quick/tools/unit-tests --gtest_brief=1 --gtest_filter='$(or $(UNIT),*)'
+
+golden: test-programs
+	CROSSJACK_REWRITE_GOLDEN=1 $(PYTEST) tests/system/test_golden.py
 
 # The tests of `run` and of known jobs hold it to tolerances that instrumented programs would upset.
 # The test of a clone builds programs of its own, and stores of 100,000 jobs or more would take hours.

@@ -1,5 +1,5 @@
 """What cancellation does with its decisions. Slurm and the server are stand-ins here; lab/test_alerts.py has the
-real ones, and unit/alerts_test.cpp the decisions themselves."""
+real ones, and unit/analysis/alerts_test.cpp the decisions themselves."""
 
 import http.server
 import json
