@@ -44,7 +44,7 @@ endif()
 library(codec base/codec base ZLIB::ZLIB ${ZSTD_LIBRARY} ${NETTLE_LIBRARY})
 library(config base/config base yaml-cpp)
 library(net base/net base Boost::headers OpenSSL::SSL ${MUNGE_LIBRARY} ${NETTLE_LIBRARY})
-library(base base fmt::fmt Threads::Threads)
+library(base base Threads::Threads $<$<NOT:$<BOOL:$<TARGET_PROPERTY:HAS_OWN_FMT>>>:fmt::fmt>)
 
 library(wire model/wire model codec)
 library(json model/json model nlohmann_json::nlohmann_json)
@@ -98,7 +98,11 @@ target_include_directories(wire SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
 # The wrapper travels with grid jobs, so it needs no shared library but glibc's.
 target_compile_options(own_fmt PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fkeep-inline-functions;-fno-inline>")
-target_sources(crossjack-wrap PRIVATE $<TARGET_OBJECTS:own_fmt>)
+if(NOT CROSSJACK_PORTABLE)  # There fmt is static already.
+  set_target_properties(crossjack-wrap PROPERTIES HAS_OWN_FMT ON)
+  target_sources(crossjack-wrap PRIVATE $<TARGET_OBJECTS:own_fmt>)
+  target_include_directories(crossjack-wrap PRIVATE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+endif()
 target_link_libraries(crossjack-wrap PRIVATE -static-libstdc++ -static-libgcc)
 target_link_options(crossjack-wrap PRIVATE $<$<NOT:$<BOOL:${CROSSJACK_SANITIZE}>>:-s>)
 add_dependencies(crossjack-agent crossjack-wrap)
