@@ -1,6 +1,7 @@
 """One run of a command, bare or behind a prefix, in a session of its own, and what its surroundings see of it."""
 
 import contextlib
+import ctypes
 import os
 import re
 import select
@@ -41,6 +42,21 @@ def family_of(pid):
     for member in family:
         family += [child for child, parent in parents.items() if parent == member]
     return family
+
+
+@contextlib.contextmanager
+def held(pids):
+    """Keeps these processes from running, by ptrace, so that no signal wakes them."""
+    seize, interrupt, detach = 0x4206, 0x4207, 17
+    ptrace = ctypes.CDLL(None).ptrace
+    for pid in pids:
+        assert ptrace(seize, pid, None, None) == ptrace(interrupt, pid, None, None) == 0
+        os.waitpid(pid, 0)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            ptrace(detach, pid, None, None)
 
 
 class Stream:

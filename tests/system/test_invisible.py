@@ -2,19 +2,21 @@
 
 import ctypes
 import fcntl
+import itertools
 import os
 import re
 import resource
 import shlex
 import signal
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from stand_in_starter import Starter
 from support import CLI, REPOSITORY, WRAP, need, output_of
-from trial import PYTHON, Trial, family_of, state_once
+from trial import PYTHON, Trial, family_of, held, state_once
 
 WAYS = {"bare": [], "run": [CLI, "run", "--"], "wrapper": [WRAP, "--"], "exec": [WRAP, "--exec", "--"]}
 BOTH = ("member", "leader")
@@ -104,6 +106,28 @@ def hearing(send):
 case("signals to the group", ONCE_EACH, hearing(lambda trial, number: os.killpg(trial.group, number)), BOTH)
 # Parents come last, so that a pause of this test's cannot pass for the end of the round.
 case("signals to each process", ONCE_EACH, hearing(lambda t, n: t.kill_each(family_of(t.pid)[::-1], n)), BOTH)
+
+
+def overtaking(first, second):
+    """The kernel discards the first while it is pending, as it is for a witness that waits for a CPU."""
+
+    def steps(trial):
+        listen(trial)
+        heard = []
+        witnesses = [pid for pid in family_of(trial.pid) if b"witness" in Path(f"/proc/{pid}/comm").read_bytes()]
+        with held(witnesses):
+            for number in (first, second):
+                os.killpg(trial.group, number)
+                heard += [trial.output.line(), trial.output.line()]
+                time.sleep(0.05)
+        return all_heard(trial, heard)
+
+    return steps
+
+
+for pair in itertools.permutations((signal.SIGTSTP, signal.SIGCONT)):
+    once_each = sorted(f"{who}{int(number)}" for who in ("", "child ") for number in pair)
+    case(f"{pair[0].name} and at once {pair[1].name} to the group", once_each, overtaking(*pair))
 
 
 @expecting([f"{RT}"] * 6 + [f"child {RT}"] * 3, BOTH)

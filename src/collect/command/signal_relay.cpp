@@ -25,6 +25,8 @@ bool is_one_of(int signal, std::initializer_list<int> signals) {
   return std::find(signals.begin(), signals.end(), signal) != signals.end();
 }
 
+bool is_stop_signal(int signal) { return is_one_of(signal, {SIGTSTP, SIGTTIN, SIGTTOU}); }
+
 void send_signal(pid_t pid, int signal, int code, void* value) {
   if (code == SI_QUEUE) {
     ::sigqueue(pid, signal, {.sival_ptr = value});
@@ -94,6 +96,18 @@ bool SignalRelay::is_due(const Received& received) const {
          (age >= wait_for_witnesses && state_of_process(received.signal.sender) != 'R');
 }
 
+// The kernel discards a pending stop signal when SIGCONT comes, and the reverse. So a witness that got the
+// later of such a pair may have lost the earlier. Passing the earlier on would then undo the later for the
+// command.
+bool SignalRelay::may_have_missed(const Witness& witness, int signal) const {
+  return std::ranges::any_of(queue_, [&](const Received& later) {
+    const int next = later.signal.number;
+    const bool discards =
+        signal == SIGCONT ? is_stop_signal(next) : next == SIGCONT && is_stop_signal(signal);
+    return discards && witness.has_seen(later.signal);
+  });
+}
+
 void SignalRelay::pass_on(const Received& received) {
   const int number = received.signal.number;
   // Repeats of an ordinary signal merge while it is pending, so a witness may have counted more than we.
@@ -102,8 +116,11 @@ void SignalRelay::pass_on(const Received& received) {
                        });
   const bool from_terminal =
       received.code == SI_KERNEL && is_one_of(number, {SIGINT, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH});
-  const bool to_group = in_group_.take(received.signal, is_last) || from_terminal;
-  const bool to_each = outside_group_ && outside_group_->take(received.signal, is_last);
+  const auto reached = [&](Witness& witness) {
+    return witness.take(received.signal, is_last) || may_have_missed(witness, number);
+  };
+  const bool to_group = reached(in_group_) || from_terminal;
+  const bool to_each = outside_group_ && reached(*outside_group_);
   if (number == SIGCONT) job_control_.pass_terminal_on();
 
   if (to_each) return;

@@ -54,6 +54,7 @@ class SignalRelay {
   void read_signals();
   [[nodiscard]] Sender who_is(pid_t pid) const;
   [[nodiscard]] bool is_due(const Received& received) const;
+  [[nodiscard]] bool may_have_missed(const Witness& witness, int signal) const;
   void pass_on(const Received& received);
   void pass_on_queue(bool all);
 

@@ -117,6 +117,10 @@ void Witness::announce_stop() const {
   ::send(channel_.get(), &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
+bool Witness::has_seen(SentSignal signal) const {
+  return std::any_of(seen_.begin(), seen_.end(), [&](const Seen& seen) { return seen.signal == signal; });
+}
+
 bool Witness::take(SentSignal signal, bool all) {
   const auto is_same = [&](const Seen& seen) { return seen.signal == signal; };
   if (all) return std::erase_if(seen_, is_same) > 0;

@@ -51,6 +51,7 @@ class Witness {
   // Says that the command has stopped, and that we are about to. The next catch_up() ends that.
   void announce_stop() const;
 
+  [[nodiscard]] bool has_seen(SentSignal signal) const;
   // Whether it got this signal. Each one counts once, or with `all`, so do its repeats.
   bool take(SentSignal signal, bool all);
   // Forgets the signals that came to it alone.
