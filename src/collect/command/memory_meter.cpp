@@ -13,6 +13,10 @@ constexpr Seconds longest_walk = 0.5;
 constexpr double negligible_share = 0.02;
 constexpr std::uint64_t negligible_faults = 8;
 
+std::optional<ProcessMemory> memory_of_process(const Dir& proc, pid_t pid) {
+  return parse_process_memory(proc.read(fmt::format("{}/status", pid)).value_or(""));
+}
+
 }  // namespace
 
 bool MemoryMeter::read_changed(const Dir& proc, const ProcessSet& processes, std::vector<Spike>& spikes) {
@@ -26,8 +30,7 @@ bool MemoryMeter::read_changed(const Dir& proc, const ProcessSet& processes, std
         seen.resident_bytes == process.stat.resident_bytes)
       continue;
     changed = true;
-    const auto memory =
-        parse_process_memory(proc.read(fmt::format("{}/status", pid)).value_or("")).value_or(ProcessMemory{});
+    const auto memory = memory_of_process(proc, pid).value_or(ProcessMemory{});
     const Bytes most_mapped = std::max(seen.most_mapped, memory.mapped);
     const Bytes highest = memory.high_water - most_mapped;
     if (memory.high_water > seen.memory.high_water && highest > std::max(memory.used, seen.memory.used))
@@ -40,7 +43,7 @@ bool MemoryMeter::read_changed(const Dir& proc, const ProcessSet& processes, std
 
 MemoryMeter::Total MemoryMeter::walk(const Dir& proc, Timestamp now) {
   const Seconds began = uptime();
-  Bytes divided = 0;
+  std::map<pid_t, Bytes> shares;
   Bytes in_full = 0;
   Bytes largest = 0;
   Bytes all = 0;
@@ -52,10 +55,18 @@ MemoryMeter::Total MemoryMeter::walk(const Dir& proc, Timestamp now) {
     const bool may_walk = seen.resident_bytes < largest_to_walk && uptime() - began < longest_walk;
     const auto text = may_walk ? proc.read(fmt::format("{}/smaps_rollup", pid)) : std::nullopt;
     if (const Figure share = parse_proportional_memory(text.value_or(""))) {
-      divided += *share;
-    } else if (!may_walk || parse_process_memory(proc.read(fmt::format("{}/status", pid)).value_or(""))) {
+      shares[pid] = *share;
+    } else if (!may_walk || memory_of_process(proc, pid)) {
       in_full += used;  // Unless it has just ended, and left its pages to the others.
     }
+  }
+  // Pages that a process has given up meanwhile were counted again in the shares of those that were read
+  // later.
+  Bytes divided = 0;
+  for (const auto& [pid, share] : shares) {
+    const Bytes given_up =
+        seen_[pid].memory.used - memory_of_process(proc, pid).value_or(ProcessMemory{}).used;
+    divided += share - std::clamp(given_up, 0.0, share);
   }
   budget_.spend(uptime() - began, now);
   const Bytes used = divided + in_full;
