@@ -6,7 +6,6 @@ a generator that yields until it is over, so that several go on at once.
 
 import collections
 import errno
-import glob
 import itertools
 import os
 import random
@@ -21,7 +20,7 @@ from agent_state import finished_in_journal, spooled
 from busy_site import BusySite, Node, Server
 from relay import Relay
 from services import Postgres, Redis
-from support import MIB, need, output_of, run, write_key
+from support import MIB, faketime_variables, need, output_of, run, write_key
 
 # After so many samples in /metrics, one was surely both begun and written with room on the disk.
 SAMPLES_TO_SETTLE = 3
@@ -58,14 +57,9 @@ class Clock:
     """The wall clock of one program, by libfaketime."""
 
     def __init__(self, place, offset=0):
-        library = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-        need(library, "faketime")
         self.file = place / "clock"
         self.set(offset)
-        self.environment = {
-            "LD_PRELOAD": library[0], "FAKETIME_TIMESTAMP_FILE": str(self.file), "FAKETIME_NO_CACHE": "1",
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1", "NO_FAKE_STAT": "1",
-        }  # fmt: skip
+        self.environment = faketime_variables(FAKETIME_TIMESTAMP_FILE=str(self.file), FAKETIME_NO_CACHE="1")
 
     def set(self, offset):
         self.file.with_suffix(".new").write_text(f"{offset:+d}\n")

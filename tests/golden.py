@@ -1,6 +1,5 @@
 """Transcripts of commands and routes, made at a frozen time, to compare with those kept in tests/data/golden."""
 
-import glob
 import hashlib
 import json
 import os
@@ -8,7 +7,7 @@ import re
 import shlex
 import time
 
-from support import BUILD, REPOSITORY, need, run
+from support import BUILD, REPOSITORY, faketime_variables, run
 
 NOW = 1773057600  # Monday 2026-03-09, 12:00 UTC.
 KEPT = REPOSITORY / "tests/data/golden"
@@ -18,12 +17,8 @@ LINES_KEPT, COLUMNS_KEPT = 60, 160
 
 def frozen_clock():
     """The variables under which a program's wall clock stands at NOW."""
-    library = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    need(library, "faketime")
-    return {
-        "LD_PRELOAD": library[0], "FAKETIME": time.strftime("%F %T", time.gmtime(NOW)), "TZ": "UTC",
-        "FAKETIME_DONT_FAKE_MONOTONIC": "1", "NO_FAKE_STAT": "1", "ASAN_OPTIONS": "verify_asan_link_order=0",
-    }  # fmt: skip
+    now = time.strftime("%F %T", time.gmtime(NOW))
+    return faketime_variables(FAKETIME=now, TZ="UTC", ASAN_OPTIONS="verify_asan_link_order=0")
 
 
 def steady(text):

@@ -1,6 +1,5 @@
 """The Slurm lab with a back-dated history in its slurmdbd, and hundreds of users and accounts."""
 
-import glob
 import json
 import os
 import shutil
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from slurm_history import FIRST_UID, sql_of
 from slurm_lab import URL, Lab, what_is_missing
-from support import need, output_of, run, wait_for
+from support import faketime_variables, need, output_of, run, wait_for
 
 TREE = Path(os.environ.get("SLURM_TREE", "/opt/slurm-tree"))
 PRIVATE = "PrivateData=accounts,events,jobs,usage,users\nMaxQueryTimeRange=7-0\n"
@@ -89,7 +88,5 @@ class HistoryLab(Lab):
 def shifted(clock):
     if clock is None:
         return []
-    library = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    need(library, "faketime")
-    offset = f"FAKETIME={int(clock - time.time()):+d}"
-    return [f"LD_PRELOAD={library[0]}", offset, "FAKETIME_DONT_FAKE_MONOTONIC=1", "NO_FAKE_STAT=1"]
+    variables = faketime_variables(FAKETIME=f"{int(clock - time.time()):+d}")
+    return [f"{name}={value}" for name, value in variables.items()]

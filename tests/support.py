@@ -1,5 +1,6 @@
 """What the system tests, the lab tests and the benchmarks share."""
 
+import glob
 import json
 import os
 import re
@@ -27,6 +28,13 @@ def need(present, what):
     """In CI a missing component fails. Elsewhere the test is left out, and the summary says why."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def faketime_variables(**more):
+    """Those under which libfaketime sets a program's wall clock, and leaves its other clocks and files' times."""
+    library = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
+    need(library, "faketime")
+    return {"LD_PRELOAD": library[0], "FAKETIME_DONT_FAKE_MONOTONIC": "1", "NO_FAKE_STAT": "1", **more}
 
 
 def public_data(name):
