@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: Crossjack
   version: "1"
-  description: Keys are only ever added. Units are in the names, ratios run from 0 to 1, and unknown is null. report.md defines the figures.
+  description: Keys are only ever added. Units are in the names, ratios run from 0 to 1, and unknown is null. users/report.md defines the figures.
 security: [{munge: []}, {token: []}, {session: []}]
 paths:
   /healthz:
@@ -17,7 +17,7 @@ paths:
     get:
       summary: For Prometheus, each cluster's totals and the server's health. It names no job or user.
       security: []
-      responses: {"200": {description: See prometheus.md, content: {text/plain: {}}}}
+      responses: {"200": {description: See admins/prometheus.md, content: {text/plain: {}}}}
   /api/v1/jobs:
     get:
       summary: The jobs that the caller may see, newest first, one for each array task
@@ -65,7 +65,7 @@ paths:
         default: *error
   /api/v1/listings:
     get:
-      summary: A line for each job that the caller may see, with an array as one. portal.md says how fresh they are.
+      summary: A line for each job that the caller may see, with an array as one. users/portal.md says how fresh they are.
       parameters:
         - &cluster {name: cluster, in: query, schema: {type: string}}
         - &account {name: account, in: query, schema: {type: string}}
@@ -163,7 +163,7 @@ paths:
                 required: [time, alerts]
                 properties:
                   time: {type: [number, "null"], description: When it was saved; null without that setting}
-                  alerts: {type: object, description: See alerts.md, additionalProperties: {type: array, items: {type: object}}}
+                  alerts: {type: object, description: See admins/alerts.md, additionalProperties: {type: array, items: {type: object}}}
         default: *error
   /api/v1/links:
     post:
@@ -212,7 +212,7 @@ paths:
       responses: *cookie
   /api/v1/live:
     get:
-      summary: The running jobs that the caller may see, without their nodes. live.md defines the figures.
+      summary: The running jobs that the caller may see, without their nodes. users/live.md defines the figures.
       parameters:
         - {name: cluster, in: query, schema: {type: string}}
         - {name: user, in: query, schema: {type: string}}
@@ -274,7 +274,7 @@ paths:
         default: *error
   /api/v1/agent/messages:
     post:
-      summary: For agents; see architecture.md
+      summary: For agents; see contributors/architecture.md
       security: [{siteKey: []}]
       requestBody: {content: {application/x-protobuf: {}}}
       responses:
@@ -375,7 +375,7 @@ components:
         timeline: {oneOf: [{type: "null"}, {$ref: "#/components/schemas/Timeline"}]}
         rooflines:
           type: array
-          description: Only where there is one; see roofline.md
+          description: Only where there is one; see users/roofline.md
           items:
             type: object
             additionalProperties: false
@@ -392,7 +392,7 @@ components:
               svg: {type: string, description: Not in a summary}
         parts: {type: array, items: {$ref: "#/components/schemas/Job"}}
         runs: {type: array, items: {$ref: "#/components/schemas/Job"}}
-    Rating: {enum: [good, fair, wasteful, failed, unrated], description: The verdict in a word; see portal.md}
+    Rating: {enum: [good, fair, wasteful, failed, unrated], description: The verdict in a word; see users/portal.md}
     Amounts:
       type: object
       description: Each share, and what is idle or unused, is of the measured hours

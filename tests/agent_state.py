@@ -1,4 +1,4 @@
-"""Reads an agent's spool and journal without its code; docs/architecture.md has their formats."""
+"""Reads an agent's spool and journal without its code; docs/contributors/architecture.md has their formats."""
 
 import ctypes
 import struct

@@ -1,11 +1,11 @@
-"""The commands of docs/install.md, for the tests that follow it word for word."""
+"""The commands of docs/admins/install.md, for the tests that follow it word for word."""
 
 import re
 import textwrap
 
 from support import REPOSITORY
 
-PAGE = (REPOSITORY / "docs/install.md").read_text()
+PAGE = (REPOSITORY / "docs/admins/install.md").read_text()
 STEPS = {title: textwrap.dedent(lines) for title, lines in re.findall(r"(?m)^### \d\. (.*)\n\n((?:    .*\n)+)", PAGE)}
 
 

@@ -1,5 +1,5 @@
 # /etc/crossjack/alerts.yaml. With no entries, `crossjack alerts --all` goes by usual limits.
-# docs/alerts.md lists every key.
+# docs/admins/alerts.md lists every key.
 violation-logs-path: /var/lib/crossjack-alerts
 sender: HPC Support <hpc@example.org>
 email-domain-name: "@example.org"

@@ -1,4 +1,4 @@
-"""What Slurm jobs really used, from a Crossjack server. See docs/python.md."""
+"""What Slurm jobs really used, from a Crossjack server. See docs/users/python.md."""
 
 from .client import Client, CrossjackError
 from .regions import region

@@ -1,4 +1,4 @@
-"""Marks parts of a program for `crossjack roofline`. See docs/roofline.md."""
+"""Marks parts of a program for `crossjack roofline`. See docs/users/roofline.md."""
 
 import os
 import socket

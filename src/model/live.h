@@ -5,7 +5,7 @@
 
 #include "model/node_usage.h"
 
-// What jobs are using at this moment. docs/live.md defines each figure.
+// What jobs are using at this moment. docs/users/live.md defines each figure.
 
 namespace crossjack {
 

@@ -8,7 +8,7 @@
 #include "model/job.h"
 #include "model/roofline.h"
 
-// All that is said of a job. Views only format it. docs/report.md defines each figure.
+// All that is said of a job. Views only format it. docs/users/report.md defines each figure.
 
 namespace crossjack {
 

@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 
-// Where work stands against what the hardware can do. docs/roofline.md defines each figure.
+// Where work stands against what the hardware can do. docs/users/roofline.md defines each figure.
 
 namespace crossjack {
 

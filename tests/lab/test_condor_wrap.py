@@ -106,7 +106,7 @@ def test_a_job_that_cannot_start_ends_once_and_can_be_held_as_without_the_wrappe
     (ad,) = pool.history(pool.submit("executable = /lab/bin/late"))
     assert (ad["ExitCode"], ad["NumJobStarts"], ad["ChirpCrossjackStartError"]) == (127, 1, reason)
 
-    manual = (REPOSITORY / "docs/htcondor-measuring.md").read_text()
+    manual = (REPOSITORY / "docs/users/htcondor-wrapper.md").read_text()
     (id,) = pool.submit("executable = /lab/bin/late\n" + "".join(re.findall(r" +on_exit_hold.*\n", manual)))
     assert pool.queued_when(id, lambda ad: ad["JobStatus"] == 5, "the hold")["HoldReason"] == reason
     pool.script("late", "true")

@@ -1,4 +1,4 @@
-"""docs/install.md, word for word, on the Slurm lab."""
+"""docs/admins/install.md, word for word, on the Slurm lab."""
 
 import json
 import re

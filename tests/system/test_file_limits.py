@@ -1,4 +1,4 @@
-"""Files past the limits of docs/limits.md are refused with their cause, within a cap on memory and CPU time."""
+"""Files past the limits of docs/admins/limits.md are refused with their cause, within a cap on memory and CPU time."""
 
 import base64
 import gzip

@@ -490,5 +490,5 @@ def test_it_goes_as_it_does_bare(starter, tmp_path, steps, placement, wanted):
 
 
 def test_the_manual_lists_the_differences():
-    section = (REPOSITORY / "docs/run.md").read_text().partition("## What differs")[2].partition("\n## ")[0]
+    section = (REPOSITORY / "docs/users/run.md").read_text().partition("## What differs")[2].partition("\n## ")[0]
     assert re.findall(r"^\| ([^|]+) \|", section, re.M)[1:] == UNAVOIDABLE

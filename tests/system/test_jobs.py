@@ -157,7 +157,7 @@ def test_import_shows_its_progress_on_a_terminal(tmp_path):
 
 def test_the_manuals_site_settings_work(saved, tmp_path, monkeypatch):
     (tmp_path / "config.yaml").write_text(
-        (REPOSITORY / "docs/site.md").read_text().split("```")[1].removeprefix("yaml")
+        (REPOSITORY / "docs/admins/site.md").read_text().split("```")[1].removeprefix("yaml")
     )
     monkeypatch.setenv("CROSSJACK_CONFIG", str(tmp_path / "config.yaml"))
     text = output_of(CLI, "job", "--from", save(saved, rows(1, QOS="debug", TotalCPU="01:00:00")))

@@ -1,4 +1,4 @@
-"""The steps of docs/security.md, on two servers and two nodes whose jobs go on ending."""
+"""The steps of docs/admins/security.md, on two servers and two nodes whose jobs go on ending."""
 
 import json
 import os
@@ -62,7 +62,7 @@ def is_named_as_old(server, token):
 
 
 def test_a_new_key_refuses_no_node_and_loses_no_job(tmp_path):
-    assert SWITCH in (REPOSITORY / "docs/security.md").read_text()
+    assert SWITCH in (REPOSITORY / "docs/admins/security.md").read_text()
     with ExitStack() as stack:
         site = TwoOfEach(tmp_path, stack)
         (first, second), new_key = site.servers, write_key(tmp_path / "new")

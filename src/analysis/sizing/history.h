@@ -6,7 +6,7 @@
 
 #include "analysis/findings/rule.h"
 
-// One request that fits many runs. docs/advise.md has the method and its record.
+// One request that fits many runs. docs/users/size-a-request.md has the method and its record.
 
 namespace crossjack {
 

@@ -14,7 +14,7 @@
 namespace crossjack {
 
 // A command that runs as our child, so that we can count what it uses and report before our caller goes on.
-// To that caller, our pid behaves as the command's would; docs/run.md lists the exceptions. Its orphans
+// To that caller, our pid behaves as the command's would; docs/users/run.md lists the exceptions. Its orphans
 // become our children. From its start on, signals are blocked in this process.
 class ChildCommand {
  public:

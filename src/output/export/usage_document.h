@@ -6,7 +6,7 @@
 
 #include "model/report.h"
 
-// An ended run for other people's accounting. docs/export.md lists the fields.
+// An ended run for other people's accounting. docs/admins/export.md lists the fields.
 
 namespace crossjack::views {
 

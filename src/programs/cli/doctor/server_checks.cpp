@@ -207,7 +207,7 @@ void check_server(Visit& visit) {
       url.empty() && ::access(data.c_str(), F_OK) == 0)
     return visit.broken(
         "server", fmt::format("a server has run here, in {}, but no command would ask it", data),
-        "set client.server, agent.server and server.listen, as the manual's install.md shows");
+        "set client.server, agent.server and server.listen, as the manual's admins/install.md shows");
   if (url.empty())
     return visit.settings.text("agent.server").empty()
                ? visit.skipped("server",

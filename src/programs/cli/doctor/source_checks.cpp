@@ -18,7 +18,7 @@ void check_carbon(Visit& visit) {
     visit.good("CO2", fmt::format("there are figures from {} to {}", local_minute(series->begin()->first),
                                   local_minute(series->rbegin()->first)));
   } catch (const Error& error) {
-    visit.failed("CO2", error.what(), "see docs/energy.md for the forms that are read");
+    visit.failed("CO2", error.what(), "see docs/admins/energy.md for the forms that are read");
   }
 }
 
