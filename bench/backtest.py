@@ -1,4 +1,4 @@
-"""How the advice of `crossjack advise` would have fared. docs/users/size-a-request.md has the method and the figures."""
+"""How the advice of `crossjack advise` would have fared. docs/contributors/backtest.md has the method and figures."""
 
 import csv
 import os

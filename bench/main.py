@@ -1,4 +1,4 @@
-"""Runs the benchmarks that are named, or all, and prints a Markdown table. docs/contributors/performance.md has the method."""
+"""Runs the named benchmarks, or all, and prints a Markdown table. docs/contributors/performance.md has the method."""
 
 import sys
 

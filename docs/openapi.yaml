@@ -392,7 +392,7 @@ components:
               svg: {type: string, description: Not in a summary}
         parts: {type: array, items: {$ref: "#/components/schemas/Job"}}
         runs: {type: array, items: {$ref: "#/components/schemas/Job"}}
-    Rating: {enum: [good, fair, wasteful, failed, unrated], description: The verdict in a word; see users/portal.md}
+    Rating: {enum: [good, fair, wasteful, failed, unrated], description: The verdict in a word; see users/report.md}
     Amounts:
       type: object
       description: Each share, and what is idle or unused, is of the measured hours

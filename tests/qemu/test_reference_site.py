@@ -115,7 +115,7 @@ class TestSlurmsDefaults:
 
 class TestTheUnitsAllow:
     def test_the_hook_and_the_mail(self, site):
-        mail = re.search(r"MailProg=\S+", (REPOSITORY / "docs/admins/site.md").read_text())[0]
+        mail = re.search(r"MailProg=\S+", (REPOSITORY / "docs/admins/tell-users.md").read_text())[0]
         site.monitor.write("/usr/sbin/sendmail", "#!/bin/sh\ncat >>/var/tmp/mail\n", mode="755")
         site.configure_slurm(ACCOUNTING, quoted("TaskEpilog="), mail)
         id = site.submit("load cpu 1", "--mail-type=END")
@@ -136,7 +136,7 @@ class TestTheUnitsAllow:
         assert report["energy"]["watt_hours"] * 3600 / report["elapsed_seconds"] == pytest.approx(100, rel=0.3)
 
     def test_backup_and_restore(self, site):
-        page = (REPOSITORY / "docs/admins/large-sites.md").read_text()
+        page = (REPOSITORY / "docs/admins/backups.md").read_text()
         backup, restore = re.findall(r"(?m)^    (runuser -u crossjack -- crossjack-server (?:backup|restore)) ", page)
         before = site.whole_report(1)
         site.monitor.shell(f"""install -d -o crossjack /backup; cd /; {backup} /backup/site.db

@@ -125,7 +125,7 @@ def test_redis_serves_top_with_no_server_and_is_whole_again_after_a_flush_or_res
 
 
 def test_the_manuals_redis_users_work_and_a_wrong_password_is_named(site):
-    users = re.findall(r"^    (user .*)", (REPOSITORY / "docs/users/live.md").read_text(), re.M)
+    users = re.findall(r"^    (user .*)", (REPOSITORY / "docs/admins/redis.md").read_text(), re.M)
     (site.place / "password").write_text("AGENT_PASSWORD\n")
     with Redis(site.place, settings="\n".join(["requirepass plain", *users])) as redis:
         address = redis.url.removeprefix("redis://")

@@ -23,7 +23,7 @@ def seconds(text):
 
 @pytest.fixture
 def groningen():
-    """Each job that the site's own tool reported on, beside our report. docs/users/records.md explains the differences."""
+    """Each job that the site's own tool reported on, beside our report. docs/users/records.md has the differences."""
     folder = public_data("sacct-groningen")
     table = list(csv.DictReader((folder / "expected.tsv").read_text().splitlines(), delimiter="\t"))
     options = ("--columns", (folder / "sacct.columns").read_text(), "--time-zone", "Europe/Amsterdam")

@@ -1,4 +1,4 @@
-# Copy this folder to /var/www/ood/apps/sys/, with your server's name for `monitor`. docs/users/portal.md has the rest.
+# Copy this folder to /var/www/ood/apps/sys/, with your server's name for `monitor`. docs/admins/portal.md has the rest.
 name: Job Efficiency
 category: Jobs
 description: What your jobs really used, and what to change.

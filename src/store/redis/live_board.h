@@ -9,7 +9,8 @@
 
 namespace crossjack {
 
-// Live usage in Redis, laid out as docs/users/live.md says. For one thread at a time. Failures throw an Error.
+// Live usage in Redis, laid out as docs/admins/redis.md says. For one thread at a time. Failures throw an
+// Error.
 class LiveBoard {
  public:
   // With a key, what it writes is signed, and what it reads must be.

@@ -28,7 +28,7 @@ std::string_view remedy_for(std::string_view complaint) {
       complaint.starts_with("ERR AUTH"))
     return "put the right user in the URL, and the password in redis_password_file";
   if (complaint.starts_with("NOPERM"))
-    return "give this Redis user the commands and the keys crossjack:* (see docs/users/live.md)";
+    return "give this Redis user the commands and the keys crossjack:* (see docs/admins/redis.md)";
   return "see Redis's own log and settings";
 }
 
