@@ -55,7 +55,7 @@ if(NOT CROSSJACK_AGENT_ONLY)
   install(PROGRAMS ${bin}/crossjack-mail DESTINATION bin COMPONENT commands)
   install(FILES ../include/crossjack_region.h DESTINATION include COMPONENT commands)
   install(FILES alerts/alerts.yaml alerts/crossjack-alerts.cron DESTINATION share/crossjack/alerts COMPONENT commands)
-  install(DIRECTORY ../docs/ DESTINATION share/doc/crossjack COMPONENT commands)
+  install(DIRECTORY ../docs DESTINATION share/doc/crossjack COMPONENT commands)
   install(FILES ../CHANGELOG.md DESTINATION share/doc/crossjack COMPONENT commands)
   install(DIRECTORY ${manual}/commands/ DESTINATION share COMPONENT commands)
 

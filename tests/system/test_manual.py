@@ -1,4 +1,4 @@
-"""The manual's paths, and the man pages, completions and example settings that the build makes from the programs."""
+"""The manual's paths and links, and the man pages, completions and example settings that the build makes."""
 
 import gzip
 import os
@@ -8,6 +8,7 @@ import shutil
 import pytest
 from support import AGENT, BUILD, REPOSITORY, json_of, need, output_of, run
 
+DOCS = (REPOSITORY / "docs").resolve()
 MANUAL = BUILD / "manual"
 PAGES = {path.name.split(".")[0]: path for path in MANUAL.glob("*/man/*/*")}
 
@@ -85,15 +86,54 @@ def test_the_packages_have_every_path_that_the_manual_names(packaged):
             if section.startswith("Without packages"):
                 section = section.replace("/usr/local/", "/usr/")
             named |= {(path.name, found) for found in our_paths(section)}
-    assert {("gpus.md", "/usr/libexec/crossjack/gpu-prolog"), ("site.md", "/usr/bin/crossjack-mail")} <= named
+    assert {("gpus.md", "/usr/libexec/crossjack/gpu-prolog"), ("tell-users.md", "/usr/bin/crossjack-mail")} <= named
     assert {(page, path) for page, path in named if not list(packaged.glob(path.strip("/")))} == set()
 
 
 def test_the_manual_sends_no_admin_to_the_source_for_a_packaged_file(packaged):
-    pages = {path.name: path.read_text() for path in packaged.glob("usr/share/doc/crossjack/*.md")}
+    pages = {path: path.read_text() for path in (packaged / "usr/share/doc/crossjack").rglob("*.md")}
     shipped = "|".join(path.name for path in packaged.glob("usr/share/crossjack/*/")) + "|slurm|systemd"
-    del pages["development.md"], pages["architecture.md"]
-    assert [name for name, text in pages.items() if re.search(f"deploy/({shipped})", text)] == []
+    sent = {path.parent.name for path, text in pages.items() if re.search(f"deploy/({shipped})", text)}
+    assert pages and sent <= {"contributors"}
+
+
+def prose_of(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+
+
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links_of(page):
+    """The file and the anchor of each relative link."""
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose_of(page)):
+        yield (page.parent / (path or page.name)).resolve(), anchor
+
+
+def broken_links(pages):
+    return [
+        f"{page}: {target}#{anchor}"
+        for page in pages
+        for target, anchor in links_of(page)
+        if not target.exists() or (anchor and anchor not in anchors_of(target))
+    ]
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    assert broken_links([*REPOSITORY.glob("*.md"), REPOSITORY / "tests/data/README.md", *DOCS.rglob("*.md")]) == []
+
+
+def test_the_links_work_in_the_package_too(packaged):
+    pages = list((packaged / "usr/share/doc/crossjack").rglob("*.md"))
+    assert len(pages) > len(list(DOCS.rglob("*.md"))) and broken_links(pages) == []
+
+
+def test_the_index_names_every_page():
+    index = DOCS / "README.md"
+    assert set(DOCS.rglob("*.md")) - {target for target, _ in links_of(index)} == {index}
 
 
 def test_every_command_has_a_clean_page_with_all_its_flags():
