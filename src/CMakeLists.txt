@@ -50,7 +50,8 @@ library(wire model/wire model codec)
 library(json model/json model nlohmann_json::nlohmann_json)
 library(model model base)
 
-library(schedulers schedulers model codec nlohmann_json::nlohmann_json)
+library(slurm_node schedulers/slurm/node model)
+off_node(library schedulers schedulers slurm_node model codec nlohmann_json::nlohmann_json)
 
 off_node(library kernels collect/roofline/kernels)
 off_node(library roofline collect/roofline collect ${CAPSTONE_LIBRARY})
@@ -72,7 +73,7 @@ off_node(library mail output/mail output codec)
 library(output output alert_rules json)
 
 off_node(library site programs/common/site collect config net output schedulers sources ${LUA_LIBRARIES})
-library(common programs/common collect config net schedulers CLI11::CLI11)
+library(common programs/common collect config net slurm_node CLI11::CLI11)
 
 # Each program has its options and wiring in main/, and the rest in a library that tests can link.
 program(crossjack-wrap programs/wrap/main wrap)

@@ -10,7 +10,7 @@ from support import REPOSITORY, run
         ("output/text", "model/report.h", True),
         ("programs/cli", "programs/common/site/reporter.h", True),
         ("model", "output/escapes.h", False),
-        ("analysis/report", "schedulers/slurm/conf.h", False),
+        ("analysis/report", "schedulers/slurm/node/conf.h", False),
         ("programs/cli", "programs/server/api.h", False),
         ("base/os", "base/../model/run.h", False),
     ],

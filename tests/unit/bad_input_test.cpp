@@ -12,9 +12,9 @@
 #include "output/text/phrases.h"
 #include "programs/alerts/violation_file.h"
 #include "schedulers/htcondor/submit_file.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 #include "schedulers/slurm/fields.h"
-#include "schedulers/slurm/gres.h"
+#include "schedulers/slurm/node/gres.h"
 #include "sources/ldms/samples.h"
 
 namespace crossjack::test {

@@ -9,7 +9,7 @@
 #include "model/job_id.h"
 #include "model/json/live_json.h"
 #include "schedulers/scheduler.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 
 namespace crossjack {
 namespace {

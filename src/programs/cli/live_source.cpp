@@ -10,7 +10,7 @@
 #include "programs/common/site/server_link.h"
 #include "schedulers/htcondor/schedd.h"
 #include "schedulers/scheduler.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 #include "schedulers/slurm/new_job.h"
 #include "schedulers/slurm/sacct.h"
 

@@ -12,7 +12,7 @@
 #include "collect/power/redfish.h"
 #include "collect/power/sensors.h"
 #include "programs/common/energy_settings.h"
-#include "schedulers/slurm/gres.h"
+#include "schedulers/slurm/node/gres.h"
 
 namespace crossjack {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/os/clock.h"
 #include "base/os/log.h"
 #include "base/os/subprocess.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 #include "schedulers/slurm/visibility.h"
 
 namespace crossjack {

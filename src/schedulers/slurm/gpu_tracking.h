@@ -6,7 +6,7 @@
 #include <string>
 
 #include "model/run.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 
 namespace crossjack::slurm {
 

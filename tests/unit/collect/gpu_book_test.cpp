@@ -8,7 +8,7 @@
 #include "collect/gpu/dcgm.h"
 #include "model/gpu_models.h"
 #include "model/wire/usage_codec.h"
-#include "schedulers/slurm/gres.h"
+#include "schedulers/slurm/node/gres.h"
 #include "support.h"
 
 namespace crossjack::test {

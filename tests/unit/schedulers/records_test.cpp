@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/times.h"
 #include "schedulers/slurm/batch_script.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 #include "schedulers/slurm/fields.h"
 #include "schedulers/slurm/roles.h"
 #include "schedulers/slurm/sbatch_options.h"

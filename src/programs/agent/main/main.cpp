@@ -11,7 +11,7 @@
 #include "programs/common/command_line.h"
 #include "programs/common/device_settings.h"
 #include "programs/common/energy_settings.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 
 namespace crossjack {
 namespace {

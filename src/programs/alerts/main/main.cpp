@@ -8,7 +8,7 @@
 #include "programs/alerts/calendar.h"
 #include "programs/common/command_line.h"
 #include "programs/common/file_options.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 
 namespace crossjack::alerts {
 namespace {

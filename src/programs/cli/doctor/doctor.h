@@ -5,7 +5,7 @@
 
 #include "base/config/settings.h"
 #include "output/text/doctor_view.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 
 // `crossjack doctor`. It changes nothing, and contacts only what the settings name.
 

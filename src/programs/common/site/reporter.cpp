@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/net/http.h"
 #include "base/text.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 #include "sources/jobstats/js1.h"
 #include "sources/ldms/ldms_source.h"
 #include "sources/prometheus/exporter_source.h"

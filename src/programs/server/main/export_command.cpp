@@ -17,7 +17,7 @@
 #include "programs/server/main/followed.h"
 #include "programs/server/main/store_commands.h"
 #include "programs/server/stored_runs.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 
 namespace crossjack {
 namespace {

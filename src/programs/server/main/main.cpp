@@ -9,7 +9,7 @@
 #include "programs/server/main/store_commands.h"
 #include "programs/server/server.h"
 #include "schedulers/scheduler.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 
 namespace crossjack {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/job.h"
-#include "schedulers/slurm/conf_line.h"
+#include "schedulers/slurm/node/conf_line.h"
 
 namespace crossjack::slurm {
 

@@ -1,4 +1,4 @@
-#include "schedulers/slurm/conf_line.h"
+#include "schedulers/slurm/node/conf_line.h"
 
 #include "base/text.h"
 

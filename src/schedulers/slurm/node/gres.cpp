@@ -1,4 +1,4 @@
-#include "schedulers/slurm/gres.h"
+#include "schedulers/slurm/node/gres.h"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 #include "base/hostlist.h"
 #include "base/os/dir.h"
 #include "base/text.h"
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 
 namespace crossjack::slurm {
 

@@ -1,4 +1,4 @@
-#include "schedulers/slurm/conf.h"
+#include "schedulers/slurm/node/conf.h"
 
 #include <glob.h>
 
