@@ -158,7 +158,7 @@ format:
 	@clang-format-14 -i $(CPP_FILES)
 
 docs: test-programs
-	$(BUILD)/tools/print-reference >docs/reference.md
+	for page in docs/reference.md docs/users/findings.md docs/admins/alert-list.md; do $(BUILD)/tools/print-reference $$page >$$page; done
 
 .PHONY: install install-compat packages portable
 install: all

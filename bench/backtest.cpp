@@ -46,25 +46,25 @@ void replay(const Runs& jobs, const findings::Limits& limits) {
     const Report& job = *each;
     for (; ended < by_end.size() && by_end[ended]->end_time < job.submit_time; ++ended) {
       const Report& past = *by_end[ended];
-      if (past.state != "COMPLETED") continue;
+      if (past.state != JobState::completed) continue;
       raise_to(most_by_name[past.name].first, past.elapsed_seconds);
       raise_to(most_by_name[past.name].second, past.memory.fullest_node_bytes);
     }
     // What any other job would have needed is unknown.
-    if (job.state != "COMPLETED") continue;
+    if (job.state != JobState::completed) continue;
     const Report next = request_of(job);
     const Request advice = advise_from_history(next, std::span(by_end).first(ended), limits).request;
     const auto [longest, fullest] = most_by_name[job.name];
     const double cpus = job.cpu.allocated.value_or(1);
     print_case("time", "advise", job, job.time_limit_seconds, job.elapsed_seconds, advice.time_seconds, cpus);
     print_case("time", "naive", job, job.time_limit_seconds, job.elapsed_seconds, thrice(longest), cpus);
-    const double node_seconds = findings::node_count(job) * job.elapsed_seconds.value_or(0);
-    const Figure had = findings::memory_per_node(next);
+    const double node_seconds = node_count(job) * job.elapsed_seconds.value_or(0);
+    const Figure had = memory_per_node(next);
     // On fewer nodes, each would have held more.
-    const Figure for_each_node = ratio(
-        advice.memory_bytes, findings::node_count(job) / advice.nodes.value_or(findings::node_count(job)));
-    const Figure used = advice.nodes ? ratio(job.memory.peak_bytes, findings::node_count(job))
-                                     : job.memory.fullest_node_bytes;
+    const Figure for_each_node =
+        ratio(advice.memory_bytes, node_count(job) / advice.nodes.value_or(node_count(job)));
+    const Figure used =
+        advice.nodes ? ratio(job.memory.peak_bytes, node_count(job)) : job.memory.fullest_node_bytes;
     print_case("memory", "advise", job, had, used, for_each_node, node_seconds);
     print_case("memory", "naive", job, had, job.memory.fullest_node_bytes, thrice(fullest), node_seconds);
   }
@@ -74,7 +74,7 @@ void backtest(const std::vector<std::string>& arguments) {
   const Reporter reporter{Settings()};
   std::vector<Run> records;
   for (const std::string& path : std::span(arguments).subspan(1))
-    read_saved_file({path, parse_column_names(arguments.front())},
+    read_saved_file({path, split_columns(arguments.front())},
                     [&](Run&& run) { records.push_back(std::move(run)); });
   const std::vector<Report> jobs = list_of(std::move(records), {}, reporter);
   std::map<std::string, Runs> by_user;

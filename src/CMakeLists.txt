@@ -51,7 +51,8 @@ library(json model/json model nlohmann_json::nlohmann_json)
 library(model model base)
 
 library(slurm_node schedulers/slurm/node model)
-off_node(library schedulers schedulers slurm_node model codec nlohmann_json::nlohmann_json)
+library(condor_dialect schedulers/htcondor/dialect model)
+off_node(library schedulers schedulers condor_dialect slurm_node model codec config nlohmann_json::nlohmann_json)
 
 off_node(library kernels collect/roofline/kernels)
 off_node(library roofline collect/roofline collect ${CAPSTONE_LIBRARY})
@@ -61,9 +62,10 @@ library(collect collect model nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 off_node(library sources sources model codec config net nlohmann_json::nlohmann_json)
 
 library(alert_rules analysis/alerts analysis)
-library(analysis analysis model)
+library(rules analysis/findings analysis)
+library(analysis analysis model rules)
 
-off_node(library sql_store store/sql wire SQLite::SQLite3 ${CMAKE_DL_LIBS})
+off_node(library sql_store store/sql schedulers wire SQLite::SQLite3 ${CMAKE_DL_LIBS})
 library(redis_store store/redis json config net ${HIREDIS_LIBRARY})
 
 off_node(library assets output/html/assets)
@@ -72,13 +74,13 @@ off_node(library export output/export output config net sql_store)
 off_node(library mail output/mail output codec)
 library(output output alert_rules json)
 
-off_node(library site programs/common/site collect config net output schedulers sources ${LUA_LIBRARIES})
-library(common programs/common collect config net slurm_node CLI11::CLI11)
+off_node(library site programs/common/site common collect config net output schedulers sources ${LUA_LIBRARIES})
+library(common programs/common analysis collect config net slurm_node CLI11::CLI11)
 
 # Each program has its options and wiring in main/, and the rest in a library that tests can link.
 program(crossjack-wrap programs/wrap/main wrap)
 library(own_fmt programs/wrap/own_fmt fmt::fmt)
-library(wrap programs/wrap collect output)
+library(wrap programs/wrap collect condor_dialect output)
 program(crossjack-agent programs/agent/main agent common)
 library(agent programs/agent redis_store tracker wrap)
 off_node(program crossjack programs/cli/main cli assets common compat)

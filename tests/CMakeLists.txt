@@ -1,19 +1,30 @@
 find_package(GTest REQUIRED)
 
-sources_below(unit unit_sources)
-add_executable(unit-tests ${unit_sources})
+# The rules' tests are compiled apart, so that editing one is quick.
+sources_below(unit/analysis analysis_tests)
+sources_below(unit other_tests)
+add_executable(unit-tests ${analysis_tests} ${other_tests})
 target_link_libraries(unit-tests PRIVATE agent alerts cli common roofline server GTest::gmock GTest::gtest_main)
 target_include_directories(unit-tests PRIVATE unit)
-target_compile_options(unit-tests PRIVATE -O0)
+target_compile_options(unit-tests PRIVATE -Og)
 
 sources_below(fuzz fuzz_sources)
 add_executable(fuzz-parsers ${fuzz_sources})
 target_link_libraries(fuzz-parsers PRIVATE alerts common roofline server tracker wrap)
-target_compile_options(fuzz-parsers PRIVATE -O0)
+target_compile_options(fuzz-parsers PRIVATE -Og)
 if(CMAKE_BUILD_TYPE STREQUAL Fuzz)  # See fuzz/build.sh.
   target_compile_definitions(fuzz-parsers PRIVATE CROSSJACK_LIBFUZZER)
   target_link_options(fuzz-parsers PRIVATE -fsanitize=fuzzer)
 endif()
+
+# The real programs, with a third scheduler linked in.
+add_library(toy-scheduler OBJECT toy_scheduler/toy.cpp)
+target_link_libraries(toy-scheduler PRIVATE schedulers)
+foreach(program crossjack crossjack-alerts)
+  get_target_property(libraries ${program} LINK_LIBRARIES)
+  add_executable(toy-${program} $<TARGET_OBJECTS:${program}>)
+  target_link_libraries(toy-${program} PRIVATE toy-scheduler ${libraries})
+endforeach()
 
 add_executable(load tools/load.cpp)
 target_link_libraries(load PRIVATE Threads::Threads)
@@ -22,7 +33,7 @@ target_compile_options(load PRIVATE -O2 -fno-sanitize=all)
 target_link_options(load PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc)
 
 add_executable(print-reference tools/print_reference.cpp)
-target_link_libraries(print-reference PRIVATE config)
+target_link_libraries(print-reference PRIVATE alert_rules common)
 
 # It has no install rule, and not the real library's name.
 add_library(stand-in-nvml MODULE tools/stand_in_nvml.cpp)

@@ -20,7 +20,8 @@ std::vector<MeasuredRun*> unmeasured_runs(Job& job) {
   std::vector<MeasuredRun*> runs;
   for (JobPart& part : job.parts)
     for (MeasuredRun& run : part)
-      if (run.usages.empty() && run.record.started_at && !run.record.undated && !run.record.on_condor())
+      if (run.usages.empty() && run.record.started_at && !run.record.undated &&
+          !run.record.scheduler->has_slots)
         runs.push_back(&run);
   return runs;
 }

@@ -9,6 +9,8 @@
 #include <string_view>
 
 #include "base/units.h"
+#include "model/dialect.h"
+#include "model/job_state.h"
 
 // What alerts need of a run, small enough to hold a million of them.
 
@@ -41,25 +43,12 @@ struct Origin {
   std::string account;
   std::string partition;
   std::string qos;
+  const Dialect* scheduler = &no_scheduler;
 
   auto operator<=>(const Origin&) const = default;
 };
 
-// The values of both enumerations are stored, so new ones go at the end.
-enum class JobState : std::uint8_t {
-  other,
-  pending,
-  running,
-  suspended,
-  completed,
-  failed,
-  cancelled,
-  timeout,
-  out_of_memory,
-  node_fail,
-  preempted,
-  requeued
-};
+// The values are stored, so new ones go at the end.
 
 enum class FactSource : std::uint8_t { none, scheduler, measured };
 
@@ -93,8 +82,13 @@ struct JobFacts {
   float fullest_gpu_bytes = unmeasured;
   float gpu_memory_percent = unmeasured;  // The mean of the cards.
   float watt_hours = unmeasured;          // Only if a meter had a part in it.
+  // What a request is sized by, beside the figures above.
+  float tasks = unmeasured;
+  float cpu_demand = unmeasured;  // The CPUs that it could have kept busy, between an idle start and tail.
+  float peak_busy_cpus = unmeasured;
+  float swap_bytes = unmeasured;
 
-  JobState state = JobState::other;
+  JobState state = JobState::none;
   FactSource source = FactSource::none;
 
   [[nodiscard]] double hours() const { return elapsed / hour; }

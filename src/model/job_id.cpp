@@ -1,8 +1,8 @@
 #include "model/job_id.h"
 
-#include <cstdint>
 #include <tuple>
 
+#include <cstdint>
 #include "base/error.h"
 #include "base/text.h"
 
@@ -13,25 +13,13 @@ bool is_sluid(std::string_view text) {
          text.find_first_not_of("0123456789ABCDEFGHJKMNPQRSTVWXYZ", 1) == std::string_view::npos;
 }
 
-void refuse_step(std::string_view id) {
-  if (const auto dot = id.find('.'); dot != std::string_view::npos)
-    throw UsageError("'{}' is a step; ask for job {}, whose report lists its steps", id, id.substr(0, dot));
-}
-
-std::string checked_job_id(std::string_view text) {
-  text = trim(text);
-  if (is_sluid(text)) return std::string(text);
-  if (const auto slash = text.find('/'); slash < 40 && slash > 0 && all_digits(text.substr(slash + 1, 1)))
-    throw UsageError("'{}' is not a job id; give the cluster apart, as in: -M {} {}", text.substr(0, 70),
-                     text.substr(0, slash), text.substr(slash + 1, 30));
-  const auto mark = text.find_first_of("_+.");
+std::optional<std::string> numbered_id(std::string_view text, std::string_view marks) {
+  const auto mark = text.find_first_of(marks);
   const auto job = to_number<std::uint32_t>(text.substr(0, mark));
-  if (job > 0U && mark == std::string_view::npos) return std::to_string(*job);
-  const auto part = job > 0U ? to_number<std::uint32_t>(text.substr(mark + 1)) : std::nullopt;
-  if (job > 0U && !part && !text.ends_with('.')) refuse_step(text);
-  if (!job || !part)
-    throw UsageError("'{}' is not a job id; ids look like 47, 40_7, 42+1 or 12.0", text.substr(0, 40));
-  return fmt::format("{}{}{}", *job, text[mark], *part);
+  if (!job || *job == 0) return std::nullopt;
+  if (mark == std::string_view::npos) return std::to_string(*job);
+  const auto part = to_number<std::uint32_t>(text.substr(mark + 1));
+  return part ? std::optional(fmt::format("{}{}{}", *job, text[mark], *part)) : std::nullopt;
 }
 
 std::string checked_cluster_name(std::string_view text) {

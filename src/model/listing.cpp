@@ -10,13 +10,6 @@
 namespace crossjack {
 namespace {
 
-// What is still going on comes first, and then the worst ending.
-int urgency_of(const Listing& part) {
-  if (!part.ended_at) return part.state == "RUNNING" ? 0 : 1;
-  if (part.state == "COMPLETED") return 4;
-  return part.state == "CANCELLED" ? 3 : 2;
-}
-
 // Of the parts that have the usual rating, the one that left most idle.
 const Listing& typical_of(std::span<const Listing> parts) {
   std::map<std::string_view, std::size_t> counts;
@@ -34,7 +27,8 @@ void Amounts::operator+=(const Amounts& more) {
 }
 
 Listing whole_of(std::span<const Listing> parts) {
-  const Listing& telling = *std::ranges::min_element(parts, {}, urgency_of);
+  const Listing& telling = *std::ranges::min_element(
+      parts, {}, [](const Listing& part) { return rank_in_group(part.state, part.ended_at.has_value()); });
   Listing whole = telling;
   whole.key = std::exchange(whole.parent, 0);
   whole.parts = std::ssize(parts);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "model/job_state.h"
 
 // What lists and overviews show of jobs, small enough to keep for each.
 
@@ -85,7 +86,7 @@ struct Listing {
   std::string raw_id;
   std::string name;
   std::string partition;
-  std::string state;
+  JobState state = JobState::none;
   std::string rating;
   std::string verdict;
   Timestamp submitted_at = 0;

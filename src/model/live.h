@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "model/dialect.h"
+#include "model/job_state.h"
 #include "model/node_usage.h"
 
 // What jobs are using at this moment. docs/users/live.md defines each figure.
@@ -73,7 +75,7 @@ struct LiveJob : LiveUse {
   std::string name;
   std::string user;
   std::string account;
-  std::string state;
+  JobState state = JobState::none;
   Figure elapsed_seconds;
   Figure time_limit_seconds;
   Figure node_count;
@@ -81,7 +83,8 @@ struct LiveJob : LiveUse {
   Figure out_of_memory_in_seconds;
   std::vector<std::string> warnings;
   std::vector<LiveNode> nodes;
-  bool is_from_ad = false;  // No agent reports on it, so the figures are those in HTCondor's queue.
+  const Dialect* scheduler = &no_scheduler;
+  bool is_from_record = false;  // No agent reports on it, so the figures are the scheduler's.
 };
 
 struct LiveGroup : LiveUse {

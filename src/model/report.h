@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/job.h"
+#include "model/request.h"
 #include "model/roofline.h"
 
 // All that is said of a job. Views only format it. docs/users/report.md defines each figure.
@@ -133,7 +134,7 @@ struct NodeReport : Use {
 struct StepReport : Use {
   std::string name;
   std::string program;
-  std::string state;
+  JobState state = JobState::none;
   std::string source;
   Figure elapsed_seconds;
   Figure nodes;
@@ -150,23 +151,6 @@ struct Chart {
   std::map<std::string, std::vector<Figure>> series;
 };
 
-// What to ask for instead. What is unknown stays as it was.
-struct Request {
-  Figure nodes;
-  Figure tasks;
-  Figure cpus_per_task;
-  Figure memory_bytes;          // On each node.
-  Figure memory_per_cpu_bytes;  // The same need, for a job that asks in that way.
-  Figure time_seconds;
-  Figure gpus;           // On each node.
-  std::string gpu_type;  // As in --gres=gpu:TYPE:1.
-
-  [[nodiscard]] Figure cpus() const {
-    return tasks && cpus_per_task ? Figure(*tasks * *cpus_per_task) : std::nullopt;
-  }
-  bool operator==(const Request&) const = default;
-};
-
 struct Cost {
   Figure core_hours;
   Figure gb_hours;
@@ -181,7 +165,8 @@ struct Finding {
   std::string evidence;
   std::string message;  // The evidence, and what follows from it.
   Request request;
-  std::vector<std::string> fix;  // The request in the job's own terms, and any other lines for its script.
+  std::vector<ScriptChange> changes;
+  Fix fix;  // The request and the changes, as the job's scheduler words them.
   Cost cost;
   std::string link;
   bool failure = false;         // It is about how the job ended, rather than about what it wasted.
@@ -194,7 +179,7 @@ struct SiteNote {
 };
 
 struct Report : Use {
-  std::string scheduler;
+  const Dialect* scheduler = &no_scheduler;
   std::string cluster;
   std::string id;
   std::string raw_id;
@@ -203,7 +188,7 @@ struct Report : Use {
   std::string account;
   std::string partition;
   std::string qos;
-  std::string state;
+  JobState state = JobState::none;
   Figure exit_code;
   Figure signal;
   Figure submit_time;
@@ -245,9 +230,12 @@ struct Report : Use {
   Figure run_count;     // One of `runs` may stand for several.
   Figure lost_seconds;  // In runs that were cut short, less what checkpoints saved.
 
-  [[nodiscard]] bool on_condor() const { return scheduler == htcondor; }
+  [[nodiscard]] bool is_command() const { return !scheduler->is_scheduler(); }  // Of `crossjack run`.
+  [[nodiscard]] const Terms& terms() const { return scheduler->terms; }
+  [[nodiscard]] bool is_heterogeneous() const {
+    return is_component_id((parts.empty() ? *this : parts.front()).id);
+  }
   [[nodiscard]] bool is_dag() const { return !dag.empty() && dag == id; }
-  [[nodiscard]] const char* part_noun() const { return on_condor() ? "job" : "task"; }
 };
 
 namespace source {

@@ -18,7 +18,7 @@ Figure count_of_nodes(const std::string& node_list) {
 }  // namespace
 
 Seconds time_before_resize(const Run& run) {
-  if (run.scheduler != "slurm" || run.undated || !run.started_at ||
+  if (!run.scheduler->resizes_jobs || run.undated || !run.started_at ||
       run.ended_at.value_or(1e18) < run.submitted_at)
     return 0;
   // The record's running time has all of that, whether or not the job was suspended then.
@@ -29,8 +29,9 @@ Seconds time_before_resize(const Run& run) {
 bool shows_resize(const Run& run) {
   if (ends_in_resize(run) || time_before_resize(run) > 0) return true;
   // The batch step stays with the first record.
-  return run.scheduler == "slurm" && run.started_at == run.submitted_at && !run.submission.script.empty() &&
-         !run.steps.empty() && run.steps.front().started_at && std::ranges::none_of(run.steps, is_batch_step);
+  return run.scheduler->resizes_jobs && run.started_at == run.submitted_at &&
+         !run.submission.script.empty() && !run.steps.empty() && run.steps.front().started_at &&
+         std::ranges::none_of(run.steps, is_batch_step);
 }
 
 void count_cpu_time_of_steps(Run& run, const Run& whole) {
@@ -72,7 +73,7 @@ std::optional<Run> split_off_rerun(Run& run) {
   Timestamp end = run.submitted_at;
   for (const StepRecord& step : run.steps)
     if (step.ended_at < restart) end = std::max(end, step.ended_at.value_or(end));
-  run.state = "REQUEUED";
+  run.state = JobState::requeued;
   run.exit_code = run.signal = std::nullopt;
   run.ended_at = end;
   run.elapsed_seconds = end - whole.started_at.value_or(end);

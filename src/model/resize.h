@@ -9,7 +9,7 @@
 
 namespace crossjack {
 
-inline bool ends_in_resize(const Run& run) { return run.state == "RESIZING"; }
+inline bool ends_in_resize(const Run& run) { return run.state == JobState::resizing; }
 
 // How much of a record's time belongs to the records before it. Slurm 22.05 gives each the job's own start.
 Seconds time_before_resize(const Run& run);

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <tuple>
 
-#include "base/text.h"
 #include "model/truncation.h"
 
 namespace crossjack {
@@ -22,21 +20,22 @@ auto worth_of(const std::vector<StepRecord>& steps) {
 // A requeue is recorded as a new submission at about the time when the run before it ended.
 bool continues(const Run& later, const Run& earlier) {
   if (later.user != earlier.user || later.id != earlier.id) return false;
-  if (later.on_condor()) return std::floor(later.submitted_at) == std::floor(earlier.submitted_at);
-  const bool was_cut_short =
-      std::set<std::string_view>{"REQUEUED", "NODE_FAIL", "PREEMPTED", "RESIZING"}.contains(earlier.state);
+  if (later.scheduler->numbers_attempts)
+    return std::floor(later.submitted_at) == std::floor(earlier.submitted_at);
+
   return queued_at(later) - earlier.ended_at.value_or(queued_at(later)) <=
-         (was_cut_short ? day : 10 * minute);
+         (was_cut_short(earlier.state) ? day : 10 * minute);
 }
 
 Run merged(Run known, Run other) {
   if (known.has_all_steps && is_truncated(other)) return known;
   const bool other_is_later = !known.ended_at && (other.ended_at || other.recorded_at > known.recorded_at);
   if (other_is_later) std::swap(known, other);
-  for (const auto text : {&Run::name, &Run::user, &Run::account, &Run::partition, &Run::qos, &Run::state,
-                          &Run::node_list, &Run::admin_comment, &Run::gpu_type})
+  for (const auto text : {&Run::name, &Run::user, &Run::account, &Run::partition, &Run::qos, &Run::node_list,
+                          &Run::admin_comment, &Run::gpu_type})
     if ((known.*text).empty()) known.*text = std::move(other.*text);
-  if (!all_digits(known.raw_id) && !known.on_condor()) known.raw_id = other.raw_id;
+  if (known.state == JobState::none) known.state = other.state;
+  if (is_part_id(known.raw_id)) known.raw_id = other.raw_id;
   if (!known.uid) known.uid = other.uid;
   if (known.submission.script.empty() && known.submission.options.empty() && other.submission != Submission{})
     known.submission = std::move(other.submission);

@@ -7,19 +7,17 @@
 #include <vector>
 
 #include "base/units.h"
+#include "model/dialect.h"
+#include "model/job_id.h"
+#include "model/job_state.h"
 
 namespace crossjack {
-
-inline constexpr std::string_view htcondor = "htcondor";  // As Run::scheduler.
-
-// The id that all tasks of an array, components of a heterogeneous job or jobs of a job cluster share.
-inline std::string group_of(const std::string& id) { return id.substr(0, id.find_first_of("_+.")); }
 
 // The scheduler's record of one step.
 struct StepRecord {
   std::string name;  // "batch", "extern", "0", ...
   std::string program;
-  std::string state;
+  JobState state = JobState::none;
   std::string node_list;
   std::optional<Timestamp> started_at;
   std::optional<Timestamp> ended_at;
@@ -77,7 +75,7 @@ struct Attempt {
   Seconds wall_seconds = 0;  // With suspension.
   Figure earlier_seconds;
   Figure earlier_cpu_seconds;
-  std::string earlier_state;  // How the earlier runs seem to have ended.
+  JobState earlier_state = JobState::none;  // How the earlier runs seem to have ended.
   Figure first_started_at;
   Figure previous_started_at;
   Seconds saved_seconds = 0;  // By checkpoints, in the runs so far that were cut short.
@@ -88,7 +86,7 @@ struct Attempt {
 // The scheduler's record of one allocation. A requeued job has several; cluster, raw id and
 // submission time tell them apart. HTCondor's have one time, to which each adds a fraction of a second.
 struct Run {
-  std::string scheduler;  // Empty for a command that was run by hand.
+  const Dialect* scheduler = &no_scheduler;
   std::string cluster;
   std::string id;      // As users see it: "47", "40_7", "42+1", "12.0".
   std::string raw_id;  // The same as `id` where the record has no other.
@@ -98,7 +96,7 @@ struct Run {
   std::optional<std::uint32_t> uid;
   std::string account;
   std::string partition;
-  std::string state;
+  JobState state = JobState::none;
   Figure exit_code;
   Figure signal;
   Timestamp submitted_at = 0;  // Zero if unknown.
@@ -140,7 +138,6 @@ struct Run {
   Attempt attempt;
   SelfReported self_reported;
 
-  [[nodiscard]] bool on_condor() const { return scheduler == htcondor; }
   [[nodiscard]] std::string group_id() const { return group_of(id); }
   bool operator==(const Run&) const = default;
 };

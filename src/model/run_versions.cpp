@@ -56,7 +56,7 @@ bool awaits_steps(const Run& run) {
     if (step.ended_at != run.ended_at || step.cpu_seconds || step.largest_task_bytes || step.read_bytes)
       return false;
     // A killed step can take minutes to end. That of a dead node ends when the node is back, if ever.
-    const bool matters = step.name != "extern" && run.state != "RESIZING" && step.started_at &&
+    const bool matters = step.name != "extern" && run.state != JobState::resizing && step.started_at &&
                          step.ended_at && *step.ended_at - *step.started_at > 10 * minute;
     return run.recorded_at < run.ended_at.value_or(0) + (matters ? day : 10 * minute);
   };
@@ -69,7 +69,7 @@ bool is_final(const Run& run) {
 
 bool may_be_cut(const Run& run) {
   // A saved file's record counts as made at its job's end.
-  return run.scheduler == "slurm" && run.started_at && run.ended_at && run.recorded_at > *run.ended_at &&
+  return run.scheduler->has_steps && run.started_at && run.ended_at && run.recorded_at > *run.ended_at &&
          !run.has_all_steps && !run.with_whole_job;
 }
 
@@ -84,9 +84,8 @@ bool confirms(const Run& reading, const Run& stored) {
 
 bool figures_differ(const Run& a, const Run& b) {
   const auto figures = [](const Run& run) {
-    return std::tuple(std::string_view(run.state), std::string_view(run.account), run.started_at,
-                      run.ended_at, run.elapsed_seconds, run.cpus, run.memory_bytes, run.cpu_seconds,
-                      run.steps.size());
+    return std::tuple(run.state, std::string_view(run.account), run.started_at, run.ended_at,
+                      run.elapsed_seconds, run.cpus, run.memory_bytes, run.cpu_seconds, run.steps.size());
   };
   return figures(a) != figures(b);
 }

@@ -11,7 +11,7 @@ bool is_numbered(const StepRecord& step) { return !step.name.empty() && is_digit
 
 std::optional<std::uint32_t> missing_step(const Run& run, std::uint32_t most_failed_launches) {
   // The components of a heterogeneous job share their numbers, as do the records of a resized one.
-  if (!run.started_at || run.id.find('+') != std::string::npos || run.state == "RESIZING" ||
+  if (!run.started_at || is_component_id(run.id) || run.state == JobState::resizing ||
       run.submitted_at > *run.started_at)
     return std::nullopt;
   std::map<std::uint32_t, const StepRecord*> numbered;

@@ -73,7 +73,7 @@ Cuts cuts_of(const Run& run) {
 }
 
 void set_cuts(Run& run, Cuts cuts) {
-  if (run.on_condor()) return;
+  if (!run.scheduler->has_steps) return;
   run.reason.clear();
   if (cuts.start) run.reason += " start";
   if (cuts.end) run.reason += " end";
@@ -97,7 +97,8 @@ void widen(StepRecord& step, const StepRecord& copy) {
 }
 
 bool widen(Run& run, const Run& copy) {
-  if (run.on_condor() || run.undated || copy.undated || !run.started_at || !copy.started_at) return false;
+  if (!run.scheduler->has_steps || run.undated || copy.undated || !run.started_at || !copy.started_at)
+    return false;
   const Span own = span_on_record(run);
   Span other = span_on_record(copy);
   // A record from before the end may be a runaway's, which counts on.

@@ -14,7 +14,7 @@ struct Cuts {
 
 Cuts cuts_of(const Run& run);
 void set_cuts(Run& run, Cuts cuts);
-inline bool is_truncated(const Run& run) { return !run.on_condor() && !run.reason.empty(); }
+inline bool is_truncated(const Run& run) { return run.scheduler->has_steps && !run.reason.empty(); }
 
 // Whether its CPUs needed longer than its running time for its CPU time, and its limit allowed them that.
 bool outlasts_running_time(const Run& run);

@@ -6,128 +6,113 @@
 #include "base/codec/input_file.h"
 #include "base/os/log.h"
 #include "base/text.h"
-#include "schedulers/htcondor/ad_table.h"
-#include "schedulers/htcondor/saved_ads.h"
-#include "schedulers/slurm/gpu_tracking.h"
-#include "schedulers/slurm/padded_table.h"
-#include "schedulers/slurm/sacct_json.h"
-#include "schedulers/slurm/sacct_parser.h"
+#include "schedulers/scheduler.h"
 
 namespace crossjack {
 namespace {
 
-enum class Form { delimited, padded, json, ads, ad_table };
+using Readers = std::vector<std::unique_ptr<SavedReader>>;
 
-// By the first line that is a header or opens JSON, since prompts and warnings get saved above those.
-Form form_of(std::string_view text, const SavedFile& file, const std::string& name) {
-  if (const auto all = trim(text); all.find('\n') == std::string_view::npos &&
-                                   all.find('\r') != std::string_view::npos &&
-                                   all.find('\0') == std::string_view::npos && !slurm::opens_json(all))
-    throw Error("{}: its lines end in CR alone; save it with LF or CRLF", name);
-  if (condor::AdTable::names_a_job(file.columns)) return Form::ad_table;
-  const bool may_be_ads = file.columns.empty() && condor::starts_job_ads(text);
-  for (std::size_t i = 0; i <= slurm::SacctParser::most_title_lines && !text.empty(); ++i) {
-    if (slurm::opens_json(text.substr(0, 4096))) return may_be_ads ? Form::ads : Form::json;
-    const auto line = take_until(text, '\n').substr(0, 1 << 16);
-    if (slurm::PaddedTable::starts_with(line, text.substr(0, text.find('\n')))) return Form::padded;
-    if (may_be_ads) continue;
-    if (condor::AdTable::is_header(line)) return Form::ad_table;
-    if (slurm::RowLayout::from_header(line, file.delimiter, true)) break;
-    if (!file.columns.empty() && slurm::RowLayout::from_row(file.columns, line, file.delimiter)) break;
-    if (condor::is_other_output(line))
-      throw Error(
-          "{} is HTCondor's table or log, which lacks the figures of use; save it with -json or -long", name);
-  }
-  return may_be_ads ? Form::ads : Form::delimited;
+Readers readers_for(const std::vector<SavedFile>& files, const SavedRunSink& sink) {
+  Readers readers;
+  for (const Scheduler* scheduler : all_schedulers())
+    if (auto reader = scheduler->saved_reader(files, sink)) readers.push_back(std::move(reader));
+  return readers;
 }
 
-// One reading of all the files.
+// The first reader says what is wrong with a file that none recognises.
+std::size_t reader_of(const Readers& readers, std::string_view start, const SavedFile& file) {
+  std::size_t best = 0;
+  std::optional<std::size_t> earliest;
+  for (std::size_t i = 0; i < readers.size(); ++i) {
+    const auto line = readers[i]->first_line_in(start, file);
+    if (line && (!earliest || line <= earliest)) std::tie(best, earliest) = std::pair(i, line);
+  }
+  return best;
+}
+
+void refuse_bare_returns(std::string_view start, const std::string& name) {
+  const std::string_view text = trim(start);
+  const auto has = [&](char byte) { return text.find(byte) != std::string_view::npos; };
+  if (has('\r') && !has('\n') && !has('\0') && !text.starts_with('{') && !text.starts_with('['))
+    throw Error("{}: its lines end in CR alone; save it with LF or CRLF", name);
+}
+
 class SavedReading {
  public:
-  SavedReading(const std::vector<SavedFile>& files, slurm::RunCollector::Options options)
-      : files_(files),
-        only_slurm_(options.only != nullptr),
-        ads_(options.cluster, options.on_run, options.on_record),
-        collector_(std::move(options)) {}
+  SavedReading(const std::vector<SavedFile>& files, const SavedRunSink& sink)
+      : files_(files), sink_(sink), readers_(readers_for(files, sink)), reader_of_file_(files.size()) {}
 
-  void read_all(const SavedRunSink& sink) {
-    for (std::size_t i = 0; i < files_.size(); ++i) {
-      try {
-        read_file(i, sink.on_progress);
-      } catch (const Error& error) {
-        if (!sink.on_bad_file) throw;
-        has_text_ = true;
-        if (!only_slurm_) sink.on_bad_file(error);
-      }
-    }
-    if (!has_text_) throw Error("these {} files are empty", files_.size());
-    ads_.finish();
-    collector_.finish();
+  // Returns how many records were skipped.
+  std::size_t read_all() {
+    each_file([&](std::size_t number) { read_file(number); }, sink_.on_bad_file);
+    if (empty_files_ == files_.size()) throw Error("these {} files are empty", files_.size());
+    std::size_t skipped = 0;
+    for (const auto& reader : readers_) skipped += reader->finish();
+    for (const auto& reader : readers_) skipped += read_again(*reader);
+    return skipped;
   }
-
-  [[nodiscard]] std::size_t skipped() const { return ads_.skipped() + collector_.skipped(); }
-  [[nodiscard]] const slurm::JobKeys& late_jobs() const { return collector_.late_jobs(); }
 
  private:
-  void read_file(std::size_t number, const std::function<void(Figure)>& on_progress) {
-    const std::string name = name_of({files_[number]});
-    if (number > 0) collector_.next_file(name);
-    ads_.turn_to(number, name);
-    InputFile input(files_[number].path);
-    read(files_[number], input, [&] {
-      const Figure share = input.progress();
-      if (on_progress)
-        on_progress(share ? ratio(static_cast<double>(number) + *share, static_cast<double>(files_.size()))
-                          : share);
-    });
-    collector_.end_file();
+  void each_file(const std::function<void(std::size_t)>& read,
+                 const std::function<void(const Error&)>& on_bad_file) const {
+    for (std::size_t number = 0; number < files_.size(); ++number) {
+      try {
+        read(number);
+      } catch (const Error& error) {
+        if (!sink_.on_bad_file) throw;
+        on_bad_file(error);
+      }
+    }
   }
 
-  void read(const SavedFile& file, InputFile& input, const std::function<void()>& after_chunk) {
-    std::string_view chunk = input.read();
-    // condor_history prints nothing on a day without jobs.
-    if (trim(chunk).empty()) {
-      if (files_.size() == 1) throw Error("{} is empty", input.name());
-      if (!only_slurm_) log("{} is empty", input.name());
-      return;
+  void read_file(std::size_t number) {
+    for (const auto& reader : readers_) reader->begin_file(number, name_of({files_[number]}));
+    InputFile input(files_[number].path);
+    if (const std::string_view start = input.read(); !trim(start).empty()) {
+      refuse_bare_returns(start, input.name());
+      reader_of_file_[number] = readers_[reader_of(readers_, start, files_[number])].get();
+      read_with(*reader_of_file_[number], number, input, start);
+    } else if (files_.size() == 1) {
+      throw Error("{} is empty", input.name());
+    } else {
+      log("{} is empty", input.name());  // condor_history prints nothing on a day without jobs.
+      ++empty_files_;
     }
-    has_text_ = true;
-    const auto read_with = [&](auto&& parser) {
-      for (; !chunk.empty(); chunk = input.read()) {
-        parser.feed(chunk);
-        after_chunk();
+    for (const auto& reader : readers_) reader->end_file();
+  }
+
+  std::size_t read_again(const SavedReader& first) {
+    const auto second = first.second_reader();
+    if (!second) return 0;
+    const auto read = [&](std::size_t number) {
+      second->begin_file(number, name_of({files_[number]}));
+      if (reader_of_file_[number] == &first) {
+        InputFile input(files_[number].path);
+        read_with(*second, number, input, input.read());
       }
-      parser.finish();
+      second->end_file();
     };
-    const Form form = form_of(chunk, file, input.name());
-    if (form == Form::delimited) read_with(slurm::SacctParser({file.columns, file.delimiter}, collector_));
-    if (form == Form::padded) read_with(slurm::PaddedTable(collector_));
-    if (form == Form::json) read_with(slurm::SacctJsonParser(collector_));
-    if (only_slurm_) return;
-    const auto on_ad = [&](const condor::ClassAd& ad, std::size_t line) { ads_.take(ad, line); };
-    const auto on_problem = [&](std::size_t line, std::string_view why) { ads_.skip(line, why); };
-    if (form == Form::ads) read_with(condor::AdReader(input.name(), on_ad, on_problem));
-    if (form == Form::ad_table) read_with(condor::AdTable(input.name(), file.columns, on_ad, on_problem));
+    each_file(read, [](const Error& /*told_already*/) {});
+    return second->finish();
+  }
+
+  void read_with(SavedReader& reader, std::size_t number, InputFile& input, std::string_view start) const {
+    reader.read(start, files_[number], [&] {
+      const Figure share = input.progress();
+      if (sink_.on_progress)
+        sink_.on_progress(
+            share ? ratio(static_cast<double>(number) + *share, static_cast<double>(files_.size())) : share);
+      return input.read();
+    });
   }
 
   const std::vector<SavedFile>& files_;
-  bool only_slurm_;
-  condor::SavedAds ads_;
-  slurm::RunCollector collector_;
-  bool has_text_ = false;
+  const SavedRunSink& sink_;
+  Readers readers_;
+  std::vector<SavedReader*> reader_of_file_;
+  std::size_t empty_files_ = 0;
 };
-
-// In full, since sacct takes any start of a field's name.
-std::string column_name(std::string_view typed) {
-  if (const auto column = slurm::Column::named(typed)) return std::string((*column)->name);
-  if (to_lower(typed) == "all")
-    throw UsageError("--columns cannot be ALL, whose fields differ between releases; `sacct -e` lists them");
-  if (const auto field = slurm::sacct_field(typed); !field.empty()) return std::string(field);
-  for (const slurm::ColumnInfo& known : slurm::column_table)
-    if (typed.size() < 40 && known.name != "UID" && edit_distance(to_lower(typed), to_lower(known.name)) == 1)
-      log("--columns has '{}', which is not read; did you mean {}?", typed, known.name);
-  return std::string(typed);
-}
 
 }  // namespace
 
@@ -145,51 +130,25 @@ bool can_read_again(const std::vector<SavedFile>& files) {
 
 std::size_t read_saved_files(const std::vector<SavedFile>& files, const SavedRunSink& sink) {
   std::size_t runs = 0;
-  slurm::GpuTracking gpu_tracking(slurm::GpuTracking::only_conf);
-  const auto count_and_pass = [&](Run&& run) {
+  SavedRunSink counting = sink;
+  counting.on_run = [&](Run&& run) {
     ++runs;
-    gpu_tracking.correct(run);
     sink.on_run(std::move(run));
   };
-  slurm::RunCollector::Options options{.source = name_of({files.front()}),
-                                       .cluster = files.front().cluster,
-                                       .date_order = files.front().date_order,
-                                       .on_run = count_and_pass,
-                                       .on_problem = log_line,
-                                       .on_record = sink.on_record,
-                                       .saved = true,
-                                       .can_read_again = can_read_again(files)};
-  SavedReading first(files, options);
-  first.read_all(sink);
-  std::size_t skipped = first.skipped();
-  // A large input is streamed, so a job whose steps come much later is read again, whole.
-  if (!first.late_jobs().empty()) {
-    options.only = &first.late_jobs();
-    options.on_record = nullptr;
-    SavedReading second(files, options);
-    second.read_all(sink);
-    skipped += second.skipped();
-  }
+  const std::size_t skipped = SavedReading(files, counting).read_all();
   if (runs == 0 && skipped > 0)
     throw Error("{}: none of {} records could be read", name_of(files), files.size() > 1 ? "their" : "its");
   return skipped;
 }
 
-std::vector<std::string> parse_column_names(std::string_view text) {
+std::vector<std::string> split_columns(std::string_view text) {
   std::string list(trim(text));
   if (list.find_first_of(",|;") == std::string::npos) std::ranges::replace(list, ' ', ',');
   std::ranges::replace_if(
       list, [](char c) { return c == '|' || c == ';'; }, ',');
   std::vector<std::string> names;
   for (const auto name : split(list, ',')) names.emplace_back(trim(name));
-  if (condor::AdTable::names_a_job(names)) return names;
-  bool has_id = false;
-  for (std::string& name : names) {
-    name = column_name(name);
-    has_id |= name == "JobID" || name == "JobIDRaw";
-  }
-  if (!names.empty() && (!has_id || names.size() > slurm::RowLayout::most_columns))
-    throw UsageError("--columns must list sacct's fields, with JobID among them, as in JobID,User,State");
+
   return names;
 }
 

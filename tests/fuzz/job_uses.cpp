@@ -20,11 +20,15 @@
 #include "output/text/job_columns.h"
 #include "output/text/job_list_text.h"
 #include "output/text/report_text.h"
+#include "programs/common/rule_settings.h"
 #include "programs/wrap/class_ad.h"
+#include "schedulers/slurm/dialect.h"
 #include "sources/jobstats/js1.h"
 
 namespace crossjack::fuzz {
 namespace {
+
+[[maybe_unused]] const bool has_rule_settings = (add_rule_settings(), true);
 
 void must_be_safe(std::string_view text) {
   must(text.find_first_of(std::string_view("\x1b\r\0", 3)) == std::string_view::npos,
@@ -58,14 +62,14 @@ void use_last_run(const Job& job, const Report& report, std::size_t choice) {
 
 Run plain_run() {
   constexpr Timestamp start = 1'800'000'000;
-  return {.scheduler = "slurm",
+  return {.scheduler = &slurm::dialect,
           .cluster = "lab",
           .id = "7",
           .raw_id = "7",
           .name = "fit",
           .user = "ann",
           .partition = "gpu",
-          .state = "COMPLETED",
+          .state = JobState::completed,
           .submitted_at = start,
           .started_at = start,
           .ended_at = start + hour,

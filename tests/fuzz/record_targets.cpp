@@ -9,9 +9,10 @@
 #include "programs/alerts/summary_reader.h"
 #include "schedulers/htcondor/submit_file.h"
 #include "schedulers/saved_file.h"
+#include "schedulers/scheduler.h"
 #include "schedulers/slurm/batch_script.h"
-#include "schedulers/slurm/node/conf.h"
 #include "schedulers/slurm/fields.h"
+#include "schedulers/slurm/node/conf.h"
 #include "schedulers/slurm/node/gres.h"
 #include "schedulers/slurm/roles.h"
 #include "schedulers/slurm/sacct_parser.h"
@@ -37,7 +38,7 @@ void saved_records(std::string_view input) { read_and_use({scratch_file("records
 
 // The first line is the value of --columns.
 void saved_rows(std::string_view input) {
-  const auto columns = parse_column_names(take_until(input, '\n'));
+  const auto columns = split_columns(take_until(input, '\n'));
   read_and_use({scratch_file("records", input), columns}, input.size());
 }
 

@@ -201,4 +201,5 @@ def test_the_example_settings_are_valid(tmp_path, monkeypatch):
 
 
 def test_the_reference_page_is_current():
-    assert output_of(BUILD / "tools/print-reference") == (REPOSITORY / "docs/reference.md").read_text(), "run make docs"
+    for page in ["docs/reference.md", "docs/users/findings.md", "docs/admins/alert-list.md"]:
+        assert output_of(BUILD / "tools/print-reference", page) == (REPOSITORY / page).read_text(), "run make docs"

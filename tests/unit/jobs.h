@@ -46,13 +46,13 @@ inline Lines advice(const Report& report) {
   Lines lines;
   for (const Finding& finding : report.findings) {
     lines.push_back(finding.rule);
-    for (const std::string& line : finding.fix)
+    for (const std::string& line : finding.fix.lines)
       lines.back() += line.starts_with("#SBATCH") ? line.substr(7) : " " + line;
   }
   return lines;
 }
 
-inline Run ending(Run run, const std::string& state, Figure limit = std::nullopt) {
+inline Run ending(Run run, JobState state, Figure limit = std::nullopt) {
   run.state = state;
   run.time_limit_seconds = limit;
   return run;

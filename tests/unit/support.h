@@ -11,12 +11,16 @@
 #include "base/error.h"
 #include "model/accumulate.h"
 #include "model/job.h"
+#include "programs/common/rule_settings.h"
+#include "schedulers/slurm/dialect.h"
 
 namespace crossjack::test {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+
+inline const bool has_rule_settings = (add_rule_settings(), true);  // As every program does at its start.
 using testing::Not;
 
 inline constexpr Timestamp t0 = 1'800'000'000;
@@ -68,7 +72,7 @@ class FakeTree {
 // A completed one-node job of alice's, from t0.
 inline Run finished_run(const std::string& id, Seconds elapsed, double cpus = 1,
                         Bytes memory = 100 * mebibyte) {
-  return {.scheduler = "slurm",
+  return {.scheduler = &slurm::dialect,
           .cluster = "lab",
           .id = id,
           .raw_id = id,
@@ -76,7 +80,7 @@ inline Run finished_run(const std::string& id, Seconds elapsed, double cpus = 1,
           .user = "alice",
           .uid = 1000,
           .account = "physics",
-          .state = "COMPLETED",
+          .state = JobState::completed,
           .submitted_at = t0,
           .started_at = t0,
           .ended_at = t0 + elapsed,

@@ -143,6 +143,8 @@ const Rule cancel_zero_gpu_jobs{
     .flag = "cancel-zero-gpu-jobs",
     .folder = "cancel_zero_gpu_jobs",
     .title = "Running jobs with idle GPUs",
+    .help =
+        "Running jobs whose GPUs are idle. With `--email`, it warns their owners and then cancels the jobs. `--all` never includes it.",
     .resource = Resource::gpu,
     .keys = {{"sampling_period_minutes", Key::Type::required},
              {"first_warning_minutes"},
@@ -167,7 +169,7 @@ const Rule cancel_zero_gpu_jobs{
              {"warning_frac"},
              {"fraction_of_period"}},
     .mail_columns = "JobID,Name,Cluster,Partition,GPUs-Allocated,GPUs-Unused,Hours",
-    .log_columns = "JobID,Partition,GPUs-Allocated,GPUs-Unused,Hours"};
+    .log_columns = {Columns::for_each_job, "JobID,Partition,GPUs-Allocated,GPUs-Unused,Hours"}};
 
 std::string fault_in_times(const Entry& entry) {
   const Windows windows(entry);
@@ -196,9 +198,9 @@ bool may_be_cancelled(const Entry& entry, const JobFacts& job) {
 }
 
 Decision decide(const Entry& entry, const Report& run, const std::optional<Warning>& warning, Timestamp now) {
-  if (run.state != "RUNNING" || !run.start_time || !run.elapsed_seconds)
-    return {.reason = fmt::format("it is {}", to_lower(run.state))};
-  if (run.id.find('+') != std::string::npos) return {.reason = "it is a part of a heterogeneous job"};
+  if (run.state != JobState::running || !run.start_time || !run.elapsed_seconds)
+    return {.reason = fmt::format("it is {}", to_lower(name_of(run.state)))};
+  if (is_component_id(run.id)) return {.reason = "it is a part of a heterogeneous job"};
   if (run.gpu.in_doubt) return {.reason = "it is uncertain which GPUs are its own"};
   if (run.gpu.shared) return {.reason = "it shares a GPU"};
   const Evidence evidence(entry, run, now);

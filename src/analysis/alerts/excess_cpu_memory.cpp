@@ -69,10 +69,10 @@ Row describe_memory(const JobFacts& job, const Entry& /*entry*/) {
           {"mem_eff_pct", "Percent-Used", rounded(100 * share_of_memory(job)), "%"}};
 }
 
-Advice advise_on_memory(const Case& given, const Offence& offence, const JobList& alike) {
+Advice advise_on_memory(const Case& given, const Offence& offence, const JobsAlike& alike) {
   Advice advice{{{"PERCENT", fmt::format("{}%", plain(rounded(100 * figure_in(offence, "mean_ratio"))))},
-                 {"UNUSED", plain(rounded(offence.wasted))}},
-                less_memory_fix(alike, given.limits)};
+                 {"UNUSED", plain(rounded(offence.wasted))}}};
+  ask_for_less_memory(advice, alike);
   if (const double node_tb = given.entry.number("mem_per_node") / gb_in_a_tb; node_tb > 0)
     advice.placeholders["NUM-WASTED-NODES"] = plain(rounded(offence.wasted / (24 * given.days) / node_tb));
   return advice;
@@ -84,6 +84,8 @@ const Rule excess_cpu_memory{
     .flag = "excess-cpu-memory",
     .folder = "excess_cpu_memory",
     .title = "Far more memory than needed",
+    .help =
+        "In each partition, users whose jobs used little of their memory (`ratio_threshold`), and left many TB-hours unused (`tb_hours_threshold`).",
     .resource = Resource::cpu,
     .keys = {{"tb_hours_threshold", Key::Type::required},
              {"ratio_threshold", Key::Type::required, unmeasured, 1},
@@ -95,9 +97,10 @@ const Rule excess_cpu_memory{
              {.name = "cores_fraction", .most = 1},
              {"mem_per_node"}},
     .report_columns =
-        "Rank,User,Partition(s),Mem-Hrs-Unused,Used,Ratio,Mean,Median,Proportion,CPU-Hours,Jobs",
+        {Columns::for_user,
+         "Rank,User,Partition(s),Mem-Hrs-Unused,Used,Ratio,Mean,Median,Proportion,CPU-Hours,Jobs"},
     .mail_columns = "JobID,Name,Memory-Used,Memory-Allocated,Percent-Used,Hours",
-    .log_columns = "Mem-Hrs-Unused,Ratio",
+    .log_columns = {Columns::for_user, "Mem-Hrs-Unused,Ratio"},
     .charted = "tb_hours_unused",
     .judge = judge_memory,
     .waste_of = unused_tb_hours,

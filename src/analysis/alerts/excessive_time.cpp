@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "analysis/alerts/measures.h"
-#include "analysis/sizing/fix_lines.h"
 #include "analysis/sizing/sizing.h"
 
 namespace crossjack::alerts {
@@ -57,17 +56,13 @@ Row describe_time_limit(const JobFacts& job, const Entry& /*entry*/) {
           {"used_pct", "Percent-Used", rounded(100 * share_of_limit(job)), "%"}};
 }
 
-Advice advise_on_time_limits(const Case& given, const Offence& offence, const JobList& alike) {
-  // With a strict start, `elapsed` is only a part of the run.
-  const Seconds longest = highest_of(alike, [](const JobFacts& job) {
-    return std::max(job.elapsed, static_cast<Seconds>(job.ended_at) - job.started_at);
-  });
-  const Seconds enough = findings::round_up_time(longest * given.limits.time_headroom);
+Advice advise_on_time_limits(const Case& given, const Offence& offence, const JobsAlike& alike) {
+  const Seconds enough = findings::time_needed(alike.sizing());
   Advice advice{{{"MODE-UPPER", given.entry.rule->resource == Resource::gpu ? "GPU" : "CPU"},
                  {"AVERAGE", plain(rounded(100 * figure_in(offence, "mean_ratio")))},
                  {"UNUSED-HOURS", plain(rounded(offence.wasted))}}};
-  if (enough < alike.front()->time_limit && !has_any(alike, JobState::timeout))
-    advice.fix = {fmt::format("#SBATCH --time={}", findings::time_value(enough))};
+  if (enough < alike.worst().time_limit && !alike.has(JobState::timeout))
+    advice.request.time_seconds = enough;
   return advice;
 }
 
@@ -92,11 +87,13 @@ const Rule excessive_time_gpu{
     .flag = "excessive-time-gpu",
     .folder = "excessive_time_limits_gpu",
     .title = "Time limits of GPU jobs far longer than needed",
+    .help =
+        "Users whose completed jobs used little of their time limits (`overall_ratio_threshold`), and left many reserved GPU-hours unused (`absolute_thres_hours`).",
     .resource = Resource::gpu,
     .keys = time_limit_keys,
-    .report_columns = "User,GPU-Hours-Unused,Used,Ratio,Mean,Median,Rank,Jobs",
+    .report_columns = {Columns::for_user, "User,GPU-Hours-Unused,Used,Ratio,Mean,Median,Rank,Jobs"},
     .mail_columns = "JobID,Name,Time-Used,Time-Allocated,Percent-Used,GPUs",
-    .log_columns = "GPU-Hours-Unused,Jobs",
+    .log_columns = {Columns::for_user, "GPU-Hours-Unused,Jobs"},
     .charted = "gpu_hours_unused",
     .judges_running_jobs = false,
     .looks_at_use = false,
@@ -113,11 +110,13 @@ const Rule excessive_time_cpu{
     .flag = "excessive-time-cpu",
     .folder = "excessive_time_limits_cpu",
     .title = "Time limits far longer than needed",
+    .help =
+        "Users whose completed jobs used little of their time limits (`overall_ratio_threshold`), and left many reserved core-hours unused (`absolute_thres_hours`).",
     .resource = Resource::cpu,
     .keys = time_limit_keys,
-    .report_columns = "User,CPU-Hours-Unused,Used,Ratio,Mean,Median,Rank,Jobs",
+    .report_columns = {Columns::for_user, "User,CPU-Hours-Unused,Used,Ratio,Mean,Median,Rank,Jobs"},
     .mail_columns = "JobID,Name,Time-Used,Time-Allocated,Percent-Used,Cores",
-    .log_columns = "CPU-Hours-Unused,Jobs",
+    .log_columns = {Columns::for_user, "CPU-Hours-Unused,Jobs"},
     .charted = "cpu_hours_unused",
     .judges_running_jobs = false,
     .looks_at_use = false,

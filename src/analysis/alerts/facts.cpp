@@ -1,29 +1,20 @@
 #include "analysis/alerts/facts.h"
 
 #include "analysis/alerts/rounding.h"
-#include "analysis/report/condor_use.h"
+#include "analysis/findings/signs.h"
 #include "analysis/report/gpu_use.h"
+#include "analysis/report/live_record.h"
 #include "analysis/report/lost_end.h"
 #include "analysis/report/scheduler_use.h"
+#include "model/job_shape.h"
 #include "model/resize.h"
 #include "model/truncation.h"
 
 namespace crossjack::alerts {
 namespace {
 
-struct StateName {
-  std::string_view name;
-  const char* code;
-};
-
 // In the order of JobState.
-constexpr auto state_names = std::to_array<StateName>({
-    // clang-format off
-    {"", "?"},            {"PENDING", "PD"},   {"RUNNING", "RUN"},  {"SUSPENDED", "S"},
-    {"COMPLETED", "COM"}, {"FAILED", "F"},     {"CANCELLED", "CLD"}, {"TIMEOUT", "TO"},
-    {"OUT_OF_MEMORY", "OOM"}, {"NODE_FAIL", "NF"}, {"PREEMPTED", "PR"}, {"REQUEUED", "RQ"},
-    // clang-format on
-});
+constexpr std::array state_codes{"?", "PD", "RUN", "S", "COM", "F", "CLD", "TO", "OOM", "NF", "PR", "RQ"};
 
 constexpr double least_coverage = 0.98;
 
@@ -105,7 +96,7 @@ void take_measurements(JobFacts& job, const JobstatsSummary& summary) {
 }
 
 // It ranks with the scheduler's figures, which an alert uses only if it is told to.
-void take_condor_figures(JobFacts& job, const Run& run) {
+void take_live_figures(JobFacts& job, const Run& run) {
   const SelfReported own = self_report_covers_run(run) ? run.self_reported : SelfReported{};
   if (own.cpu_seconds) {
     job.cpu_seconds = std::min(*own.cpu_seconds, job.core_seconds());
@@ -136,7 +127,7 @@ void take_scheduler_figures(JobFacts& job, const Run& run) {
     job.used_bytes = or_unmeasured(use.memory.peak_bytes);
     job.fullest_node_bytes = narrow(or_unmeasured(use.memory.fullest_node_bytes));
   }
-  if (run.on_condor()) take_condor_figures(job, run);
+  if (run.scheduler->has_live_record) take_live_figures(job, run);
 }
 
 // Unlike the summary that Slurm stores, this one has only nodes and cards that were measured throughout.
@@ -170,26 +161,44 @@ JobstatsSummary measured_parts(const Report& report) {
 Seconds running_time_of(const Run& run) {
   if (has_lost_end(run)) return unmeasured;
   if (run.elapsed_seconds) return std::max(0.0, *run.elapsed_seconds - time_before_resize(run));
-  const bool has_run =
-      run.started_at || run.state == "COMPLETED" || run.state == "TIMEOUT" || run.state == "OUT_OF_MEMORY";
-  return has_run && !(run.on_condor() && !run.started_at) ? unmeasured : 0;
+  const bool has_run = run.started_at || run.state == JobState::completed || run.state == JobState::timeout ||
+                       run.state == JobState::out_of_memory;
+  return has_run && !(run.scheduler->numbers_attempts && !run.started_at) ? unmeasured : 0;
+}
+
+// Job Defense Shield's tables know fewer states.
+JobState state_for_alerts(JobState state) {
+  if (state == JobState::evicted) return JobState::preempted;
+  if (state == JobState::restarted) return JobState::requeued;
+  return state <= JobState::requeued ? state : JobState::none;
+}
+
+double tasks_on_record(const Run& run) {
+  TaskCount tasks;
+  for (const StepRecord& step : run.steps) tasks.add_step(step.name, step.program, step.tasks);
+  return run.steps.empty() ? unmeasured : tasks.of(run.cpus, run.gpus);
+}
+
+void take_needs(JobFacts& job, const Report& report) {
+  job.tasks = narrow(task_count(report));
+  job.cpu_demand = narrow(report.cpu.mean_busy ? findings::work_of({report, {}}).demand : unmeasured);
+  job.peak_busy_cpus = narrow(or_unmeasured(report.cpu.peak_busy));
+  job.swap_bytes = narrow(or_unmeasured(report.memory.swap_bytes));
 }
 
 float count_held(const Run& run, Figure count) {
   // DAGMan and other jobs that run beside the schedd hold nothing.
-  const bool takes_no_slot = run.on_condor() && !run.cpus && !run.nodes;
+  const bool takes_no_slot = run.scheduler->has_slots && !run.cpus && !run.nodes;
   return narrow(count.value_or(run.started_at && !takes_no_slot ? unmeasured : 0));
 }
 
 }  // namespace
 
-Origin origin_of(const Run& run) { return {run.cluster, run.user, run.account, run.partition, run.qos}; }
+Origin origin_of(const Run& run) {
+  return {run.cluster, run.user, run.account, run.partition, run.qos, run.scheduler};
+}
 
 JobFacts allocation_of(const Run& run) {
-  const std::string_view name = run.state == "EVICTED"     ? "PREEMPTED"
-                                : run.state == "RESTARTED" ? "REQUEUED"
-                                                           : std::string_view(run.state);
-  const auto state = std::ranges::find(state_names, name, &StateName::name) - state_names.begin();
   return {.id = ShortText(run.id),
           .name = ShortText(run.name),
           .submitted_at = whole_time(run.submitted_at),
@@ -197,14 +206,16 @@ JobFacts allocation_of(const Run& run) {
           .started_at = whole_time(time_before_resize(run) > 0 ? run.submitted_at : run.started_at),
           .ended_at = whole_time(run.ended_at),
           .elapsed = running_time_of(run),
-          // HTCondor does not plan by time limits, so a long one wastes nothing.
-          .time_limit = run.on_condor() || is_truncated(run) ? unmeasured
-                                                             : narrow(or_unmeasured(run.time_limit_seconds)),
+          // Where the scheduler does not plan by time limits, a long one wastes nothing.
+          .time_limit = !run.scheduler->plans_by_time_limit || is_truncated(run)
+                            ? unmeasured
+                            : narrow(or_unmeasured(run.time_limit_seconds)),
           .nodes = narrow(run.nodes.value_or(run.requested_nodes.value_or(1))),
           .cores = count_held(run, run.cpus),
           .gpus = count_held(run, run.gpus),
           .allocated_bytes = narrow(or_unmeasured(run.memory_bytes)),
-          .state = static_cast<JobState>(state % std::ssize(state_names))};
+          .tasks = narrow(tasks_on_record(run)),
+          .state = state_for_alerts(run.state)};
 }
 
 JobFacts facts_from(const Run& run, const JobstatsSummary* summary) {
@@ -214,7 +225,7 @@ JobFacts facts_from(const Run& run, const JobstatsSummary* summary) {
   if (summary == nullptr) {
     take_scheduler_figures(job, run);
   } else {
-    const bool may_be_untracked = run.scheduler == "slurm" && !(job.gpus > 0) && run.gpu_type != "shard";
+    const bool may_be_untracked = run.scheduler->may_omit_gpus && !(job.gpus > 0) && run.gpu_type != "shard";
     if (const float cards = may_be_untracked ? count_cards(*summary) : 0; cards > 0) job.gpus = cards;
     take_measurements(job, *summary);
   }
@@ -226,7 +237,7 @@ JobFacts facts_from(const Run& run, const Report& report, const JobstatsSummary*
   Run current = run;
   current.elapsed_seconds = report.elapsed_seconds;
   current.gpus = gpus_held(run, report);
-  if (!run.on_condor())
+  if (!run.scheduler->numbers_attempts)
     std::tie(current.state, current.started_at, current.ended_at) =
         std::tie(report.state, report.start_time, report.end_time);
   // The report has decided whether it is a runaway, with the agents' help.
@@ -238,8 +249,9 @@ JobFacts facts_from(const Run& run, const Report& report, const JobstatsSummary*
   const bool is_own = is_whole && time_before_resize(current) == 0;
   JobFacts job = is_own || report.resized || !report.elapsed_seconds ? allocation_of(current)
                                                                      : facts_from(current, summary);
-  if (!run.on_condor()) job.time_limit = narrow(or_unmeasured(run.time_limit_seconds));
+  if (run.scheduler->plans_by_time_limit) job.time_limit = narrow(or_unmeasured(run.time_limit_seconds));
   if (is_own) take_measurements(job, measured);
+  if (is_own) take_needs(job, report);
   if (report.gpu.in_doubt) {
     job.gpus = count_held(current, current.gpus);
     job.gpu_percent = unmeasured;
@@ -252,7 +264,7 @@ JobFacts facts_from(const Run& run, const Report& report, const JobstatsSummary*
 
 const char* code_of(JobState state) {
   const auto index = static_cast<std::size_t>(state);
-  return state_names[index < state_names.size() ? index : 0].code;
+  return state_codes[index < state_codes.size() ? index : 0];
 }
 
 }  // namespace crossjack::alerts

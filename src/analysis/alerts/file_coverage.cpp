@@ -115,7 +115,7 @@ void FileCoverage::add(std::size_t file_number, const Run& run) {
   File& file = files_[file_number];
   file.clusters.insert(run.cluster);
   // An ad also tells of its job's earlier runs, which may have ended before the history begins.
-  const bool is_inferred = run.on_condor() && run.attempt.basis == Attempt::inferred;
+  const bool is_inferred = run.scheduler->numbers_attempts && run.attempt.basis == Attempt::inferred;
   const Timestamp submitted = std::min(queued_at(run), run.ended_at.value_or(HUGE_VAL));
   if (run.undated || is_inferred || submitted <= 0) return;
   file.last_submission = std::max(file.last_submission, submitted);

@@ -32,13 +32,16 @@ Row describe_gpu_model(const JobFacts& job, const Entry& /*entry*/) {
           {"mem_used_per_gpu_gb", "CPU-Mem-Used/GPU ", rounded(used_gb(job) / job.gpus), " GB"}};
 }
 
-Advice advise_on_gpu_model(const Case& given, const Offence& /*offence*/, const JobList& alike) {
-  const double needed = std::ceil(highest_of(alike, fullest_gpu_gb) * given.limits.memory_headroom);
+Advice advise_on_gpu_model(const Case& given, const Offence& /*offence*/, const JobsAlike& alike) {
+  const double needed =
+      std::ceil(highest_of(alike.jobs, fullest_gpu_gb) * given.limits[findings::limit::memory_headroom]);
   Advice advice;
-  if (rounded(highest_of(alike, &JobFacts::gpu_percent), 1) <= given.entry.number("gpu_util_threshold") &&
-      highest_of(alike, &JobFacts::gpu_memory_percent) * given.limits.memory_headroom < 100)
-    advice.fix = {fmt::format("Ask for a smaller GPU or a slice of one; {} GB of memory is enough.",
-                              plain(std::max(1.0, needed)))};
+  if (rounded(highest_of(alike.jobs, &JobFacts::gpu_percent), 1) <=
+          given.entry.number("gpu_util_threshold") &&
+      highest_of(alike.jobs, &JobFacts::gpu_memory_percent) * given.limits[findings::limit::memory_headroom] <
+          100)
+    advice.remark = fmt::format("Ask for a smaller GPU or a slice of one; {} GB of memory is enough.",
+                                plain(std::max(1.0, needed)));
   add_settings(advice.placeholders, given.entry,
                {{"TARGET", "gpu_util_target"},
                 {"GPU-UTIL", "gpu_util_threshold"},
@@ -55,6 +58,8 @@ const Rule gpu_model_too_powerful{
     .flag = "gpu-model-too-powerful",
     .folder = "gpu_model_too_powerful",
     .title = "Jobs that a smaller GPU would do for",
+    .help =
+        "Users whose jobs used their GPUs, but kept them at most `gpu_util_threshold` percent busy, so that a smaller GPU would do.",
     .resource = Resource::gpu,
     .keys = {{"gpu_util_threshold", Key::Type::required, unmeasured, 100},
              {.name = "gpu_hours_threshold", .usual = 0},
@@ -67,9 +72,10 @@ const Rule gpu_model_too_powerful{
              {.name = "num_cores_threshold", .type = Key::Type::ignored, .other = "num_cores_per_gpu"},
              {.name = "gpu_mem_threshold", .type = Key::Type::ignored, .other = "gpu_mem_usage_max"},
              {.name = "cpu_mem_threshold", .type = Key::Type::ignored, .other = "cpu_mem_usage_per_gpu"}},
-    .report_columns = "User,GPU-Hours,Jobs,JobIDs",
+    .report_columns = {Columns::for_user, "User,GPU-Hours,Jobs,JobIDs"},
     .mail_columns = "JobID,Name,Cores,GPUs,GPU-Util,GPU-Mem-Used-Max,Hours",
-    .log_columns = "JobID,Partition,GPU-Util,GPU-Mem-Used-Max,CPU-Mem-Used/GPU ,Hours",
+    .log_columns = {Columns::for_each_job,
+                    "JobID,Partition,GPU-Util,GPU-Mem-Used-Max,CPU-Mem-Used/GPU ,Hours"},
     .charted = "gpu_hours",
     .judge = judge_gpu_model,
     .waste_of = gpu_hours,

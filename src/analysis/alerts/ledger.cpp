@@ -18,8 +18,9 @@ bool is_later_run(const JobFacts& job, const JobFacts& earlier) {
   if (job.submitted_at == 0 && job.started_at == 0 && earlier.ended_at > 0)
     return job.elapsed > earlier.elapsed;
   if (earlier.started_at == 0 || job.started_at == earlier.started_at) return false;
-  return is_condor_id(job.id.view()) || (job.started_at >= earlier.started_at + earlier.elapsed &&
-                                         (job.submitted_at == 0 || job.started_at >= earlier.ended_at));
+  return job.origin->scheduler->numbers_attempts ||
+         (job.started_at >= earlier.started_at + earlier.elapsed &&
+          (job.submitted_at == 0 || job.started_at >= earlier.ended_at));
 }
 
 // Of two parts that `sacct -T` has cut from one run, and that overlap.
@@ -149,11 +150,10 @@ bool Ledger::has(const std::string& cluster) const {
       batches_, [&](const Batch& batch) { return batch.first.cluster == cluster && !batch.second.empty(); });
 }
 
-bool Ledger::is_on_condor(const std::string& cluster) const {
-  return std::ranges::any_of(batches_, [&](const Batch& batch) {
-    return batch.first.cluster == cluster && !batch.second.empty() &&
-           is_condor_id(batch.second.front().id.view());
-  });
+const Dialect& Ledger::scheduler_of(const std::string& cluster) const {
+  for (const auto& [origin, jobs] : batches_)
+    if (origin.cluster == cluster && !jobs.empty()) return *origin.scheduler;
+  return no_scheduler;
 }
 
 bool Ledger::is_measured(const std::string& cluster) const {

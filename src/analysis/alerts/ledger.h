@@ -50,7 +50,7 @@ class Ledger {
   [[nodiscard]] const std::map<Origin, Jobs>& batches() const { return batches_; }
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] bool has(const std::string& cluster) const;
-  [[nodiscard]] bool is_on_condor(const std::string& cluster) const;
+  [[nodiscard]] const Dialect& scheduler_of(const std::string& cluster) const;
   // Whether agents or Jobstats have measured any of its jobs.
   [[nodiscard]] bool is_measured(const std::string& cluster) const;
 

@@ -61,7 +61,7 @@ std::vector<Offence> judge_efficiency(const Case& given) {
   return offences;
 }
 
-Advice advise_on_efficiency(const Case& given, const Offence& offence, const JobList& alike) {
+Advice advise_on_efficiency(const Case& given, const Offence& offence, const JobsAlike& alike) {
   const auto rank = static_cast<int>(figure_in(offence, "rank"));
   const int last_digit = rank / 10 % 10 == 1 ? 0 : rank % 10;
   const char* const suffix = std::array{"th", "st", "nd", "rd"}[last_digit > 3 ? 0 : last_digit];
@@ -70,14 +70,13 @@ Advice advise_on_efficiency(const Case& given, const Offence& offence, const Job
                  {"TARGET", fmt::format("{}%", plain(given.entry.number("eff_target_pct")))}}};
   add_settings(advice.placeholders, given.entry, {{"GPU-MEM-PCT", "gpu_mem_eff_pct"}});
   if (given.entry.rule->resource == Resource::cpu) {
-    advice.fix = cpus_fix(alike, given.limits);
-  } else if (const JobFacts& worst = *alike.front(); worst.gpus > 1 && worst.nodes == 1) {
+    ask_for_fewer_cpus(advice, alike);
+  } else if (const JobFacts& worst = alike.worst(); worst.gpus > 1 && worst.nodes == 1) {
     // Fewer cards must also hold what was in the others' memory.
-    const double needed = highest_of(alike, [](const JobFacts& job) {
+    const double needed = highest_of(alike.jobs, [](const JobFacts& job) {
       return std::ceil(job.gpus * std::fmax(job.gpu_percent, job.gpu_memory_percent) / 80);
     });
-    if (needed < worst.gpus)
-      advice.fix = {fmt::format("#SBATCH --gres=gpu:{}", plain(std::max(1.0, needed)))};
+    if (needed < worst.gpus) advice.request.gpus = std::max(1.0, needed);
   }
   return advice;
 }
@@ -104,11 +103,14 @@ const Rule low_gpu_efficiency{
     .flag = "low-gpu-efficiency",
     .folder = "low_gpu_efficiency",
     .title = "Low GPU efficiency",
+    .help =
+        "Among the users with most GPU-hours, those whose GPU utilization was at or below `eff_thres_pct`.",
     .resource = Resource::gpu,
     .keys = efficiency_keys(Resource::gpu),
-    .report_columns = "Rank,User,GPU-Hours,Proportion,Efficiency,Jobs,Interactive,AvgCores,Coverage",
+    .report_columns = {Columns::for_user,
+                       "Rank,User,GPU-Hours,Proportion,Efficiency,Jobs,Interactive,AvgCores,Coverage"},
     .mail_columns = "JobID,Name,GPUs,Hours,Efficiency",
-    .log_columns = "Partition(s),GPU-Hours,GPU-Rank,Efficiency,Jobs",
+    .log_columns = {Columns::for_user, "Partition(s),GPU-Hours,GPU-Rank,Efficiency,Jobs"},
     .charted = "gpu_hours",
     .judges_running_jobs = false,
     .judge = judge_efficiency,
@@ -130,11 +132,14 @@ const Rule low_cpu_efficiency{
     .flag = "low-cpu-efficiency",
     .folder = "low_cpu_efficiency",
     .title = "Low CPU efficiency",
+    .help =
+        "Among the users with most core-hours, those whose CPU efficiency was at or below `eff_thres_pct`.",
     .resource = Resource::cpu,
     .keys = efficiency_keys(Resource::cpu),
-    .report_columns = "Rank,User,CPU-Hours,Proportion,Efficiency,Jobs,Interactive,AvgCores,Coverage",
+    .report_columns = {Columns::for_user,
+                       "Rank,User,CPU-Hours,Proportion,Efficiency,Jobs,Interactive,AvgCores,Coverage"},
     .mail_columns = "JobID,Name,Nodes,Cores,Hours,Efficiency",
-    .log_columns = "Partition(s),CPU-Hours,CPU-Rank,Efficiency,Jobs",
+    .log_columns = {Columns::for_user, "Partition(s),CPU-Hours,CPU-Rank,Efficiency,Jobs"},
     .charted = "cpu_hours",
     .judges_running_jobs = false,
     .judge = judge_efficiency,

@@ -4,23 +4,9 @@
 
 #include <numeric>
 
-#include "analysis/sizing/fix_lines.h"
 #include "analysis/sizing/sizing.h"
 
 namespace crossjack::alerts {
-namespace {
-
-Bytes enough_on_a_node(const JobList& jobs, const findings::Limits& limits) {
-  const Bytes most = highest_of(jobs, &JobFacts::fullest_node_bytes);
-  return std::isnan(most) ? unmeasured : findings::round_up_memory(most * limits.memory_headroom);
-}
-
-std::string memory_line(Bytes on_a_node, const JobFacts& job) {
-  return fmt::format("#SBATCH --mem={}{}", findings::memory_value(on_a_node),
-                     job.nodes > 1 ? fmt::format("   # as long as it has {} nodes", plain(job.nodes)) : "");
-}
-
-}  // namespace
 
 Middles middles_of(const JobList& jobs, double (*measure)(const JobFacts&)) {
   std::vector<double> values;
@@ -73,39 +59,23 @@ void add_settings(Placeholders& placeholders, const Entry& entry,
     if (entry.has(key)) placeholders[name] = plain(entry.number(key));
 }
 
-bool has_any(const JobList& jobs, JobState state) {
-  return std::ranges::count(jobs, state, &JobFacts::state) > 0;
+void ask_for_less_memory(Advice& advice, const JobsAlike& alike) {
+  if (!alike.has(JobState::out_of_memory))
+    advice.request = findings::less_memory(alike.sizing()).value_or(Request{});
 }
 
-std::vector<std::string> less_memory_fix(const JobList& jobs, const findings::Limits& limits) {
-  const JobFacts& worst = *jobs.front();
-  const Bytes enough = enough_on_a_node(jobs, limits);
-  if (has_any(jobs, JobState::out_of_memory) || !(enough < worst.allocated_bytes / worst.nodes)) return {};
-  return {memory_line(enough, worst)};
+void ask_for_fewer_cpus(Advice& advice, const JobsAlike& alike) {
+  const findings::Case given = alike.sizing();
+  advice.request = findings::fewer_cpus(given, findings::cpus_needed(given)).value_or(Request{});
+  advice.remark = findings::hint_for_ranks(given.job, advice.request);
 }
 
-std::string gathered_memory_fix(const JobList& jobs, const findings::Limits& limits, double nodes,
-                                double node_gb) {
-  const Bytes in_all = highest_of(jobs, &JobFacts::used_bytes) * limits.memory_headroom;
-  const Bytes on_each = std::fmin(findings::round_up_memory(in_all / nodes), node_gb * gibibyte);
-  return fmt::format("#SBATCH --mem={}", findings::memory_value(on_each));
-}
-
-std::vector<std::string> cpus_fix(const JobList& jobs, const findings::Limits& limits) {
-  constexpr double about_one = 1.2;
-  const JobFacts& worst = *jobs.front();
-  const double busy = highest_of(jobs, [](const JobFacts& job) { return job.cpu_seconds / job.elapsed; });
-  // Each node keeps a task, since the job may need all their memory.
-  const double enough =
-      std::max<double>(worst.nodes, busy < about_one ? 1 : std::round(busy / limits.aimed_cpu_efficiency));
-  if (enough >= worst.cores) return {};
-  std::vector<std::string> fix{fmt::format("#SBATCH --ntasks={}", plain(enough)),
-                               "#SBATCH --cpus-per-task=1"};
-  if (worst.nodes == 1 && enough > 1)
-    fix = {fmt::format("#SBATCH --cpus-per-task={0}   # or --ntasks={0}, if it uses MPI", plain(enough))};
-  if (const Bytes memory = enough_on_a_node(jobs, limits); memory > 0)
-    fix.push_back(memory_line(memory, worst));
-  return fix;
+void ask_for_fewer_nodes(Advice& advice, const JobsAlike& alike, double nodes, double node_gb) {
+  const Figure room = node_gb > 0 ? Figure(node_gb * gibibyte) : std::nullopt;
+  const Request request = findings::fewer_nodes(alike.sizing(), nodes, room);
+  if (request.nodes >= alike.worst().nodes) return;
+  advice.request = request;
+  advice.remark = findings::hint_for_fewer_nodes(alike.largest, request);
 }
 
 }  // namespace crossjack::alerts

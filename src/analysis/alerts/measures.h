@@ -64,16 +64,9 @@ std::string plain(double number);  // "12", "2.5"
 void add_settings(Placeholders& placeholders, const Entry& entry,
                   std::initializer_list<std::pair<const char*, const char*>> keys);
 
-bool has_any(const JobList& jobs, JobState state);
-
-// "#SBATCH --mem=...", with room to spare for each of the jobs; nothing if that is no less than the first
-// had.
-std::vector<std::string> less_memory_fix(const JobList& jobs, const findings::Limits& limits);
-// A request for memory once they are on fewer nodes, which must hold all of it.
-std::string gathered_memory_fix(const JobList& jobs, const findings::Limits& limits, double nodes,
-                                double node_gb = unmeasured);
-// A request for about as many CPUs as the busiest of the jobs kept busy, and for the memory that may have
-// come with the others; nothing if that is no fewer.
-std::vector<std::string> cpus_fix(const JobList& jobs, const findings::Limits& limits);
+// Each leaves the advice as it is if the jobs cannot do with less.
+void ask_for_less_memory(Advice& advice, const JobsAlike& alike);
+void ask_for_fewer_cpus(Advice& advice, const JobsAlike& alike);
+void ask_for_fewer_nodes(Advice& advice, const JobsAlike& alike, double nodes, double node_gb = unmeasured);
 
 }  // namespace crossjack::alerts

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "analysis/alerts/compat/placeholders.h"
 #include "analysis/alerts/measures.h"
 #include "base/text.h"
 
@@ -41,27 +42,16 @@ Row describe_scattered_cores(const JobFacts& job, const Entry& entry) {
           {"min_nodes", "Nodes-Needed", nodes_needed(job, entry)}};
 }
 
-Advice advise_on_scattered_cores(const Case& given, const Offence& /*offence*/, const JobList& alike) {
+Advice advise_on_scattered_cores(const Case& given, const Offence& /*offence*/, const JobsAlike& alike) {
   const Entry& entry = given.entry;
-  const JobFacts& worst = *alike.front();
+  const JobFacts& worst = alike.worst();
   const auto fewest_nodes = [&](const JobFacts& job) {
     return entry.has("cores_per_node_thres")
                ? std::max(1.0, std::floor(job.cores / entry.number("cores_per_node_thres")))
                : nodes_needed(job, entry);
   };
-  const auto tasks_on_each = [&](double nodes) { return std::ceil(worst.cores / nodes); };
-  const auto request = [&](double nodes) {
-    return std::vector{fmt::format("#SBATCH --nodes={}", plain(nodes)),
-                       fmt::format("#SBATCH --ntasks-per-node={}   # if each task has one core",
-                                   plain(tasks_on_each(nodes)))};
-  };
-  const double for_worst = fewest_nodes(worst);
-  Advice advice{{{"NUM-CORES", plain(for_worst * tasks_on_each(for_worst))},
-                 {"SBATCH", fmt::format("    {}", join(request(for_worst), "\n    "))}}};
-  if (const double for_all = highest_of(alike, fewest_nodes); for_all < worst.nodes) {
-    advice.fix = request(for_all);
-    advice.fix.push_back(gathered_memory_fix(alike, given.limits, for_all, entry.number("mem_per_node")));
-  }
+  Advice advice{compat::placeholders_for_nodes(fewest_nodes(worst), worst.cores)};
+  ask_for_fewer_nodes(advice, alike, highest_of(alike.jobs, fewest_nodes), entry.number("mem_per_node"));
   add_settings(advice.placeholders, entry, {{"CPN", "cores_per_node"}, {"MPN", "mem_per_node"}});
   return advice;
 }
@@ -72,6 +62,7 @@ const Rule multinode_cpu_fragmentation{
     .flag = "multinode-cpu-fragmentation",
     .folder = "multinode_cpu_fragmentation",
     .title = "Cores spread over too many nodes",
+    .help = "Jobs whose cores and memory would have fitted on fewer nodes.",
     .resource = Resource::cpu,
     .keys = {{.name = "min_nodes_thres", .usual = 2},
              {"cores_per_node_thres"},
@@ -79,9 +70,11 @@ const Rule multinode_cpu_fragmentation{
              {"cores_fraction", Key::Type::required, unmeasured, 1, "cores_per_node_thres"},
              {.name = "mem_per_node", .type = Key::Type::required, .other = "cores_per_node_thres"},
              {"safety_fraction", Key::Type::required, unmeasured, 1, "cores_per_node_thres"}},
-    .report_columns = "JobID,User,Nodes,Cores,Mem-per-Node,Cores-per-Node,Hours,Nodes-Needed",
+    .report_columns = {Columns::for_each_job,
+                       "JobID,User,Nodes,Cores,Mem-per-Node,Cores-per-Node,Hours,Nodes-Needed"},
     .mail_columns = "JobID,Name,Nodes,Cores-per-Node,Mem-per-Node,Hours,Nodes-Needed",
-    .log_columns = "JobID,Partition,Nodes,Cores-per-Node,Mem-per-Node,Hours,Nodes-Needed",
+    .log_columns = {Columns::for_each_job,
+                    "JobID,Partition,Nodes,Cores-per-Node,Mem-per-Node,Hours,Nodes-Needed"},
     .needs_several_nodes = true,
     .judge = judge_scattered_cores,
     .waste_of = core_hours,

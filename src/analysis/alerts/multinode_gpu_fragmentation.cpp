@@ -18,16 +18,13 @@ Row describe_scattered_gpus(const JobFacts& job, const Entry& /*entry*/) {
           {"gpu_eff_pct", "GPU-Eff", rounded(rounded(job.gpu_percent, 1)), "%"}};
 }
 
-Advice advise_on_scattered_gpus(const Case& given, const Offence& /*offence*/, const JobList& alike) {
-  const JobFacts& worst = *alike.front();
+Advice advise_on_scattered_gpus(const Case& given, const Offence& /*offence*/, const JobsAlike& alike) {
+  const JobFacts& worst = alike.worst();
   const double in_a_node = given.entry.number("gpus_per_node");
   const double nodes = std::ceil(worst.gpus / in_a_node);
   Advice advice{{{"GPUS-PER-NODE", plain(in_a_node)}}};
-  if (nodes < worst.nodes)
-    advice.fix = {fmt::format("#SBATCH --nodes={}", plain(nodes)),
-                  fmt::format("#SBATCH --gres=gpu:{}", plain(std::ceil(worst.gpus / nodes)))};
-  if (nodes < worst.nodes && worst.used_bytes >= 0)
-    advice.fix.push_back(gathered_memory_fix(alike, given.limits, nodes));
+  ask_for_fewer_nodes(advice, alike, nodes);
+  if (advice.request.nodes) advice.request.gpus = std::ceil(worst.gpus / nodes);
   return advice;
 }
 
@@ -37,11 +34,12 @@ const Rule multinode_gpu_fragmentation{
     .flag = "multinode-gpu-fragmentation",
     .folder = "multinode_gpu_fragmentation",
     .title = "GPUs spread over too many nodes",
+    .help = "Jobs that ran on several nodes without taking all the GPUs of each (`gpus_per_node`).",
     .resource = Resource::gpu,
     .keys = {{"gpus_per_node", Key::Type::required}},
-    .report_columns = "JobID,User,GPUs,Nodes,GPUs-per-Node,Hours,GPU-Eff",
+    .report_columns = {Columns::for_each_job, "JobID,User,GPUs,Nodes,GPUs-per-Node,Hours,GPU-Eff"},
     .mail_columns = "JobID,Name,GPUs,Nodes,GPUs-per-Node,Hours,GPU-Eff",
-    .log_columns = "JobID,Partition,Nodes,GPUs-per-Node,Hours",
+    .log_columns = {Columns::for_each_job, "JobID,Partition,Nodes,GPUs-per-Node,Hours"},
     .needs_several_nodes = true,
     .judge = judge_scattered_gpus,
     .waste_of = gpu_hours,

@@ -2,6 +2,7 @@
 
 #include "analysis/alerts/rows.h"
 #include "base/text.h"
+#include "model/job_id.h"
 
 namespace crossjack::alerts {
 namespace {
@@ -91,7 +92,9 @@ Table usage_table(const Ledger& ledger, const char* title, const std::vector<Gro
 std::vector<Table> usage_overview(const Ledger& ledger, Timestamp /*now*/) {
   Table by_partition = usage_table(ledger, "Use by partition", {per_cluster, per_partition});
   by_partition.charted = "cpu_hours";
-  return {usage_table(ledger, "Use by cluster", {per_cluster}), by_partition};
+  std::vector<Table> tables{usage_table(ledger, "Use by cluster", {per_cluster})};
+  if (shows_partitions(ledger)) tables.push_back(std::move(by_partition));
+  return tables;
 }
 
 std::vector<Table> usage_by_account(const Ledger& ledger, Timestamp /*now*/) {
@@ -125,7 +128,7 @@ JobList largest_jobs(const Ledger& ledger, Size size) {
 std::vector<Table> longest_queued(const Ledger& ledger, Timestamp now) {
   constexpr double fewest_days = 3;
   const auto days_queued = [&](const JobFacts& job) {
-    if (job.eligible_at == 0 || job.id.view().find('_') != std::string_view::npos) return 0.0;
+    if (job.eligible_at == 0 || is_task_id(job.id.view())) return 0.0;
     const double days = rounded((now - job.submitted_at) / day);
     return days < fewest_days ? 0 : days;
   };
@@ -181,7 +184,7 @@ std::vector<Table> jobs_overview(const Ledger& ledger, Timestamp /*now*/) {
          {"node_fail", "NF", in(JobState::node_fail)},
          {"other_states", "Other",
           in(JobState::preempted) + in(JobState::requeued) + in(JobState::suspended) + in(JobState::pending) +
-              in(JobState::other)},
+              in(JobState::none)},
          {"cpu_hours", "CPU-Hours", rounded(sum.core_seconds / hour)},
          {"gpu_hours", "GPU-Hours", rounded(sum.gpu_seconds / hour)},
          {"partitions", "Partitions", join({sum.partitions.begin(), sum.partitions.end()}, ",")}});

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "analysis/alerts/facts.h"
-#include "analysis/alerts/submit_fix.h"
 #include "base/text.h"
 #include "model/job_id.h"
 
@@ -25,6 +24,22 @@ JobList jobs_like(const JobFacts& worst, Case given) {
        }))
     alike.insert(alike.end(), others.jobs.begin(), others.jobs.end());
   return alike;
+}
+
+Row without_partitions(Row row) {
+  std::erase_if(row, [](const Field& field) {
+    const std::string_view key = field.key;
+    return key == "partition" || key == "partitions" || key == "qos";
+  });
+  return row;
+}
+
+Fix fix_for(const Advice& advice, const Report& job) {
+  Fix fix;
+  if (job.scheduler->word_fix != nullptr)
+    fix = job.scheduler->word_fix({.request = advice.request}, advice.request, job);
+  fix.note = trim(fmt::format("{} {}", advice.remark, fix.note));
+  return fix;
 }
 
 }  // namespace
@@ -52,24 +67,19 @@ Row picked(const Row& fields, std::string_view titles) {
 }
 
 Row as_shown(Row row, const JobFacts& job) {
-  if (is_condor_id(job.id.view()))
-    std::erase_if(row, [](const Field& field) {
-      return std::string_view(field.key).starts_with("partition") || std::string_view(field.key) == "qos";
-    });
-  return row;
+  return job.origin->scheduler->has_partitions ? row : without_partitions(std::move(row));
+}
+
+bool shows_partitions(const Ledger& ledger) {
+  return ledger.size() == 0 || std::ranges::any_of(ledger.batches(), [](const Ledger::Batch& batch) {
+           return !batch.second.empty() && batch.first.scheduler->has_partitions;
+         });
 }
 
 std::vector<Table> as_shown(std::vector<Table> tables, const Ledger& ledger) {
-  const JobFacts* sample = nullptr;
-  for (const auto& [origin, jobs] : ledger.batches()) {
-    if (jobs.empty()) continue;
-    sample = &jobs.front();
-    if (!is_condor_id(sample->id.view())) return tables;
-  }
-  if (sample == nullptr) return tables;
-  std::erase_if(tables, [](const Table& table) { return table.title.ends_with("by partition"); });
+  if (shows_partitions(ledger)) return tables;
   for (Table& table : tables)
-    for (Row& row : table.rows) row = as_shown(std::move(row), *sample);
+    for (Row& row : table.rows) row = without_partitions(std::move(row));
   return tables;
 }
 
@@ -84,8 +94,9 @@ bool rests_on_scheduler(const Offence& offence, const Rule& rule) {
   return rule.looks_at_use && std::ranges::count(offence.jobs, FactSource::scheduler, &JobFacts::source) > 0;
 }
 
-std::vector<Row> rows_of(const Offence& offence, const Entry& entry, std::string_view titles) {
-  if (!titles.starts_with("JobID,")) {
+std::vector<Row> rows_of(const Offence& offence, const Entry& entry, Columns columns) {
+  const std::string_view titles = columns.titles;
+  if (columns.rows == Columns::for_user) {
     Row fields = offence.summary;
     fields.push_back({"user", "User", offence.user});
     fields.push_back({"jobs", "Jobs", count(offence.jobs.size())});
@@ -106,16 +117,17 @@ Letter letter_of(const Case& given, const Offence& offence) {
   std::ranges::sort(jobs, was_submitted_earlier);
   std::ranges::stable_sort(jobs, std::greater(), [&](const JobFacts* job) { return rule.waste_of(*job); });
   const JobFacts& worst = *jobs.front();
-  auto [placeholders, fix] = rule.advise(given, offence, jobs_like(worst, given));
-  if (is_condor_id(worst.id.view())) fix = in_submit_terms(fix, worst);
+  const JobsAlike alike(jobs_like(worst, given), given.limits);
+  Advice advice = rule.advise(given, offence, alike);
 
   const auto shown = std::min(jobs.size(), entry.is_on("num_jobs_display")
                                                ? static_cast<std::size_t>(entry.number("num_jobs_display"))
                                                : 10);
-  Letter letter{.placeholders = std::move(placeholders),
+  Letter letter{.placeholders = std::move(advice.placeholders),
                 .jobs_left_out = jobs.size() - shown,
                 .sample_id = std::string(worst.id.view()),
-                .fix = std::move(fix),
+                .scheduler = worst.origin->scheduler,
+                .fix = fix_for(advice, alike.largest),
                 .rests_on_scheduler = rests_on_scheduler(offence, rule),
                 .log = rows_of(offence, entry, rule.log_columns)};
   for (std::size_t i = 0; i < shown; ++i)

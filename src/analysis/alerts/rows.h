@@ -12,14 +12,15 @@ Row common_fields(const JobFacts& job);
 Row picked(const Row& fields, std::string_view titles);
 // Without the fields that jobs like this one do not have.
 Row as_shown(Row row, const JobFacts& job);
-// The same for an overview, where no job has a partition.
+// False if the ledger has jobs, and none of their schedulers has partitions.
+bool shows_partitions(const Ledger& ledger);
+// The same as for a row, where no job has a partition.
 std::vector<Table> as_shown(std::vector<Table> tables, const Ledger& ledger);
 std::string partitions_of(const JobList& jobs);
-// Whether only Slurm's own figures tell what some of the jobs used.
+// Whether only the scheduler's own figures tell what some of the jobs used.
 bool rests_on_scheduler(const Offence& offence, const Rule& rule);
 
-// One for the user, or one for each job if JobID is among the titles.
-std::vector<Row> rows_of(const Offence& offence, const Entry& entry, std::string_view titles);
+std::vector<Row> rows_of(const Offence& offence, const Entry& entry, Columns columns);
 
 // All that a mail says of one offence, whatever its template.
 struct Letter {
@@ -27,7 +28,8 @@ struct Letter {
   std::vector<Row> table;
   std::size_t jobs_left_out = 0;
   std::string sample_id;
-  std::vector<std::string> fix;
+  const Dialect* scheduler = &no_scheduler;
+  Fix fix;  // Its note has the rule's remark too.
   bool rests_on_scheduler = false;
   std::vector<Row> log;  // For the violation file.
 };

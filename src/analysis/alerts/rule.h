@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "analysis/alerts/entry.h"
+#include "analysis/alerts/jobs_alike.h"
 #include "analysis/alerts/ledger.h"
 #include "analysis/alerts/rounding.h"
 #include "analysis/alerts/table.h"
@@ -56,10 +57,19 @@ struct NodeShape {
 
 enum class Resource { cpu, gpu };
 
-// What a rule adds to a mail.
+// What a rule adds to a mail. The request and the remark are for jobs like the worst.
 struct Advice {
   Placeholders placeholders;
-  std::vector<std::string> fix;  // For jobs like the worst: #SBATCH lines, or a sentence.
+  Request request;
+  std::string remark;
+};
+
+// The titles of a table's columns, between commas: those of a job's fields, or of the offence's summary.
+struct Columns {
+  enum Rows { for_user, for_each_job };
+
+  Rows rows = for_user;
+  std::string_view titles;
 };
 
 struct Rule {
@@ -68,12 +78,12 @@ struct Rule {
   std::string_view flag;
   std::string_view folder;  // Of its violation files.
   std::string_view title;   // Of its table, and its mails' subject.
+  std::string_view help;    // What it lists, for docs/admins/alert-list.md.
   Resource resource;
   std::vector<Key> keys;
-  // Titles of a job's fields or of the summary's. With JobID among them, there is a row for each job.
-  std::string_view report_columns;
-  std::string_view mail_columns;
-  std::string_view log_columns;
+  Columns report_columns;
+  std::string_view mail_columns;  // A mail has a row for each job.
+  Columns log_columns;
   const char* charted = "";
   bool judges_running_jobs = true;
   bool needs_several_nodes = false;
@@ -85,9 +95,7 @@ struct Rule {
   double (*waste_of)(const JobFacts&) = nullptr;
   // Its fields beyond those that every job has.
   Row (*describe)(const JobFacts&, const Entry&) = nullptr;
-  // `alike` are the worst job and then the others of its name and size, also those that did well. The fix
-  // must suit them all.
-  Advice (*advise)(const Case&, const Offence&, const std::vector<const JobFacts*>& alike) = nullptr;
+  Advice (*advise)(const Case&, const Offence&, const JobsAlike& alike) = nullptr;
   // Limits for a site that has set none; nothing where the rule makes no sense.
   std::optional<Numbers> (*first_limits)(const NodeShape&) = nullptr;
   std::string_view letter;

@@ -20,10 +20,13 @@ Row describe_cores_per_gpu(const JobFacts& job, const Entry& entry) {
           {"target", "Target", entry.number("cores_per_gpu_target")}};
 }
 
-Advice advise_on_cores_per_gpu(const Case& given, const Offence& /*offence*/, const JobList& /*alike*/) {
+Advice advise_on_cores_per_gpu(const Case& given, const Offence& /*offence*/, const JobsAlike& alike) {
   const double target = std::max(1.0, std::floor(given.entry.number("cores_per_gpu_target")));
-  Advice advice{
-      .fix = {fmt::format("#SBATCH --cpus-per-gpu={}   # in place of --cpus-per-task", plain(target))}};
+  // The site's target stands even for jobs that could keep more CPUs busy.
+  Advice advice{.request = {.cpus_per_gpu = target}};
+  if (const auto request = findings::cpus_within_share(alike.sizing(), target * alike.worst().gpus);
+      request && !alike.largest.steps.empty())
+    advice.request = *request;
   add_settings(advice.placeholders, given.entry,
                {{"TARGET", "cores_per_gpu_target"}, {"CORES", "cores_per_node"}, {"GPUS", "gpus_per_node"}});
   return advice;
@@ -35,6 +38,7 @@ const Rule too_many_cores_per_gpu{
     .flag = "too-many-cores-per-gpu",
     .folder = "too_many_cores_per_gpu",
     .title = "Too many cores for each GPU",
+    .help = "Jobs that held more cores for each GPU than `cores_per_gpu_limit`.",
     .resource = Resource::gpu,
     .keys = {{"cores_per_gpu_limit", Key::Type::required},
              {"cores_per_gpu_target", Key::Type::required},
@@ -42,9 +46,10 @@ const Rule too_many_cores_per_gpu{
              {.name = "gpu_hours_threshold", .usual = 0},
              {"cores_per_node"},
              {"gpus_per_node"}},
-    .report_columns = "JobID,User,Partition,Hours,CPU-Eff,Cores,GPUs,Cores-per-GPU,Target",
+    .report_columns = {Columns::for_each_job,
+                       "JobID,User,Partition,Hours,CPU-Eff,Cores,GPUs,Cores-per-GPU,Target"},
     .mail_columns = "JobID,Name,Hours,Cores,GPUs,Cores-per-GPU,CPU-Eff",
-    .log_columns = "JobID,Partition,Cores,GPUs,Cores-per-GPU,Hours",
+    .log_columns = {Columns::for_each_job, "JobID,Partition,Cores,GPUs,Cores-per-GPU,Hours"},
     .judge = judge_cores_per_gpu,
     .waste_of = gpu_hours,
     .describe = describe_cores_per_gpu,

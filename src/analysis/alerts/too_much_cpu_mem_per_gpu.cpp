@@ -22,10 +22,10 @@ Row describe_memory_per_gpu(const JobFacts& job, const Entry& entry) {
           {"target_gb", "Target", entry.number("cpu_mem_per_gpu_target"), " GB"}};
 }
 
-Advice advise_on_memory_per_gpu(const Case& given, const Offence& /*offence*/, const JobList& alike) {
-  const JobFacts& worst = *alike.front();
-  Advice advice{{{"MEM-PER-GPU", plain(std::max(8.0, rounded(1.2 * used_gb(worst) / worst.gpus)))}},
-                less_memory_fix(alike, given.limits)};
+Advice advise_on_memory_per_gpu(const Case& given, const Offence& /*offence*/, const JobsAlike& alike) {
+  const JobFacts& worst = alike.worst();
+  Advice advice{{{"MEM-PER-GPU", plain(std::max(8.0, rounded(1.2 * used_gb(worst) / worst.gpus)))}}};
+  ask_for_less_memory(advice, alike);
   add_settings(advice.placeholders, given.entry,
                {{"TARGET", "cpu_mem_per_gpu_target"},
                 {"CORES", "cores_per_node"},
@@ -40,6 +40,7 @@ const Rule too_much_cpu_mem_per_gpu{
     .flag = "too-much-cpu-mem-per-gpu",
     .folder = "too_much_cpu_mem_per_gpu",
     .title = "Too much main memory for each GPU",
+    .help = "Jobs that held more main memory for each GPU than `cpu_mem_per_gpu_limit`.",
     .resource = Resource::gpu,
     .keys = {{"cpu_mem_per_gpu_limit", Key::Type::required},
              {"cpu_mem_per_gpu_target", Key::Type::required},
@@ -48,9 +49,10 @@ const Rule too_much_cpu_mem_per_gpu{
              {"cores_per_node"},
              {"gpus_per_node"},
              {"cpu_mem_per_node"}},
-    .report_columns = "JobID,User,Hours,Mem-Eff,CPU-Mem,Partition,GPUs,CPU-Mem-per-GPU,Target",
+    .report_columns = {Columns::for_each_job,
+                       "JobID,User,Hours,Mem-Eff,CPU-Mem,Partition,GPUs,CPU-Mem-per-GPU,Target"},
     .mail_columns = "JobID,Name,Hours,GPUs,CPU-Mem,CPU-Mem-per-GPU,Mem-Eff",
-    .log_columns = "JobID,Partition,GPUs,CPU-Mem-per-GPU,Hours",
+    .log_columns = {Columns::for_each_job, "JobID,Partition,GPUs,CPU-Mem-per-GPU,Hours"},
     .judge = judge_memory_per_gpu,
     .waste_of = gpu_hours,
     .describe = describe_memory_per_gpu,

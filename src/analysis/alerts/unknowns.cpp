@@ -19,6 +19,7 @@ class NamedJobs {
     constexpr std::size_t most = 10;
     // A job that was requeued or resized has several records.
     if (!seen_.emplace(job.origin->cluster, job.id.view()).second) return;
+    scheduler_ = job.origin->scheduler;
     if (++jobs_ <= most) ids_.emplace_back(job.id.view());
   }
 
@@ -28,7 +29,10 @@ class NamedJobs {
         jobs_ > ids_.size() ? fmt::format(" and {} more", format_count(jobs_ - ids_.size())) : "");
   }
 
+  [[nodiscard]] const Dialect& scheduler() const { return *scheduler_; }
+
  private:
+  const Dialect* scheduler_ = &no_scheduler;
   std::vector<std::string> ids_;
   std::set<std::pair<std::string, std::string>> seen_;
   std::size_t jobs_ = 0;
@@ -36,15 +40,15 @@ class NamedJobs {
 
 // sacctmgr sets a runaway's end to its start.
 bool was_closed(const JobFacts& job) {
-  return std::isnan(job.elapsed) && job.ended_at > 0 && !is_condor_id(job.id.view()) &&
-         (job.state == JobState::other || job.ended_at <= std::max(job.started_at, job.submitted_at));
+  return std::isnan(job.elapsed) && job.ended_at > 0 && job.origin->scheduler->can_lose_ends &&
+         (job.state == JobState::none || job.ended_at <= std::max(job.started_at, job.submitted_at));
 }
 
 std::optional<Lack> lack_of(const JobFacts& job) {
   if (was_closed(job) && job.started_at > 0) return Lack::closed;
   if (std::isnan(job.elapsed))
-    return job.ended_at == 0 && job.started_at > 0 && !is_condor_id(job.id.view()) ? Lack::runaway
-                                                                                   : Lack::time;
+    return job.ended_at == 0 && job.started_at > 0 && job.origin->scheduler->can_lose_ends ? Lack::runaway
+                                                                                           : Lack::time;
   if (job.elapsed == 0) return std::nullopt;
   if (std::isnan(job.cores)) return Lack::cpus;
   if (std::isnan(job.gpus)) return Lack::gpus;
@@ -52,27 +56,29 @@ std::optional<Lack> lack_of(const JobFacts& job) {
 }
 
 std::string describe_lack(Lack lack, const NamedJobs& jobs) {
+  const std::string_view title = jobs.scheduler().title;
+  const Terms& terms = jobs.scheduler().terms;
   switch (lack) {
     case Lack::runaway:
       return fmt::format(
-          "Slurm's accounting has {} as running far past the time limit, so those hours are not counted. `sacctmgr show runawayjobs` lists such jobs, and ends them.",
-          jobs.text());
+          "{}'s accounting has {} as running far past the time limit, so those hours are not counted. `{}` lists such jobs, and ends them.",
+          title, jobs.text(), terms.runaway_command);
     case Lack::closed:
       return fmt::format(
-          "Slurm's accounting has lost the end of {}, so those hours are not counted. That is so for a runaway that an admin has closed, and Slurm cannot bring the end back.",
-          jobs.text());
+          "{0}'s accounting has lost the end of {1}, so those hours are not counted. That is so for a runaway that an admin has closed, and {0} cannot bring the end back.",
+          title, jobs.text());
     case Lack::time:
       return fmt::format(
           "It is not known when or for how long {} ran, so those hours are not counted. The record needs its start and its running time.",
           jobs.text());
     case Lack::cpus:
       return fmt::format(
-          "The CPUs of {} are not known, so those core-hours are not counted. The record needs NCPUS or AllocTRES.",
-          jobs.text());
+          "The CPUs of {} are not known, so those core-hours are not counted. The record needs {}.",
+          jobs.text(), terms.cpus_in_record);
     case Lack::gpus:
       return fmt::format(
-          "The records of {} do not tell of GPUs, so their GPUs are not counted. A record needs AllocTRES, and slurm.conf needs AccountingStorageTRES=gres/gpu.",
-          jobs.text());
+          "The records of {} do not tell of GPUs, so their GPUs are not counted. A record needs {}.",
+          jobs.text(), terms.gpus_in_record);
     case Lack::end:
       break;
   }
@@ -107,8 +113,8 @@ std::map<std::string, std::string> write_off_closed_jobs(Ledger& ledger, Span mo
   });
   std::map<std::string, std::string> notes;
   for (const auto& [account, jobs] : closed)
-    notes[account] =
-        fmt::format("Nothing is charged for {}, whose end Slurm's accounting has lost.", jobs.text());
+    notes[account] = fmt::format("Nothing is charged for {}, whose end {}'s accounting has lost.",
+                                 jobs.text(), jobs.scheduler().title);
   return notes;
 }
 

@@ -25,13 +25,14 @@ Row describe_idle_nodes(const JobFacts& job, const Entry& /*entry*/) {
   return {{"nodes_unused", "Nodes-Unused", job.idle_nodes}, {"util_pct", "CPU-Util-Unused", 0.0, "%"}};
 }
 
-Advice advise_on_idle_nodes(const Case& /*given*/, const Offence& /*offence*/, const JobList& alike) {
-  const double busy = highest_of(alike, [](const JobFacts& job) { return job.nodes - job.idle_nodes; });
+Advice advise_on_idle_nodes(const Case& /*given*/, const Offence& /*offence*/, const JobsAlike& alike) {
+  const double busy = highest_of(alike.jobs, [](const JobFacts& job) { return job.nodes - job.idle_nodes; });
   if (busy == 0)
-    return {.fix = {"Nothing ran. Check the job's output, and end sessions that you have left."}};
-  if (busy >= alike.front()->nodes) return {};
-  return {.fix = {fmt::format("#SBATCH --nodes={}   # or start the program with srun, if it uses MPI",
-                              plain(busy))}};
+    return {.remark = "Nothing ran. Check the job's output, and end sessions that you have left."};
+  if (busy >= alike.worst().nodes) return {};
+  return {
+      .request = {.nodes = busy},
+      .remark = fmt::format("Or start the program with {}, if it uses MPI.", alike.largest.terms().launcher)};
 }
 
 }  // namespace
@@ -40,11 +41,14 @@ const Rule zero_cpu_utilization{
     .flag = "zero-cpu-utilization",
     .folder = "zero_cpu_utilization",
     .title = "Nodes that did nothing",
+    .help =
+        "Jobs with a node that used no CPU time. A user with only one such job, of under four cores, gets no mail.",
     .resource = Resource::cpu,
     .keys = {{.name = "cpu_hours_threshold", .usual = 0}},
-    .report_columns = "JobID,User,Partition,Nodes,Nodes-Unused,CPU-Util-Unused,Cores,Hours",
+    .report_columns = {Columns::for_each_job,
+                       "JobID,User,Partition,Nodes,Nodes-Unused,CPU-Util-Unused,Cores,Hours"},
     .mail_columns = "JobID,Name,Nodes,Nodes-Unused,Cores,Hours",
-    .log_columns = "JobID,Partition,Nodes,Nodes-Unused,Hours",
+    .log_columns = {Columns::for_each_job, "JobID,Partition,Nodes,Nodes-Unused,Hours"},
     .judge = judge_idle_nodes,
     .waste_of = idle_node_core_hours,
     .describe = describe_idle_nodes,

@@ -27,14 +27,15 @@ Row describe_idle_gpus(const JobFacts& job, const Entry& /*entry*/) {
           {"gpu_hours_at_zero", "GPU-Hours-At-0%", brief(idle_gpu_hours(job))}};
 }
 
-Advice advise_on_idle_gpus(const Case& /*given*/, const Offence& offence, const JobList& alike) {
+Advice advise_on_idle_gpus(const Case& /*given*/, const Offence& offence, const JobsAlike& alike) {
   const double busy = highest_of(
-      alike, [](const JobFacts& job) { return std::ceil((job.gpus - job.idle_gpus) / job.nodes); });
+      alike.jobs, [](const JobFacts& job) { return std::ceil((job.gpus - job.idle_gpus) / job.nodes); });
   Advice advice{{{"GPU-HOURS", plain(rounded(offence.wasted))}}};
   if (busy == 0) {
-    advice.fix = {"Remove --gres=gpu and --gpus, or use a build with GPU support."};
-  } else if (busy * alike.front()->nodes < alike.front()->gpus) {
-    advice.fix = {fmt::format("#SBATCH --gres=gpu:{}", plain(busy))};
+    advice.remark =
+        fmt::format("Drop the {} line, or use a build with GPU support.", alike.largest.terms().gpu_option);
+  } else if (busy * alike.worst().nodes < alike.worst().gpus) {
+    advice.request.gpus = busy;
   }
   return advice;
 }
@@ -45,14 +46,15 @@ const Rule zero_util_gpu_hours{
     .flag = "zero-util-gpu-hours",
     .folder = "zero_util_gpu_hours",
     .title = "GPUs that did nothing",
+    .help = "Users whose jobs held GPUs at 0% utilization for many GPU-hours (`gpu_hours_threshold_admin`).",
     .resource = Resource::gpu,
     .keys = {{"gpu_hours_threshold_user", Key::Type::required},
              {"gpu_hours_threshold_admin", Key::Type::required},
              {.name = "max_num_jobid_admin", .usual = 4},
              {.name = "max_num_jobid", .type = Key::Type::ignored, .other = "max_num_jobid_admin"}},
-    .report_columns = "Rank,User,GPU-Hours-At-0%,Jobs,JobIDs",
+    .report_columns = {Columns::for_user, "Rank,User,GPU-Hours-At-0%,Jobs,JobIDs"},
     .mail_columns = "JobID,Name,GPUs,GPUs-Unused,GPU-Hours-At-0%",
-    .log_columns = "JobID,Partition,GPUs,GPUs-Unused,GPU-Hours-At-0%",
+    .log_columns = {Columns::for_each_job, "JobID,Partition,GPUs,GPUs-Unused,GPU-Hours-At-0%"},
     .charted = "gpu_hours_at_zero",
     .judge = judge_idle_gpus,
     .waste_of = idle_gpu_hours,

@@ -7,8 +7,9 @@
 #include "base/text.h"
 
 namespace crossjack::findings {
+namespace {
 
-std::optional<Finding> few_threads(const Case& given) {
+std::optional<Finding> find_few_threads(const Case& given) {
   const Report& job = given.job;
   const Figure cpus = cpus_asked_for(job);
   const auto& running = series_of(job, "threads_running");
@@ -25,9 +26,19 @@ std::optional<Finding> few_threads(const Case& given) {
                               count_of(*cpus - threads, "CPU")),
       .message = fmt::format(
           "Ask for one CPU for each thread. Or, to use them all, pass {} to the program as its number of threads.{}",
-          job.on_condor() ? "$(request_cpus)" : "$SLURM_CPUS_PER_TASK", hint_for_fewer_cpus(job)),
+          job.terms().cpu_count, hint_for_fewer_cpus(job)),
       .request = *request,
       .cost = {.core_hours = (*cpus - threads) * work.seconds / hour}};
 }
+
+}  // namespace
+
+constinit const Rule few_threads{
+    .name = "few-threads",
+    .help = "A steady number of threads, two or more, did the work on at most 75% of the job's CPUs.",
+    .kind = Rule::excess,
+    .about = Topic::cpus,
+    .explains = Topic::cpus,
+    .find = find_few_threads};
 
 }  // namespace crossjack::findings

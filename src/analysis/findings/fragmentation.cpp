@@ -6,8 +6,9 @@
 #include "base/text.h"
 
 namespace crossjack::findings {
+namespace {
 
-std::optional<Finding> fragmentation(const Case& given) {
+std::optional<Finding> find_fragmentation(const Case& given) {
   const Report& job = given.job;
   const Figure cpus = job.cpu.allocated;
   const Figure had = memory_per_node(job);
@@ -18,28 +19,29 @@ std::optional<Finding> fragmentation(const Case& given) {
     return std::nullopt;
   const double tasks = std::max(nodes, task_count(job));
   const double tasks_on_node = std::floor(*job.node_size.cpus / std::ceil(*cpus / tasks));
-  // Nodes may have been taken for their memory.
-  const Bytes in_all = job.state == "COMPLETED" && job.memory.fullest_node_bytes
-                           ? std::min(*had, memory_needed(job, given.limits).value_or(*had)) * nodes
-                           : *had * nodes;
-  const Bytes room = job.node_size.memory_bytes.value_or(*had);
-  const double fewest = std::max(std::ceil(tasks / std::max(1.0, tasks_on_node)), std::ceil(in_all / room));
+  const Request request = fewer_nodes(given, std::ceil(tasks / std::max(1.0, tasks_on_node)),
+                                      job.node_size.memory_bytes.value_or(*had));
+  const double fewest = request.nodes.value_or(nodes);
   if (fewest > nodes / 2) return std::nullopt;
-
-  const Request shape{.nodes = fewest};
-  Request request = memory_request(std::min(room, round_up_memory(in_all / fewest)), job, shape);
-  request.nodes = fewest;
-  const bool tasks_are_known = task_count(job) >= nodes;
-  if (tasks_are_known) request.tasks = tasks;
   return Finding{
       .headline = fmt::format("It was spread thinly over {:.0f} nodes.", nodes),
       .evidence = fmt::format("It had {} on {:.0f} nodes of {:.0f} CPUs each.", count_of(*cpus, "CPU"), nodes,
                               *job.node_size.cpus),
       .message = fmt::format(
           "It fits on {}, where its tasks talk faster, and it leaves whole nodes for jobs that need them.{}",
-          count_of(fewest, "node"), tasks_are_known ? "" : " Keep its number of tasks with --ntasks."),
+          count_of(fewest, "node"), hint_for_fewer_nodes(job, request)),
       .request = request,
       .cost = {.reserved_core_hours = (nodes - fewest) * *job.node_size.cpus * given.hours()}};
 }
+
+}  // namespace
+
+constinit const Rule fragmentation{
+    .name = "fragmentation",
+    .help = "A job without GPUs would fit, with its CPUs and memory, on half as many nodes or fewer.",
+    .kind = Rule::excess,
+    .about = Topic::nodes,
+    .explains = Topic::nodes,
+    .find = find_fragmentation};
 
 }  // namespace crossjack::findings

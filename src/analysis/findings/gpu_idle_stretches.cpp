@@ -6,8 +6,9 @@
 #include "analysis/findings/signs.h"
 
 namespace crossjack::findings {
+namespace {
 
-std::optional<Finding> gpu_idle_stretches(const Case& given) {
+std::optional<Finding> find_gpu_idle_stretches(const Case& given) {
   constexpr std::size_t fewest_steps = 12;
   constexpr std::ptrdiff_t shortest_stretch = 3;
   constexpr double quiet_share = 0.05;  // Of the busiest step.
@@ -37,10 +38,11 @@ std::optional<Finding> gpu_idle_stretches(const Case& given) {
   const Seconds idle = steps * job.timeline->step_seconds;
   const bool worked_in_earnest = std::ranges::any_of(job.gpu.cards, [&](const GpuCard& card) {
     const auto found = card.metrics.find("gpu_utilization");
-    return found != card.metrics.end() && found->second.peak >= given.limits.low_gpu_utilization;
+    return found != card.metrics.end() && found->second.peak >= given.limits[limit::low_gpu_utilization];
   });
   if (!worked_in_earnest || places.empty() ||
-      idle < std::max(given.limits.most_idle_end * given.seconds(), given.limits.shortest_run / 2))
+      idle < std::max(given.limits[limit::most_idle_end] * given.seconds(),
+                      given.limits[limit::shortest_run] / 2))
     return std::nullopt;
 
   const bool once = places.size() == 1;
@@ -58,9 +60,19 @@ std::optional<Finding> gpu_idle_stretches(const Case& given) {
               ? "Check that it is not stuck, and end it if its work is done."
               : fmt::format(
                     "Do what needs no GPU, such as preparing data or analysing results, in a job without one, and chain the two {}.",
-                    job.on_condor() ? "in a DAG" : "with --dependency=afterok"),
+                    job.terms().chained),
       .cost = {.gpu_hours = (job.gpu.allocated.value_or(0) - job.gpu.unused.value_or(0)) * idle / hour},
       .stretches = stretches};
 }
+
+}  // namespace
+
+constinit const Rule gpu_idle_stretches{
+    .name = "gpu-idle-stretches",
+    .help =
+        "The job's GPUs worked, but stood idle in long stretches that add up to a quarter of the run or more (`advice.most_idle_end`).",
+    .about = Topic::gpu_use,
+    .explains = Topic::gpu_use,
+    .find = find_gpu_idle_stretches};
 
 }  // namespace crossjack::findings

@@ -18,9 +18,7 @@ Cost stranded_gpus(const Case& given, double taken, double fair) {
 
 constexpr double leeway = 1.1;
 
-}  // namespace
-
-std::optional<Finding> too_many_cpus_per_gpu(const Case& given) {
+std::optional<Finding> find_too_many_cpus_per_gpu(const Case& given) {
   const Report& job = given.job;
   const Figure fair = fair_share_of_node(job);
   const Figure cpus = cpus_asked_for(job);
@@ -28,12 +26,8 @@ std::optional<Finding> too_many_cpus_per_gpu(const Case& given) {
   if (!fair || !cpus || !all || !given.can_judge_cpus() || *cpus <= leeway * *fair * *all)
     return std::nullopt;
   const Work work = work_of(given);
-  const double enough = std::max(1.0, std::ceil(work.demand / given.limits.aimed_cpu_efficiency));
   const double share = std::floor(*fair * *all);
-  // Its peak is kept where that fits, since the GPU may wait for just that.
-  const auto request =
-      enough <= share ? fewer_cpus(given, std::clamp(std::ceil(job.cpu.peak_busy.value_or(0)), enough, share))
-                      : std::nullopt;
+  const auto request = cpus_within_share(given, share);
   if (!request) return std::nullopt;
   const double gpus = job.gpu.allocated.value_or(1);
   Cost cost = stranded_gpus(given, *cpus / *all, *fair);
@@ -47,17 +41,17 @@ std::optional<Finding> too_many_cpus_per_gpu(const Case& given) {
                  .cost = cost};
 }
 
-std::optional<Finding> too_much_memory_per_gpu(const Case& given) {
+std::optional<Finding> find_too_much_memory_per_gpu(const Case& given) {
   const Report& job = given.job;
   const Figure fair = fair_share_of_node(job);
   const Figure had = memory_per_node(job);
   const Figure needed = memory_needed(job, given.limits);
   const Figure all = job.node_size.memory_bytes;
-  if (!fair || !had || !needed || !all || job.state != "COMPLETED" || !given.can_judge() ||
+  if (!fair || !had || !needed || !all || job.state != JobState::completed || !given.can_judge() ||
       never_got_going(given))
     return std::nullopt;
-  const Bytes enough = std::max(round_up_memory(*needed), given.changed.memory_bytes.value_or(0));
-  if (*had <= leeway * *fair * *all || round_up_memory(*needed) > *fair * *all || enough >= *had)
+  const auto request = less_memory(given);
+  if (!request || *had <= leeway * *fair * *all || round_up_memory(*needed) > *fair * *all)
     return std::nullopt;
   const double gpus = job.gpu.allocated.value_or(1) / node_count(job);
   const Bytes used = job.memory.fullest_node_bytes.value_or(0);
@@ -69,9 +63,29 @@ std::optional<Finding> too_much_memory_per_gpu(const Case& given) {
                      format_bytes(*had / gpus), format_bytes(used / gpus), format_bytes(*fair * *all / gpus)),
                  .message = fmt::format(
                      "The node's other GPUs cannot be used without memory. {} does not change the GPU's own.",
-                     job.on_condor() ? "request_memory" : "--mem"),
-                 .request = memory_request(enough, job, given.changed),
+                     job.terms().memory_option),
+                 .request = *request,
                  .cost = cost};
 }
+
+}  // namespace
+
+constinit const Rule too_many_cpus_per_gpu{
+    .name = "too-many-cpus-per-gpu",
+    .help =
+        "The job held over 10% more of a node's CPUs than its share of the node's GPUs, and that share would have been enough.",
+    .kind = Rule::excess,
+    .about = Topic::cpus,
+    .explains = Topic::cpus,
+    .find = find_too_many_cpus_per_gpu};
+
+constinit const Rule too_much_memory_per_gpu{
+    .name = "too-much-memory-per-gpu",
+    .help =
+        "The job completed, and held over 10% more of a node's memory than its share of the node's GPUs, and that share would have been enough.",
+    .kind = Rule::excess,
+    .about = Topic::memory,
+    .explains = Topic::memory,
+    .find = find_too_much_memory_per_gpu};
 
 }  // namespace crossjack::findings

@@ -8,13 +8,13 @@ namespace crossjack::findings {
 
 bool can_judge_gpus(const Case& given) {
   const GpuUse& gpu = given.job.gpu;
-  return given.can_judge() && !gpu.cards.empty() && gpu.coverage >= given.limits.least_gpu_coverage &&
+  return given.can_judge() && !gpu.cards.empty() && gpu.coverage >= given.limits[limit::least_gpu_coverage] &&
          !gpu.shared;
 }
 
 bool is_unused(const GpuCard& card, const Limits& limits) {
-  return card.utilization && *card.utilization < limits.idle_gpu &&
-         card.coverage >= limits.least_gpu_coverage;
+  return card.utilization && *card.utilization < limits[limit::idle_gpu] &&
+         card.coverage >= limits[limit::least_gpu_coverage];
 }
 
 std::optional<LowUse> low_gpu_use(const Case& given) {
@@ -25,7 +25,7 @@ std::optional<LowUse> low_gpu_use(const Case& given) {
     ++low.cards;
     low.utilization += *card.utilization;
   }
-  if (low.cards == 0 || (low.utilization /= low.cards) >= given.limits.low_gpu_utilization)
+  if (low.cards == 0 || (low.utilization /= low.cards) >= given.limits[limit::low_gpu_utilization])
     return std::nullopt;
   low.cost.gpu_hours = low.cards * (1 - low.utilization) * given.hours();
   const std::string subject = low.cards < given.job.gpu.allocated ? "The GPUs that it used were"

@@ -4,7 +4,6 @@
 #include "analysis/sizing/sizing.h"
 
 namespace crossjack::findings {
-
 namespace {
 
 std::string evidence_of(const Growth& growth, Seconds elapsed) {
@@ -16,11 +15,9 @@ std::string evidence_of(const Growth& growth, Seconds elapsed) {
 
 constexpr std::string_view remedy = "Look for a leak, or for results that pile up and could be written out.";
 
-}  // namespace
-
-std::optional<Finding> grew_out_of_memory(const Case& given) {
+std::optional<Finding> find_grew_out_of_memory(const Case& given) {
   const auto growth = steady_growth(given);
-  auto finding = growth ? out_of_memory(given) : std::nullopt;
+  auto finding = growth ? out_of_memory.find(given) : std::nullopt;
   if (!growth || !finding) return std::nullopt;
   finding->headline = "Its memory grew steadily until it ran out.";
   finding->evidence = evidence_of(*growth, given.seconds());
@@ -31,7 +28,7 @@ std::optional<Finding> grew_out_of_memory(const Case& given) {
   return finding;
 }
 
-std::optional<Finding> growing_memory(const Case& given) {
+std::optional<Finding> find_growing_memory(const Case& given) {
   const Report& job = given.job;
   const auto growth = steady_growth(given);
   if (!growth) return std::nullopt;
@@ -49,10 +46,28 @@ std::optional<Finding> growing_memory(const Case& given) {
     finding.headline = fmt::format("At this rate it will run out of memory in {}.", format_duration(*room));
     finding.message += " To last until its time limit at this rate, it needs more.";
     const Bytes at_limit = growth->to + growth->bytes_per_second * (*limit - given.seconds());
-    const Bytes enough = round_up_memory(at_limit / node_count(job) * given.limits.memory_headroom);
+    const Bytes enough = round_up_memory(at_limit / node_count(job) * given.limits[limit::memory_headroom]);
     if (enough <= job.node_size.memory_bytes.value_or(enough)) finding.request = memory_request(enough, job);
   }
   return finding;
 }
+
+}  // namespace
+
+constinit const Rule grew_out_of_memory{
+    .name = "growing-memory",
+    .help = "If the job then ran out of memory, this finding replaces `out-of-memory`.",
+    .kind = Rule::failure,
+    .failure_as = {JobState::out_of_memory, "memory"},
+    .about = Topic::memory,
+    .explains = Topic::any,
+    .find = find_grew_out_of_memory};
+
+constinit const Rule growing_memory{
+    .name = "growing-memory",
+    .help =
+        "The job's memory rose in every sixth of the run, in all by at least 128 MiB (`advice.least_memory_growth`) and a third of its peak.",
+    .about = Topic::memory,
+    .find = find_growing_memory};
 
 }  // namespace crossjack::findings

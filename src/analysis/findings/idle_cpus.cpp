@@ -7,30 +7,22 @@
 #include "base/text.h"
 
 namespace crossjack::findings {
+namespace {
 
-std::optional<Finding> idle_cpus(const Case& given) {
+std::optional<Finding> find_idle_cpus(const Case& given) {
   const Report& job = given.job;
   const Figure cpus = cpus_asked_for(job);
   if (!given.can_judge_cpus() || !cpus) return std::nullopt;
   const Work work = work_of(given);
   // A job that was stuck until its time ran out shows nothing of what it needs.
-  if (work.demand / *cpus >= given.limits.low_cpu_efficiency || idle_allocation(given)) return std::nullopt;
+  if (work.demand / *cpus >= given.limits[limit::low_cpu_efficiency] || idle_allocation.find(given))
+    return std::nullopt;
 
-  // Samples of a steady load scatter a little above the number of its threads.
-  const Figure at_once = job.cpu.peak_busy
-                             ? Figure(std::ceil(std::max(*job.cpu.peak_busy * 0.95, work.demand) - 0.1))
-                             : std::nullopt;
-  Figure enough = std::ceil(work.demand / given.limits.aimed_cpu_efficiency);
-  lower_to(enough, at_once);
-  const auto request = fewer_cpus(given, std::max(1.0, enough.value_or(1)));
+  const Figure at_once = cpus_at_once(given);
+  const auto request = fewer_cpus(given, cpus_needed(given));
   if (!request) return std::nullopt;
   const double advised = request->cpus().value_or(1);
-  // sacct cannot tell the ranks that mpirun starts from threads.
-  const bool may_be_ranks = job.programs.empty() && request->tasks == 1.0 && advised > 1 &&
-                            job.submission.options.empty() && !job.on_condor();
-  const std::string hint =
-      hint_for_fewer_cpus(job) +
-      (may_be_ranks ? " For MPI ranks, ask for tasks and not for CPUs of one task." : "");
+  const std::string hint = hint_for_fewer_cpus(job) + hint_for_ranks(job, *request);
   return Finding{
       .headline = fmt::format("Its {:.0f} CPUs were idle {} of the time.", *cpus,
                               format_percent(1 - work.busy / *cpus)),
@@ -43,5 +35,17 @@ std::optional<Finding> idle_cpus(const Case& given) {
       .request = *request,
       .cost = {.core_hours = (*cpus - work.busy) * work.seconds / hour}};
 }
+
+}  // namespace
+
+constinit const Rule idle_cpus{
+    .name = "idle-cpus",
+    .help =
+        "Under 60% of the job's CPUs were busy (`advice.low_cpu_efficiency`), and no other finding explains why.",
+    .kind = Rule::excess,
+    .about = Topic::cpus,
+    .explains = Topic::cpus,
+    .lapses_in_swarm = true,
+    .find = find_idle_cpus};
 
 }  // namespace crossjack::findings

@@ -7,10 +7,9 @@
 #include "base/text.h"
 
 namespace crossjack::findings {
-
 namespace {
 
-std::optional<Finding> about(const Case& given, End end, std::string_view when_idle) {
+std::optional<Finding> quiet_end_finding(const Case& given, End end, std::string_view when_idle) {
   const Figure cpus = cpus_asked_for(given.job);
   const auto quiet = quiet_end(given, end);
   if (!quiet || !cpus) return std::nullopt;
@@ -30,28 +29,44 @@ std::optional<Finding> about(const Case& given, End end, std::string_view when_i
   if (idle && !quiet->has_io) {
     finding.message = when_idle;
   } else {
-    finding.message = fmt::format("It was {} then. Make that a small job of its own, and submit the {} {}.",
-                                  quiet->has_io ? "moving data" : "doing serial work",
-                                  start ? "main one after it" : "new one after the main one",
-                                  given.job.on_condor() ? "in a DAG" : "with --dependency=afterok:ID");
+    finding.message =
+        fmt::format("It was {} then. Make that a small job of its own, and submit the {} {}.",
+                    quiet->has_io ? "moving data" : "doing serial work",
+                    start ? "main one after it" : "new one after the main one", given.job.terms().chained);
   }
   return finding;
 }
 
-}  // namespace
-
-std::optional<Finding> idle_start(const Case& given) {
-  return about(
+std::optional<Finding> find_idle_start(const Case& given) {
+  return quiet_end_finding(
       given, End::start,
       fmt::format(
           "Find what it waits for, such as a download, a licence or another job. Do that before you submit it, or hold it back with {}.",
-          given.job.on_condor() ? "a DAG" : "--dependency"));
+          given.job.terms().dependency));
 }
 
-std::optional<Finding> idle_tail(const Case& given) {
-  return about(
+std::optional<Finding> find_idle_tail(const Case& given) {
+  return quiet_end_finding(
       given, End::tail,
       "The work seems to have been over, or stuck. Make the script end when its program does: look for a sleep, a wait for a background process, or a hang.");
 }
+
+}  // namespace
+
+constinit const Rule idle_start{
+    .name = "idle-start",
+    .help =
+        "A job without GPUs stayed under 15% of its highest CPU load for the first quarter of the run or longer (`advice.most_idle_end`).",
+    .about = Topic::ends,
+    .lapses_in_swarm = true,
+    .find = find_idle_start};
+
+constinit const Rule idle_tail{
+    .name = "idle-tail",
+    .help =
+        "A job without GPUs stayed under 15% of its highest CPU load for the last quarter of the run or longer (`advice.most_idle_end`).",
+    .about = Topic::ends,
+    .lapses_in_swarm = true,
+    .find = find_idle_tail};
 
 }  // namespace crossjack::findings

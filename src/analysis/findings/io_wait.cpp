@@ -6,8 +6,12 @@
 #include "analysis/sizing/sizing.h"
 
 namespace crossjack::findings {
+namespace {
 
-std::optional<Finding> io_wait(const Case& given) {
+constexpr Threshold most_io_wait{"most_io_wait", SettingType::share, 0.3,
+                                 "The share of active threads that may wait for storage"};
+
+std::optional<Finding> find_io_wait(const Case& given) {
   const Report& job = given.job;
   const Figure cpus = cpus_asked_for(job);
   if (!given.can_judge_cpus() || !cpus) return std::nullopt;
@@ -18,8 +22,8 @@ std::optional<Finding> io_wait(const Case& given) {
   const Figure stalled = stall_share(job, "io_stall_seconds");
   const double waiting = std::max(threads.value_or(0), stalled.value_or(0));
   const double share = ratio(waiting, waiting + demand).value_or(0);
-  if (waiting < given.limits.most_io_wait || share < given.limits.most_io_wait ||
-      demand >= given.limits.aimed_cpu_efficiency * *cpus)
+  if (waiting < given.limits[most_io_wait] || share < given.limits[most_io_wait] ||
+      demand >= given.limits[limit::aimed_cpu_efficiency] * *cpus)
     return std::nullopt;
   // Waiting that is all at one end is better told as that.
   for (const End end : {End::start, End::tail})
@@ -35,7 +39,7 @@ std::optional<Finding> io_wait(const Case& given) {
                       : fmt::format("It waited for storage {} of the time", format_percent(waiting)),
       .message = fmt::format(
           "Work on a copy on the node's own disk ({}), and use fewer and larger files, reads and writes.",
-          job.on_condor() ? "transfer_input_files" : "$TMPDIR"),
+          job.terms().local_disk),
       .cost = {.core_hours = std::max(0.0, *cpus - busy) * given.hours()}};
   if (share < 0.5) finding.headline = "It often waited for I/O.";
   finding.evidence += job.io.read_bytes && job.io.write_bytes
@@ -48,5 +52,16 @@ std::optional<Finding> io_wait(const Case& given) {
   }
   return finding;
 }
+
+}  // namespace
+
+constinit const Rule io_wait{
+    .name = "io-wait",
+    .help =
+        "At least 30% of the job's active threads were waiting for storage (`advice.most_io_wait`), and under 80% of its CPUs had work (`advice.aimed_cpu_efficiency`).",
+    .about = Topic::cpus,
+    .explains = Topic::idling | Topic::ends | Topic::cpus | Topic::nodes,
+    .thresholds = {&most_io_wait},
+    .find = find_io_wait};
 
 }  // namespace crossjack::findings

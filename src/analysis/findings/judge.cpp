@@ -9,18 +9,22 @@
 #include "analysis/findings/signs.h"
 #include "analysis/findings/verdict.h"
 #include "analysis/report/resized_report.h"
-#include "analysis/sizing/fix_lines.h"
+#include "base/text.h"
 
 namespace crossjack {
 namespace {
 
+namespace limit = findings::limit;
+
 using findings::Limits;
+using findings::Rule;
+using findings::rule_of;
 
 void rank(Report& job, std::vector<Finding> found, const Limits& limits) {
   std::ranges::stable_sort(
       found, [&](const Finding& a, const Finding& b) { return findings::matters_more(a, b, limits); });
-  const auto shown = found.begin() + static_cast<std::ptrdiff_t>(
-                                         std::min(static_cast<double>(found.size()), limits.most_findings));
+  const auto shown = found.begin() + static_cast<std::ptrdiff_t>(std::min(static_cast<double>(found.size()),
+                                                                          limits[limit::most_findings]));
   job.findings.assign(found.begin(), shown);
   job.more_findings.assign(shown, found.end());
   job.verdict = verdict_on(job, limits);
@@ -46,7 +50,7 @@ void set_findings(Report& job, std::vector<Finding> found, const Limits& limits)
   rank(job, std::move(found), limits);
   keep_one(job.findings, {&Request::memory_bytes, &Request::memory_per_cpu_bytes});
   keep_one(job.findings, {&Request::time_seconds});
-  findings::word_fixes(job);
+  word_fixes(job);
 }
 
 struct Cases {
@@ -80,16 +84,17 @@ std::map<std::string, Cases> cases_by_rule(const std::vector<Report>& tasks, con
 std::vector<Finding> troubles_among(const std::map<std::string, Cases>& by_rule, double started,
                                     std::string_view noun) {
   std::vector<Finding> found;
-  for (const auto& [rule, cases] : by_rule) {
-    const bool needs_more = findings::needs_more(*cases.finding);
-    if (findings::shrinks_request(rule) || (!needs_more && cases.count < started / 2)) continue;
+  for (const auto& [name, cases] : by_rule) {
+    const Rule& rule = rule_of(*cases.finding);
+    const bool needs_more = rule.needs_more();
+    if (rule.kind == Rule::excess || (!needs_more && cases.count < started / 2)) continue;
     Finding& finding = found.emplace_back(*cases.finding);
-    finding.headline = finding.failure ? fmt::format("{:.0f} of its {}s ran out of {}.", cases.count, noun,
-                                                     rule == "timeout" ? "time" : "memory")
-                                       : fmt::format("In {:.0f} of its {:.0f} {}s: {}", cases.count, started,
-                                                     noun, finding.headline);
-    finding.message =
-        fmt::format("{} {}: {}", cases.task->on_condor() ? "Job" : "Task", cases.task->id, finding.message);
+    finding.headline =
+        finding.failure
+            ? fmt::format("{:.0f} of its {}s ran out of {}.", cases.count, noun, rule.failure_as.lack)
+            : fmt::format("In {:.0f} of its {:.0f} {}s: {}", cases.count, started, noun, finding.headline);
+    finding.message = fmt::format("{}{} {}: {}", to_upper(noun.substr(0, 1)), noun.substr(1), cases.task->id,
+                                  finding.message);
     finding.cost = cases.cost;
     if (!needs_more && cases.count < started) finding.request = {};
   }
@@ -102,7 +107,8 @@ std::vector<Finding> waste_in_all(const std::vector<Report>& tasks,
   Report most = *std::ranges::max_element(tasks, {}, findings::cpu_demand);
   for (const Report& task : tasks) {
     if (!task.start_time) continue;
-    if (task.state != "COMPLETED" || task.resized || !task.memory.peak_bytes || !task.cpu.seconds) return {};
+    if (task.state != JobState::completed || task.resized || !task.memory.peak_bytes || !task.cpu.seconds)
+      return {};
     for (const auto figure : {&MemoryUse::peak_bytes, &MemoryUse::fullest_node_bytes, &MemoryUse::swap_bytes,
                               &MemoryUse::oom_kills})
       raise_to(most.memory.*figure, task.memory.*figure);
@@ -112,9 +118,10 @@ std::vector<Finding> waste_in_all(const std::vector<Report>& tasks,
     lower_to(most.coverage, task.coverage);
   }
   auto waste = findings::find_all(most, limits);
-  std::erase_if(waste, [&](const Finding& finding) { return !findings::shrinks_request(finding.rule); });
+  std::erase_if(waste, [&](const Finding& finding) { return rule_of(finding).kind != Rule::excess; });
   for (Finding& finding : waste) {
-    finding.message = fmt::format("Going by the {}s that needed most: {}", most.part_noun(), finding.message);
+    finding.message =
+        fmt::format("Going by the {}s that needed most: {}", most.terms().part, finding.message);
     if (const auto cases = by_rule.find(finding.rule); cases != by_rule.end())
       finding.cost = cases->second.cost;
   }
@@ -122,6 +129,21 @@ std::vector<Finding> waste_in_all(const std::vector<Report>& tasks,
 }
 
 }  // namespace
+
+void word_fixes(Report& job) {
+  if (job.scheduler->word_fix == nullptr) return;
+  // An array's figures are sums, and its request is each task's.
+  const auto task =
+      std::ranges::find_if(job.parts, [](const Report& part) { return part.start_time.has_value(); });
+  const Report& each = task == job.parts.end() ? job : *task;
+  Request shown;
+  for (const Finding& finding : job.findings)
+    for (const auto figure :
+         {&Request::tasks, &Request::cpus_per_task, &Request::memory_bytes, &Request::gpus})
+      raise_to(shown.*figure, finding.request.*figure);
+  for (auto* list : {&job.findings, &job.more_findings})
+    for (Finding& finding : *list) finding.fix = job.scheduler->word_fix(finding, shown, each);
+}
 
 std::vector<const Finding*> all_findings(const Report& job) {
   std::vector<const Finding*> all;
@@ -132,8 +154,9 @@ std::vector<const Finding*> all_findings(const Report& job) {
 
 void judge_single(Report& job, const Limits& limits) {
   if (shows_no_gpu_use(job))
-    job.notes.emplace_back(
-        "Slurm's figures for its GPUs are zero. Either they were never used, or Slurm cannot measure them, as with MIG slices and some drivers; nvidia-smi in the job will tell.");
+    job.notes.push_back(fmt::format(
+        "{0}'s figures for its GPUs are zero. Either they were never used, or {0} cannot measure them, as with MIG slices and some drivers; nvidia-smi in the job will tell.",
+        job.scheduler->title));
   set_findings(job, findings::find_all(job, limits), limits);
 }
 
@@ -147,12 +170,15 @@ void judge_requeued(Report& job, const Limits& limits) {
   evidence.memory.peak_bytes = job.memory.peak_bytes;
   evidence.memory.spike_may_be_missed = job.memory.spike_may_be_missed;
   auto found = findings::find_all(evidence, limits);
-  std::erase_if(found, [](const Finding& finding) { return finding.rule == "too-much-time"; });
+  const auto is_about_time = [](const Finding& finding) {
+    return rule_of(finding).about == findings::Topic::time;
+  };
+  std::erase_if(found, is_about_time);
   evidence.elapsed_seconds = job.elapsed_seconds;
   const bool is_timed =
       std::ranges::all_of(job.runs, [](const Report& run) { return !run.start_time || run.elapsed_seconds; });
   for (Finding& finding : findings::find_all(evidence, limits))
-    if (is_timed && finding.rule == "too-much-time") found.push_back(std::move(finding));
+    if (is_timed && is_about_time(finding)) found.push_back(std::move(finding));
   set_findings(job, std::move(found), limits);
 }
 
@@ -175,7 +201,7 @@ void judge_resized(Report& job, bool lacks_steps, const Limits& limits) {
   job.rating = rating_of(evidence, limits);
 }
 
-void judge_condor_job(Report& job, const Limits& limits) {
+void judge_attempts(Report& job, const Limits& limits) {
   std::vector<Finding> found;
   if (!job.runs.empty()) {
     Report evidence = job.runs.back();
@@ -183,11 +209,11 @@ void judge_condor_job(Report& job, const Limits& limits) {
     raise_to(evidence.memory.fullest_node_bytes, job.memory.fullest_node_bytes);
     // A run that was killed for it needed more than it was seen to use.
     for (const Report& run : job.runs)
-      if (run.state == "OUT_OF_MEMORY" && evidence.memory.fullest_node_bytes)
+      if (run.state == JobState::out_of_memory && evidence.memory.fullest_node_bytes)
         raise_to(evidence.memory.fullest_node_bytes, run.memory.allocated_bytes);
     found = findings::find_all(evidence, limits);
   }
-  if (auto lost = findings::lost_to_eviction(job, limits)) found.push_back(std::move(*lost));
+  if (auto lost = findings::find_evictions(job, limits)) found.push_back(std::move(*lost));
   set_findings(job, std::move(found), limits);
 }
 
@@ -216,13 +242,11 @@ void judge_array(Report& job, const Limits& limits) {
   std::ranges::transform(job.parts, std::back_inserter(tasks), [](const Report& task) { return &task; });
   const auto started =
       std::ranges::count_if(job.parts, [](const Report& task) { return task.start_time.has_value(); });
-  std::vector<Finding> found = troubles_among(by_rule, static_cast<double>(started), job.part_noun());
-  if (job.end_time && std::ranges::none_of(found, findings::needs_more))
+  std::vector<Finding> found = troubles_among(by_rule, static_cast<double>(started), job.terms().part);
+  if (job.end_time && std::ranges::none_of(found, &Rule::needs_more, rule_of))
     std::ranges::move(waste_in_all(job.parts, by_rule, limits), std::back_inserter(found));
-  if (auto swarm = findings::short_jobs(tasks, limits)) {
-    std::erase_if(found, [](const Finding& finding) {
-      return finding.rule == "too-much-time" || finding.rule.starts_with("idle-");
-    });
+  if (auto swarm = findings::find_short_jobs(tasks, limits)) {
+    std::erase_if(found, [](const Finding& finding) { return rule_of(finding).lapses_in_swarm; });
     found.push_back(std::move(*swarm));
   }
   set_findings(job, std::move(found), limits);

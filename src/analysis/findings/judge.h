@@ -9,12 +9,15 @@ void judge_single(Report& job, const findings::Limits& limits);
 void judge_requeued(Report& job, const findings::Limits& limits);
 void judge_resized(Report& job, bool lacks_steps, const findings::Limits& limits);
 // Its `runs` are those that started, however few.
-void judge_condor_job(Report& job, const findings::Limits& limits);
+void judge_attempts(Report& job, const findings::Limits& limits);
 // Each kind is a job, or jobs that share a request, and has been judged.
 void judge_kinds(Report& job, const std::vector<Report>& kinds, const findings::Limits& limits);
 // Of these two, the parts have been judged.
 void judge_array(Report& job, const findings::Limits& limits);
 void judge_heterogeneous(Report& job, const findings::Limits& limits);
+
+// Has the job's scheduler word each finding's fix, in place of any earlier wording.
+void word_fixes(Report& job);
 
 // Those that are shown, and then the rest.
 std::vector<const Finding*> all_findings(const Report& job);

@@ -3,8 +3,9 @@
 #include "analysis/findings/gpu_signs.h"
 
 namespace crossjack::findings {
+namespace {
 
-std::optional<Finding> low_gpu_utilization(const Case& given) {
+std::optional<Finding> find_low_gpu_utilization(const Case& given) {
   constexpr double mostly_full = 0.8;
   const GpuUse& gpu = given.job.gpu;
   const auto low = low_gpu_use(given);
@@ -22,5 +23,15 @@ std::optional<Finding> low_gpu_utilization(const Case& given) {
                  .message = std::move(message),
                  .cost = low->cost};
 }
+
+}  // namespace
+
+constinit const Rule low_gpu_utilization{
+    .name = "low-gpu-utilization",
+    .help =
+        "The GPUs that the job used were under 40% busy (`advice.low_gpu_utilization`), and no other finding explains why.",
+    .about = Topic::gpu_use,
+    .explains = Topic::gpu_use,
+    .find = find_low_gpu_utilization};
 
 }  // namespace crossjack::findings

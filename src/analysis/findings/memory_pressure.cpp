@@ -6,15 +6,19 @@
 #include "analysis/sizing/sizing.h"
 
 namespace crossjack::findings {
+namespace {
 
-std::optional<Finding> memory_pressure(const Case& given) {
+constexpr Threshold most_memory_wait{"most_memory_wait", SettingType::share, 0.1,
+                                     "The share of the time that a job may wait for memory"};
+
+std::optional<Finding> find_memory_pressure(const Case& given) {
   constexpr double swapping_share = 0.1;
   const Report& job = given.job;
   const Figure had = memory_per_node(job);
   const Figure cpus = cpus_asked_for(job);
   if (!given.can_judge_cpus() || !had || !cpus) return std::nullopt;
   const Figure stalled = stall_share(job, "memory_stall_seconds");
-  const bool is_stalled = stalled >= given.limits.most_memory_wait;
+  const bool is_stalled = stalled >= given.limits[most_memory_wait];
   const double idle_cpus = std::max(0.0, *cpus - job.cpu.mean_busy.value_or(0));
   // Pages that are never needed again go to swap at no cost. Where the kernel tells, stalls are the proof.
   const bool is_swapping = ratio(job.memory.swap_bytes, job.memory.allocated_bytes) >= swapping_share;
@@ -44,5 +48,17 @@ std::optional<Finding> memory_pressure(const Case& given) {
   if (enough > had) finding.request = memory_request(enough.value_or(0), job);
   return finding;
 }
+
+}  // namespace
+
+constinit const Rule memory_pressure{
+    .name = "memory-pressure",
+    .help =
+        "The job waited for memory at least 10% of the time (`advice.most_memory_wait`). Where the kernel does not report such waits: a tenth of the job's memory was swapped out, and a fifth of its CPUs were idle.",
+    .kind = Rule::shortage,
+    .about = Topic::memory,
+    .explains = Topic::any,
+    .thresholds = {&most_memory_wait},
+    .find = find_memory_pressure};
 
 }  // namespace crossjack::findings

@@ -10,12 +10,15 @@
 namespace crossjack {
 namespace {
 
+namespace limit = findings::limit;
+
 // Of the allocation, with memory and GPUs at the site's rates.
 constexpr double wasteful_share = 0.2;
 
 bool went_wrong(const Report& job) {
-  const bool may_be_well = job.state.empty() || job.state == "COMPLETED" || job.state == "CANCELLED" ||
-                           job.state == "UNKNOWN" || job.state == "RESIZING";
+  const bool may_be_well = job.state == JobState::none || job.state == JobState::completed ||
+                           job.state == JobState::cancelled || job.state == JobState::unknown ||
+                           job.state == JobState::resizing;
   return (job.end_time && !may_be_well) || std::ranges::any_of(job.findings, &Finding::failure);
 }
 
@@ -23,23 +26,24 @@ bool went_wrong(const Report& job) {
 std::optional<bool> was_busy(const Report& job, const findings::Limits& limits) {
   const findings::Case given{job, limits};
   if (job.gpu.allocated > 0.0) {
-    if (!given.can_judge() || job.gpu.shared || job.gpu.coverage < limits.least_gpu_coverage)
+    if (!given.can_judge() || job.gpu.shared || job.gpu.coverage < limits[limit::least_gpu_coverage])
       return std::nullopt;
-    return job.gpu.utilization >= limits.low_gpu_utilization;
+    return job.gpu.utilization >= limits[limit::low_gpu_utilization];
   }
-  const Figure busy = job.parts.empty() ? ratio(findings::cpu_demand(job), findings::cpus_asked_for(job))
-                                        : job.cpu.efficiency;
+  const Figure busy =
+      job.parts.empty() ? ratio(findings::cpu_demand(job), cpus_asked_for(job)) : job.cpu.efficiency;
   if (!busy || !given.can_judge()) return std::nullopt;
   // CPU time that is not all on record can show that it was busy, but not that it was idle.
-  if (*busy < limits.low_cpu_efficiency && job.parts.empty() && !given.can_judge_cpus()) return std::nullopt;
-  return *busy >= limits.low_cpu_efficiency;
+  if (*busy < limits[limit::low_cpu_efficiency] && job.parts.empty() && !given.can_judge_cpus())
+    return std::nullopt;
+  return *busy >= limits[limit::low_cpu_efficiency];
 }
 
 }  // namespace
 
 std::string rating_of(const Report& job, const findings::Limits& limits) {
   if (went_wrong(job)) return rating::failed;
-  if (job.state == "HELD" && job.findings.empty()) return rating::unrated;
+  if (job.state == JobState::held && job.findings.empty()) return rating::unrated;
   const auto busy = was_busy(job, limits);
   if (job.findings.empty()) return !busy ? rating::unrated : *busy ? rating::good : rating::fair;
   Cost cost;

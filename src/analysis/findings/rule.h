@@ -22,15 +22,71 @@ struct Case {
   [[nodiscard]] double hours() const { return seconds() / hour; }
 };
 
-// A rule has no clock and no storage. Its message goes on from its evidence, and its fix has only the lines
-// that its request does not give.
-using Rule = std::optional<Finding>(const Case& given);
+// What findings can be about, as bits.
+struct Topic {
+  enum : unsigned {
+    none = 0,
+    idling = 1,
+    ends = 2,
+    cpus = 4,
+    nodes = 8,
+    memory = 16,
+    time = 32,
+    gpus = 64,
+    gpu_use = 128,
+    any = 255
+  };
+};
 
-Rule grew_out_of_memory, out_of_memory, timeout, memory_pressure, too_little_memory, io_wait, idle_allocation,
-    unused_nodes, node_imbalance, idle_start, idle_tail, too_many_threads, serial_code, few_threads,
-    idle_cpus, fragmentation, growing_memory, too_much_memory, too_much_time, unused_gpu, some_unused_gpus,
-    gpu_starved_by_io, gpu_starved_by_cpu, gpu_idle_stretches, smaller_gpu, low_gpu_utilization,
-    too_many_cpus_per_gpu, too_much_memory_per_gpu;
+// All that is known of one kind of finding. docs/users/findings.md and the settings advice.* come from these.
+struct Rule {
+  // All tasks of an array share one request, so the kind says when a finding may change it.
+  enum Kind {
+    other,     // If every task has the finding.
+    failure,   // The job ended badly, so it needs more if any task does.
+    shortage,  // It survived, but needs more if any task does.
+    excess,    // It can do with less, but only as far as suits every task.
+  };
+  struct Failure {
+    JobState state = JobState::none;
+    std::string_view lack;  // After "ran out of".
+  };
+
+  std::string_view name;
+  std::string_view help;  // When a job has this finding.
+  Kind kind = other;
+  Failure failure_as;
+  unsigned about = Topic::none;
+  unsigned explains = Topic::none;  // Later rules about these topics would only find an effect of this one.
+  bool lapses_in_swarm = false;     // It does not hold once an array's very short tasks are bundled.
+  std::array<const Threshold*, 4> thresholds{};  // Those that are its own.
+
+  // It has no clock and no storage, and names no scheduler. The message goes on from the evidence.
+  // Null for a rule that is about several jobs or attempts, which the judge calls by name.
+  std::optional<Finding> (*find)(const Case& given) = nullptr;
+
+  [[nodiscard]] bool needs_more() const { return kind == failure || kind == shortage; }
+};
+
+extern const Rule grew_out_of_memory, out_of_memory, timeout, memory_pressure, too_little_memory,
+    gpu_starved_by_io, io_wait, idle_allocation, unused_nodes, unused_gpu, some_unused_gpus,
+    gpu_idle_stretches, gpu_starved_by_cpu, smaller_gpu, low_gpu_utilization, node_imbalance, idle_start,
+    idle_tail, too_many_threads, too_many_cpus_per_gpu, serial_code, few_threads, idle_cpus, fragmentation,
+    growing_memory, too_much_memory_per_gpu, too_much_memory, too_much_time, short_jobs, evictions;
+
+// Causes come before their effects.
+inline constexpr std::array all_rules{
+    // clang-format off
+    &grew_out_of_memory, &out_of_memory, &timeout, &memory_pressure, &too_little_memory, &gpu_starved_by_io,
+    &io_wait, &idle_allocation, &unused_nodes, &unused_gpu, &some_unused_gpus, &gpu_idle_stretches,
+    &gpu_starved_by_cpu, &smaller_gpu, &low_gpu_utilization, &node_imbalance, &idle_start, &idle_tail,
+    &too_many_threads, &too_many_cpus_per_gpu, &serial_code, &few_threads, &idle_cpus, &fragmentation,
+    &growing_memory, &too_much_memory_per_gpu, &too_much_memory, &too_much_time, &short_jobs, &evictions,
+    // clang-format on
+};
+
+// A finding of a later release has a rule with no name.
+const Rule& rule_of(const Finding& finding);
 
 // Where only sacct knows of a job, and its steps kept some of its nodes busy: how many those are. Of the
 // others nothing is known, since sacct does not see what is started over ssh.
@@ -40,19 +96,13 @@ Figure nodes_on_record(const Case& given);
 bool never_got_going(const Case& given);
 
 // About many jobs: the tasks of an array, or the jobs of one user and name.
-std::optional<Finding> short_jobs(const std::vector<const Report*>& jobs, const Limits& limits);
+std::optional<Finding> find_short_jobs(const std::vector<const Report*>& jobs, const Limits& limits);
 
-// About all runs of one HTCondor job.
-std::optional<Finding> lost_to_eviction(const Report& job, const Limits& limits);
+// About all attempts of one job.
+std::optional<Finding> find_evictions(const Report& job, const Limits& limits);
 
-// The causes without their echoes, in no order, and with their requests not yet worded.
+// Where one problem causes another, only the cause. They are in no order, and their fixes are not yet worded.
 std::vector<Finding> find_all(const Report& job, const Limits& limits);
-
-// Whether the rule asks for less, which is safe for an array only if it suits every task.
-bool shrinks_request(std::string_view rule);
-// Whether it asks for more, which an array needs if any one task does.
-bool needs_more(const Finding& finding);
-std::vector<std::string> rule_names();
 
 // Failures first, and then the costliest.
 bool matters_more(const Finding& left, const Finding& right, const Limits& limits);

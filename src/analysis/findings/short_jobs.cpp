@@ -6,8 +6,13 @@
 #include "base/text.h"
 
 namespace crossjack::findings {
-
 namespace {
+
+constexpr Threshold short_job{"short_job", SettingType::duration, minute, "Jobs under this are very short"};
+constexpr Threshold fewest_short_jobs{"fewest_short_jobs", SettingType::count, 20,
+                                      "This many very short jobs are a swarm"};
+constexpr Threshold job_overhead{"job_overhead", SettingType::duration, 5,
+                                 "What starting and ending a job is taken to cost"};
 
 // The first and the last index, if the jobs are one array's tasks and leave none out.
 std::optional<std::pair<long, long>> task_range(const std::vector<const Report*>& jobs) {
@@ -26,7 +31,7 @@ std::optional<std::pair<long, long>> task_range(const std::vector<const Report*>
 
 }  // namespace
 
-std::optional<Finding> short_jobs(const std::vector<const Report*>& jobs, const Limits& limits) {
+std::optional<Finding> find_short_jobs(const std::vector<const Report*>& jobs, const Limits& limits) {
   constexpr Seconds good_length = 10 * minute;
   double completed = 0;
   double short_ones = 0;
@@ -34,34 +39,37 @@ std::optional<Finding> short_jobs(const std::vector<const Report*>& jobs, const 
   Seconds seconds = 0;
   Seconds longest = 1;
   for (const Report* job : jobs) {
-    if (job->state != "COMPLETED" || !job->elapsed_seconds) continue;
+    if (job->state != JobState::completed || !job->elapsed_seconds) continue;
     ++completed;
     longest = std::max(longest, *job->elapsed_seconds);
-    if (*job->elapsed_seconds >= limits.short_job) continue;
+    if (*job->elapsed_seconds >= limits[short_job]) continue;
     ++short_ones;
     seconds += *job->elapsed_seconds;
     cpus += job->cpu.allocated.value_or(1);
   }
-  if (short_ones < limits.fewest_short_jobs || short_ones < 0.8 * completed) return std::nullopt;
+  if (short_ones < limits[fewest_short_jobs] || short_ones < 0.8 * completed) return std::nullopt;
 
   const double bundle = std::clamp(std::ceil(good_length / std::max(1.0, seconds / short_ones)), 2.0,
                                    std::max(2.0, static_cast<double>(jobs.size())));
-  Finding finding{.rule = "short-jobs",
+  Finding finding{.rule = std::string(short_jobs.name),
                   .headline = fmt::format("It is a swarm of {:.0f} very short jobs.", short_ones),
                   .evidence = fmt::format("{:.0f} jobs ran for {} on average.", short_ones,
                                           format_duration(seconds / short_ones)),
-                  .cost = {.core_hours = cpus * limits.job_overhead / hour, .estimate = true}};
+                  .cost = {.core_hours = cpus * limits[job_overhead] / hour, .estimate = true}};
   finding.message = fmt::format(
       "{} Starting and ending each takes seconds and slows the scheduler for everyone. Do {:.0f} in each job, in a loop.",
       finding.evidence, bundle);
   const auto range = task_range(jobs);
   if (!range) return finding;
-  finding.request.time_seconds = round_up_time(bundle * longest * limits.time_headroom);
-  finding.fix = {
-      fmt::format("#SBATCH --array={}-{}:{:.0f}", range->first, range->second, bundle),
-      fmt::format("for i in $(seq $SLURM_ARRAY_TASK_ID {} | head -n {:.0f}); do", range->second, bundle),
-      "  ...  # as before, with $i for $SLURM_ARRAY_TASK_ID", "done"};
+  finding.request.time_seconds = round_up_time(bundle * longest * limits[limit::time_headroom]);
+  finding.changes = {{ScriptChange::bundle_tasks, range->first, range->second, bundle}};
   return finding;
 }
+
+constinit const Rule short_jobs{
+    .name = "short-jobs",
+    .help =
+        "At least 20 tasks of an array, or jobs of one name in `crossjack jobs` (`advice.fewest_short_jobs`), each completed in under a minute (`advice.short_job`), and they are at least 80% of those that completed.",
+    .thresholds = {&short_job, &fewest_short_jobs, &job_overhead}};
 
 }  // namespace crossjack::findings

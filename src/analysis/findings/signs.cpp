@@ -60,8 +60,8 @@ std::optional<QuietEnd> quiet_end(const Case& given, End end) {
       end == End::start ? std::ranges::find_if_not(busy, is_quiet) - busy.begin()
                         : std::find_if_not(busy.rbegin(), busy.rend(), is_quiet) - busy.rbegin());
   const Seconds seconds = static_cast<double>(steps) * job.timeline->step_seconds;
-  if (top < least_busy || seconds < given.limits.most_idle_end * given.seconds() ||
-      seconds < given.limits.shortest_run / 2)
+  if (top < least_busy || seconds < given.limits[limit::most_idle_end] * given.seconds() ||
+      seconds < given.limits[limit::shortest_run] / 2)
     return std::nullopt;
   const auto mean_there = [&](const char* name) {
     const std::span values(series_of(job, name));
@@ -115,7 +115,7 @@ std::optional<Growth> steady_growth(const Case& given) {
   const double rate = usual_rise / (static_cast<double>(width) * job.timeline->step_seconds);
   const Bytes to = job.memory.peak_bytes.value_or(0);
   const Bytes from = std::max(0.0, to - rate * given.seconds());
-  if (to - from < std::max(given.limits.least_memory_growth, to / 3)) return std::nullopt;
+  if (to - from < std::max(given.limits[limit::least_memory_growth], to / 3)) return std::nullopt;
   return Growth{from, to, rate};
 }
 

@@ -8,20 +8,22 @@
 #include "base/text.h"
 
 namespace crossjack::findings {
+namespace {
 
-std::optional<Finding> gpu_starved_by_io(const Case& given) {
+std::optional<Finding> find_gpu_starved_by_io(const Case& given) {
   const auto low = low_gpu_use(given);
-  auto waiting = low ? io_wait(given) : std::nullopt;
+  auto waiting = low ? io_wait.find(given) : std::nullopt;
   if (!low || !waiting) return std::nullopt;
   return Finding{
       .headline = "Its GPU waited for data from storage.",
       .evidence = fmt::format("{}. {}", low->evidence, waiting->evidence),
-      .message =
-          "Copy the data to the node's own disk ($TMPDIR) first, pack small files into large ones, and read ahead while the GPU works.",
+      .message = fmt::format(
+          "Copy the data to the node's own disk ({}) first, pack small files into large ones, and read ahead while the GPU works.",
+          given.job.terms().local_disk),
       .cost = low->cost};
 }
 
-std::optional<Finding> gpu_starved_by_cpu(const Case& given) {
+std::optional<Finding> find_gpu_starved_by_cpu(const Case& given) {
   constexpr double saturated = 0.85;
   constexpr double fewest_for_a_gpu = 4;
   const Report& job = given.job;
@@ -45,5 +47,23 @@ std::optional<Finding> gpu_starved_by_cpu(const Case& given) {
       .request = can_grow ? Request{.tasks = tasks, .cpus_per_task = per_task} : Request{},
       .cost = low->cost};
 }
+
+}  // namespace
+
+constinit const Rule gpu_starved_by_io{
+    .name = "gpu-starved-by-io",
+    .help =
+        "The GPUs that the job used were under 40% busy (`advice.low_gpu_utilization`), and at least 30% of its active threads were waiting for storage (`advice.most_io_wait`).",
+    .about = Topic::gpu_use,
+    .explains = Topic::idling | Topic::ends | Topic::cpus | Topic::nodes | Topic::gpu_use,
+    .find = find_gpu_starved_by_io};
+
+constinit const Rule gpu_starved_by_cpu{
+    .name = "gpu-starved-by-cpu",
+    .help =
+        "The GPUs that the job used were under 40% busy (`advice.low_gpu_utilization`), and its CPUs were at least 85% busy.",
+    .about = Topic::gpu_use,
+    .explains = Topic::cpus | Topic::gpu_use,
+    .find = find_gpu_starved_by_cpu};
 
 }  // namespace crossjack::findings

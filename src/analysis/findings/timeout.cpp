@@ -4,14 +4,15 @@
 #include "analysis/sizing/sizing.h"
 
 namespace crossjack::findings {
+namespace {
 
-std::optional<Finding> timeout(const Case& given) {
+std::optional<Finding> find_timeout(const Case& given) {
   const Report& job = given.job;
   const Figure limit = job.time_limit_seconds ? job.time_limit_seconds : job.elapsed_seconds;
-  if (job.state != "TIMEOUT" || !limit) return std::nullopt;
+  if (job.state != JobState::timeout || !limit) return std::nullopt;
   const auto tail = quiet_end(given, End::tail);
   const bool was_idle =
-      idle_allocation(given) || (tail && tail->busy < given.limits.idle_cpus && !tail->has_io);
+      idle_allocation.find(given) || (tail && tail->busy < given.limits[limit::idle_cpus] && !tail->has_io);
   Finding finding{
       .headline = "It ran out of time.",
       .evidence = fmt::format("It was stopped at its limit of {}.", format_duration(*limit)),
@@ -19,13 +20,21 @@ std::optional<Finding> timeout(const Case& given) {
           was_idle
               ? "By then it hardly used the CPU, so check that it was not stuck before you give it longer."
               : "How much longer it needs is unknown, so allow at least twice as long.",
-      .request = {.time_seconds = round_up_time(2 * *limit)},
-      .failure = true};
+      .request = {.time_seconds = round_up_time(2 * *limit)}};
   // It may have saved some of its work.
   if (job.cpu.allocated)
     finding.cost = {.core_hours = *job.cpu.allocated * job.elapsed_seconds.value_or(*limit) / hour,
                     .estimate = true};
   return finding;
 }
+
+}  // namespace
+
+constinit const Rule timeout{.name = "timeout",
+                             .help = "The scheduler stopped the job at its time limit.",
+                             .kind = Rule::failure,
+                             .failure_as = {JobState::timeout, "time"},
+                             .explains = Topic::idling | Topic::time,
+                             .find = find_timeout};
 
 }  // namespace crossjack::findings

@@ -21,13 +21,11 @@ Figure surely_needed_on_a_node(const Report& job) {
                                                                                             : std::nullopt;
 }
 
-}  // namespace
-
 // Only where a site does not enforce memory can a job do this and live.
-std::optional<Finding> too_little_memory(const Case& given) {
+std::optional<Finding> find_too_little_memory(const Case& given) {
   const Report& job = given.job;
   const Figure had = memory_per_node(job);
-  if (job.on_condor() || !had) return std::nullopt;
+  if (job.scheduler->has_slots || !had) return std::nullopt;
   const Figure surely = surely_needed_on_a_node(job);
   if (!(surely > *had * clear_excess)) return std::nullopt;
   return Finding{
@@ -36,12 +34,23 @@ std::optional<Finding> too_little_memory(const Case& given) {
       .evidence = fmt::format("It needed {} of {}{}.", format_bytes(surely.value_or(0)), format_bytes(*had),
                               node_count(job) > 1 ? " on a node" : ""),
       .message =
-          job.scheduler.empty()
+          job.is_command()
               ? "As a job, it would be killed where limits are enforced."
               : "It took that from other jobs on its node, and would be killed where limits are enforced.",
       .request = memory_request(round_up_memory(memory_needed(job, given.limits).value_or(*had)), job,
                                 given.changed),
       .cost = {.gb_hours = (surely.value_or(0) - *had) / gibibyte * given.hours()}};
 }
+
+}  // namespace
+
+constinit const Rule too_little_memory{
+    .name = "too-little-memory",
+    .help =
+        "The job used over 10% more memory on a node than it had asked for, which is possible only where limits are not enforced. An upper estimate of its memory does not count, but one task's peak does.",
+    .kind = Rule::shortage,
+    .about = Topic::memory,
+    .explains = Topic::memory,
+    .find = find_too_little_memory};
 
 }  // namespace crossjack::findings

@@ -7,13 +7,17 @@
 #include "base/text.h"
 
 namespace crossjack::findings {
+namespace {
 
-std::optional<Finding> too_many_threads(const Case& given) {
+constexpr Threshold most_threads_per_cpu{"most_threads_per_cpu", SettingType::factor, 1.75,
+                                         "From this many running threads for each CPU, there are too many"};
+
+std::optional<Finding> find_too_many_threads(const Case& given) {
   const Report& job = given.job;
-  const Figure cpus = job.scheduler.empty() ? job.cpu.requested : job.cpu.allocated;
+  const Figure cpus = job.is_command() ? job.cpu.requested : job.cpu.allocated;
   if (!given.can_judge_cpus() || !cpus || !mean_threads(job, "threads_running")) return std::nullopt;
   const double threads = work_of(given).demand;
-  if (threads < given.limits.most_threads_per_cpu * *cpus) return std::nullopt;
+  if (threads < given.limits[most_threads_per_cpu] * *cpus) return std::nullopt;
 
   Finding finding{.headline = "It ran more threads than it had CPUs.",
                   .evidence = fmt::format("On average {:.1f} threads wanted to run on its {}.", threads,
@@ -29,10 +33,20 @@ std::optional<Finding> too_many_threads(const Case& given) {
   } else {
     finding.message =
         "They took turns, which makes each slow. Libraries often start one for each CPU of the whole node. Tell the program how many it has, with its own option or before its command.";
-    // HTCondor sets OMP_NUM_THREADS and its like by itself.
-    if (!job.on_condor()) finding.fix = {"export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}"};
+    finding.changes = {{ScriptChange::set_thread_count}};
   }
   return finding;
 }
+
+}  // namespace
+
+constinit const Rule too_many_threads{
+    .name = "too-many-threads",
+    .help =
+        "On average, at least 1.75 threads wanted to run for each of the job's CPUs (`advice.most_threads_per_cpu`).",
+    .about = Topic::cpus,
+    .explains = Topic::cpus,
+    .thresholds = {&most_threads_per_cpu},
+    .find = find_too_many_threads};
 
 }  // namespace crossjack::findings

@@ -5,8 +5,12 @@
 #include "analysis/sizing/sizing.h"
 
 namespace crossjack::findings {
-
 namespace {
+
+constexpr Threshold low_time_efficiency{"low_time_efficiency", SettingType::share, 0.25,
+                                        "Below this share of its limit, a shorter one is advised"};
+constexpr Threshold least_unused_time{"least_unused_time", SettingType::duration, 30 * minute,
+                                      "A shorter time limit is advised only if that gives back this much"};
 
 // Then the record may be one that `sacct -T` has cut, and the job ran for longer than it says.
 bool has_step_with_too_much_cpu_time(const Report& job) {
@@ -16,19 +20,18 @@ bool has_step_with_too_much_cpu_time(const Report& job) {
          });
 }
 
-}  // namespace
-
-std::optional<Finding> too_much_time(const Case& given) {
+std::optional<Finding> find_too_much_time(const Case& given) {
   const Report& job = given.job;
   const Limits& limits = given.limits;
   const Figure limit = job.time_limit_seconds;
-  if (job.on_condor()) return std::nullopt;  // It does not plan by time limits.
+  if (!job.scheduler->plans_by_time_limit) return std::nullopt;
   // The scheduler knows the running time whatever the coverage.
-  if (job.state != "COMPLETED" || !limit || given.seconds() < limits.shortest_run || never_got_going(given))
+  if (job.state != JobState::completed || !limit || given.seconds() < limits[limit::shortest_run] ||
+      never_got_going(given))
     return std::nullopt;
   if (has_step_with_too_much_cpu_time(job)) return std::nullopt;
-  const Seconds enough = round_up_time(given.seconds() * slowdown(job, given.changed) * limits.time_headroom);
-  if (given.seconds() / *limit >= limits.low_time_efficiency || *limit - enough < limits.least_unused_time)
+  const Seconds enough = time_needed(given);
+  if (given.seconds() / *limit >= limits[low_time_efficiency] || *limit - enough < limits[least_unused_time])
     return std::nullopt;
   Finding finding{.headline = "Its time limit was far longer than it needed.",
                   .evidence = fmt::format("It ran for {} of its {} limit.", format_duration(given.seconds()),
@@ -39,5 +42,17 @@ std::optional<Finding> too_much_time(const Case& given) {
     finding.cost.reserved_core_hours = *job.cpu.allocated * (*limit - given.seconds()) / hour;
   return finding;
 }
+
+}  // namespace
+
+constinit const Rule too_much_time{
+    .name = "too-much-time",
+    .help =
+        "Where shorter limits start jobs sooner: the job completed in under a quarter of its time limit (`advice.low_time_efficiency`), and can give back 30 minutes (`advice.least_unused_time`).",
+    .kind = Rule::excess,
+    .about = Topic::time,
+    .lapses_in_swarm = true,
+    .thresholds = {&low_time_efficiency, &least_unused_time},
+    .find = find_too_much_time};
 
 }  // namespace crossjack::findings

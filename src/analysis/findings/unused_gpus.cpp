@@ -18,19 +18,20 @@ double count_unused(const Case& given) {
 // An idle card with no more than a CUDA context on it shows less.
 bool holds_data(const GpuCard& card) { return card.memory_peak_bytes > 2 * gibibyte; }
 
-const char* why_none_worked(const Report& job) {
+std::string why_none_worked(const Report& job) {
   if (std::ranges::any_of(job.gpu.cards, [](const GpuCard& card) { return card.opened || holds_data(card); }))
     return "The program took GPU memory and then ran next to nothing there. Check that its work is sent to the GPU, and that it was not waiting.";
-  if (job.on_condor())
-    return "Check that the program is built for GPUs and told to use them. If it needs none, drop the request_gpus line, and it will start sooner.";
+
   if (was_given_whole_nodes(job))
-    return "Whole nodes come with their GPUs. If it needs none, drop any --exclusive, or use a partition without GPUs.";
-  return "Check that the program is built for GPUs and told to use them. If it needs none, drop the --gres or --gpus line, and it will start sooner.";
+    return fmt::format(
+        "Whole nodes come with their GPUs. If it needs none, drop any {}, or use a partition without GPUs.",
+        job.terms().exclusive_option);
+  return fmt::format(
+      "Check that the program is built for GPUs and told to use them. If it needs none, drop the {} line, and it will start sooner.",
+      job.terms().gpu_option);
 }
 
-}  // namespace
-
-std::optional<Finding> unused_gpu(const Case& given) {
+std::optional<Finding> find_unused_gpu(const Case& given) {
   const GpuUse& gpu = given.job.gpu;
   const double unused = count_unused(given);
   if (unused == 0 || unused < gpu.allocated) return std::nullopt;
@@ -44,7 +45,7 @@ std::optional<Finding> unused_gpu(const Case& given) {
       .cost = {.gpu_hours = unused * given.hours()}};
 }
 
-std::optional<Finding> some_unused_gpus(const Case& given) {
+std::optional<Finding> find_some_unused_gpus(const Case& given) {
   const Report& job = given.job;
   const double unused = count_unused(given);
   const double had = job.gpu.allocated.value_or(0);
@@ -64,17 +65,34 @@ std::optional<Finding> some_unused_gpus(const Case& given) {
     finding.message =
         "The idle ones held data, so it may need their memory. JAX and TensorFlow reserve that on every card; if that is all, ask for those that it uses.";
   } else if (job.submission.options.contains("gpus-per-task") || task_count(job) > had - unused) {
-    finding.message =
-        "Its tasks may all have picked the same card, or too few were started. Start it with srun, and have each task take its own.";
+    finding.message = fmt::format(
+        "Its tasks may all have picked the same card, or too few were started. Start it with {}, and have each task take its own.",
+        job.terms().launcher);
   } else {
     finding.message = fmt::format(
         "A program uses one GPU unless it is written and started for several, as with one {} for each. Ask for those that it uses.",
-        job.on_condor() ? "process" : "task");
+        job.terms().process);
     // A card of which nothing is known may have been at work.
     if (static_cast<double>(job.gpu.cards.size()) == had && most < had / node_count(job))
       finding.request.gpus = most;
   }
   return finding;
 }
+
+}  // namespace
+
+constinit const Rule unused_gpu{
+    .name = "unused-gpu",
+    .help = "Each of the job's GPUs was busy for under 0.5% of the time (`advice.idle_gpu`).",
+    .about = Topic::gpus,
+    .explains = Topic::gpus | Topic::gpu_use,
+    .find = find_unused_gpu};
+
+constinit const Rule some_unused_gpus{
+    .name = "some-unused-gpus",
+    .help = "Some of the job's GPUs, but not all, were busy for under 0.5% of the time (`advice.idle_gpu`).",
+    .about = Topic::gpus,
+    .explains = Topic::gpus,
+    .find = find_some_unused_gpus};
 
 }  // namespace crossjack::findings

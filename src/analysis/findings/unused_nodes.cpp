@@ -17,16 +17,57 @@ Finding nodes_without_steps(const Case& given, double seen) {
   const double cpus = job.cpu.allocated.value_or(0) * seen / node_count(job);
   const double busy = job.cpu.mean_busy.value_or(0);
   return {
-      .headline = fmt::format("Only {:.0f} of its {:.0f} nodes {} in Slurm's record.", seen, node_count(job),
-                              seen == 1 ? "is" : "are"),
+      .headline = fmt::format("Only {:.0f} of its {:.0f} nodes {} in {}'s record.", seen, node_count(job),
+                              seen == 1 ? "is" : "are", job.scheduler->title),
       .evidence =
           fmt::format("Its steps ran on {:.0f} of {:.0f} nodes, and kept {} {} busy ({:.1f} of {:.0f} CPUs).",
                       seen, node_count(job), seen == 1 ? "that one" : "those",
                       format_percent(std::min(1.0, busy / cpus)), busy, cpus),
       .message = fmt::format(
-          "Ranks that are started over ssh are not counted; start them with srun. If the script never uses the other nodes, ask for --nodes={:.0f} and as many tasks as fit.",
-          seen),
+          "Ranks that are started over ssh are not counted; start them with {}. If the script never uses the other nodes, ask for {}={:.0f} and as many tasks as fit.",
+          job.terms().launcher, job.terms().nodes_option, seen),
       .cost = {.core_hours = (job.cpu.allocated.value_or(0) - cpus) * given.hours(), .estimate = true}};
+}
+
+std::optional<Finding> find_unused_nodes(const Case& given) {
+  const Report& job = given.job;
+  if (!given.can_judge_cpus() || job.gpu.utilization > 0.0) return std::nullopt;
+  if (const Figure seen = nodes_on_record(given)) return nodes_without_steps(given, *seen);
+  std::vector<std::string> unused;
+  double idle_cpus = 0;
+  double working_cpus = 0;
+  for (const NodeReport& node : job.nodes) {
+    // A node can be there for its memory alone.
+    const bool is_unused = node.cpu.mean_busy && *node.cpu.mean_busy < given.limits[limit::idle_cpus] / 5 &&
+                           node.memory.efficiency < 0.25;
+    if (is_unused) unused.push_back(node.name);
+    (is_unused ? idle_cpus : working_cpus) += node.cpu.allocated.value_or(0);
+  }
+  const auto count = static_cast<double>(unused.size());
+  const double used = node_count(job) - count;
+  if (unused.empty() || used < 1) return std::nullopt;
+
+  Finding finding{
+      .headline = fmt::format("{:.0f} of its {:.0f} nodes did nothing.", count, node_count(job)),
+      .evidence = fmt::format("Next to nothing ran on {}.", some_hosts(unused)),
+      .message = fmt::format(
+          "A batch script runs on its first node alone. Start an MPI program with {} to use them all; any other needs only the nodes that it used.",
+          job.terms().launcher),
+      .request = {.nodes = used},
+      .cost = {.core_hours = idle_cpus * given.hours()}};
+  if (job.gpu.unused > 0.0) finding.cost.gpu_hours = product(job.gpu.unused, given.hours());
+  // The nodes that worked may have had idle CPUs too.
+  const double at_once = std::ceil(
+      job.cpu.peak_busy.value_or(work_of(given).demand / given.limits[limit::aimed_cpu_efficiency]) - 0.3);
+  const double wanted = std::clamp(std::max(at_once, std::ceil(work_of(given).demand - 0.1)), used,
+                                   std::max(used, working_cpus));
+  if (const auto request = job.gpu.allocated > 0.0 ? std::nullopt : fewer_cpus(given, wanted)) {
+    finding.request = *request;
+    finding.request.nodes = request->nodes.value_or(used);
+    finding.cost.core_hours =
+        (idle_cpus + working_cpus - request->cpus().value_or(working_cpus)) * given.hours();
+  }
+  return finding;
 }
 
 }  // namespace
@@ -54,49 +95,18 @@ Figure nodes_on_record(const Case& given) {
   const double cpus = *job.cpu.allocated * seen / node_count(job);
   const double busy = job.cpu.mean_busy.value_or(0);
   // One busy CPU of many is serial code, and more than these nodes have shows that others worked too.
-  const bool is_parallel = busy > 1.1 || busy >= given.limits.low_cpu_efficiency * cpus;
+  const bool is_parallel = busy > 1.1 || busy >= given.limits[limit::low_cpu_efficiency] * cpus;
   if (lists.empty() || seen >= node_count(job) || !is_parallel || busy > 1.05 * cpus) return std::nullopt;
   return seen;
 }
 
-std::optional<Finding> unused_nodes(const Case& given) {
-  const Report& job = given.job;
-  if (!given.can_judge_cpus() || job.gpu.utilization > 0.0) return std::nullopt;
-  if (const Figure seen = nodes_on_record(given)) return nodes_without_steps(given, *seen);
-  std::vector<std::string> unused;
-  double idle_cpus = 0;
-  double working_cpus = 0;
-  for (const NodeReport& node : job.nodes) {
-    // A node can be there for its memory alone.
-    const bool is_unused = node.cpu.mean_busy && *node.cpu.mean_busy < given.limits.idle_cpus / 5 &&
-                           node.memory.efficiency < 0.25;
-    if (is_unused) unused.push_back(node.name);
-    (is_unused ? idle_cpus : working_cpus) += node.cpu.allocated.value_or(0);
-  }
-  const auto count = static_cast<double>(unused.size());
-  const double used = node_count(job) - count;
-  if (unused.empty() || used < 1) return std::nullopt;
-
-  Finding finding{
-      .headline = fmt::format("{:.0f} of its {:.0f} nodes did nothing.", count, node_count(job)),
-      .evidence = fmt::format("Next to nothing ran on {}.", some_hosts(unused)),
-      .message =
-          "A batch script runs on its first node alone. Start an MPI program with srun to use them all; any other needs only the nodes that it used.",
-      .request = {.nodes = used},
-      .cost = {.core_hours = idle_cpus * given.hours()}};
-  if (job.gpu.unused > 0.0) finding.cost.gpu_hours = product(job.gpu.unused, given.hours());
-  // The nodes that worked may have had idle CPUs too.
-  const double at_once =
-      std::ceil(job.cpu.peak_busy.value_or(work_of(given).demand / given.limits.aimed_cpu_efficiency) - 0.3);
-  const double wanted = std::clamp(std::max(at_once, std::ceil(work_of(given).demand - 0.1)), used,
-                                   std::max(used, working_cpus));
-  if (const auto request = job.gpu.allocated > 0.0 ? std::nullopt : fewer_cpus(given, wanted)) {
-    finding.request = *request;
-    finding.request.nodes = request->nodes.value_or(used);
-    finding.cost.core_hours =
-        (idle_cpus + working_cpus - request->cpus().value_or(working_cpus)) * given.hours();
-  }
-  return finding;
-}
+constinit const Rule unused_nodes{
+    .name = "unused-nodes",
+    .help =
+        "Almost nothing ran on some of the job's nodes, and they held little memory. From the scheduler's record alone: the job's steps kept some nodes busy and left no record on the others.",
+    .kind = Rule::excess,
+    .about = Topic::nodes,
+    .explains = Topic::cpus | Topic::nodes | Topic::gpus,
+    .find = find_unused_nodes};
 
 }  // namespace crossjack::findings

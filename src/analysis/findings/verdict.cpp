@@ -8,25 +8,28 @@
 namespace crossjack {
 namespace {
 
+namespace limit = findings::limit;
+
 // How it ended, where that is not well.
 std::string ending(const Report& job) {
   const std::string why =
       job.reason.empty() ? ""
                          : fmt::format(": {}", job.reason.substr(0, job.reason.find_last_not_of(". ") + 1));
-  if (job.state == "HELD")
+  if (job.state == JobState::held)
     return fmt::format("{} held{}. ", job.parts.empty() || job.is_dag() ? "It is" : "Part of it is", why);
-  if (job.on_condor() && job.state == "PENDING" && job.start_time && job.parts.empty())
+  if (job.scheduler->numbers_attempts && job.state == JobState::pending && job.start_time &&
+      job.parts.empty())
     return "It waits to start again. ";
-  if (job.on_condor() && job.state == "CANCELLED")
-    return fmt::format("{} removed{}. ", job.parts.empty() || job.is_dag() ? "It was" : "Part of it was",
-                       why);
-  if (job.state == "RESIZING") return "";
-  if (job.state == "UNKNOWN") return "How it ended is not on record. ";
-  if (job.state == "EVICTED") return "It was evicted. ";
-  if (job.state == "COMPLETED" || job.state.empty() || !job.end_time) return "";
-  if (job.state == "CANCELLED") return "It was cancelled. ";
-  if (job.state == "NODE_FAIL") return "A node failed under it. ";
-  if (job.state != "FAILED") return fmt::format("It ended as {}. ", job.state);
+  if (job.scheduler->has_job_clusters && job.state == JobState::cancelled)
+    return fmt::format("{} {}{}. ", job.parts.empty() || job.is_dag() ? "It was" : "Part of it was",
+                       job.terms().cancelled, why);
+  if (job.state == JobState::resizing) return "";
+  if (job.state == JobState::unknown) return "How it ended is not on record. ";
+  if (job.state == JobState::evicted) return "It was evicted. ";
+  if (job.state == JobState::completed || job.state == JobState::none || !job.end_time) return "";
+  if (job.state == JobState::cancelled) return "It was cancelled. ";
+  if (job.state == JobState::node_fail) return "A node failed under it. ";
+  if (job.state != JobState::failed) return fmt::format("It ended as {}. ", name_of(job.state));
   if (!job.parts.empty()) return "Part of it failed. ";
   if (job.signal) return fmt::format("It was killed by signal {:.0f}. ", *job.signal);
   return job.exit_code > 0.0 ? fmt::format("It failed with exit code {:.0f}. ", *job.exit_code)
@@ -37,19 +40,21 @@ std::string ending(const Report& job) {
 std::string plain_verdict(const Report& job, const findings::Limits& limits) {
   const findings::Case given{job, limits};
   if (!job.elapsed_seconds) return "Its running time is not on record.";
-  if (job.state == "SUSPENDED") return "It is suspended.";
-  if (job.on_condor() && !job.cpu.allocated && !job.node_count && job.parts.empty())
-    return "It runs beside the schedd, and holds no slot.";
-  const bool is_over = job.end_time || (job.on_condor() && job.state != "RUNNING");
-  if (job.coverage && *job.coverage < limits.least_coverage)
+  if (job.state == JobState::suspended) return "It is suspended.";
+  if (job.scheduler->has_slots && !job.cpu.allocated && !job.node_count && job.parts.empty())
+    return "It runs on the access point, and holds no slot.";
+  const bool is_over = job.end_time || (job.scheduler->numbers_attempts && job.state != JobState::running);
+  if (job.coverage && *job.coverage < limits[limit::least_coverage])
     return "Too little was measured to judge its use.";
   if (!given.can_judge()) return is_over ? "It was too short to judge." : "It has only just started.";
-  const Figure cpus = findings::cpus_asked_for(job);
+  const Figure cpus = cpus_asked_for(job);
   if (!job.cpu.mean_busy)
-    return is_over           ? "Its use was not measured."
-           : job.on_condor() ? "HTCondor has no figures on it yet."
-                             : "Its use is not known until it ends.";
-  if (job.on_condor() && !is_over && !job.coverage && job.parts.empty() && !job.gpu.utilization)
+    return is_over ? "Its use was not measured."
+           : job.scheduler->has_live_record
+               ? fmt::format("{} has no figures on it yet.", job.scheduler->title)
+               : "Its use is not known until it ends.";
+  if (job.scheduler->has_live_record && !is_over && !job.coverage && job.parts.empty() &&
+      !job.gpu.utilization)
     return fmt::format("So far it has kept {:.1f} CPUs busy.", *job.cpu.mean_busy);
   if (!cpus) {
     const std::string memory =
@@ -58,38 +63,40 @@ std::string plain_verdict(const Report& job, const findings::Limits& limits) {
   }
   const double busy =
       (job.parts.empty() ? findings::cpu_demand(job).value_or(0) / *cpus : job.cpu.efficiency.value_or(0));
-  if (busy < limits.low_cpu_efficiency && job.parts.empty() && !given.can_judge_cpus())
+  if (busy < limits[limit::low_cpu_efficiency] && job.parts.empty() && !given.can_judge_cpus())
     return "Not all of its CPU time is on record, so its use is not judged.";
   if (job.gpu.in_doubt) return "Its use of GPUs is uncertain, so it is not judged.";
   if (job.gpu.utilization && job.gpu.shared)
     return fmt::format("The GPU that it shared was busy {} of the time.",
                        format_percent(*job.gpu.utilization));
-  // A job's ad has a mean over the run, and no coverage.
-  const bool is_from_ad = job.on_condor() && !job.coverage && !job.gpu.coverage;
-  if (job.gpu.utilization && !is_from_ad && job.gpu.coverage < limits.least_gpu_coverage)
+  // A live record has a mean over the run, and no coverage.
+  const bool is_from_record = job.scheduler->has_live_record && !job.coverage && !job.gpu.coverage;
+  if (job.gpu.utilization && !is_from_record && job.gpu.coverage < limits[limit::least_gpu_coverage])
     return "Too little of its GPU use was measured to judge it.";
   if (job.gpu.utilization)
     return fmt::format("Its {} busy {} of the time.", job.gpu.allocated == 1.0 ? "GPU was" : "GPUs were",
                        format_percent(*job.gpu.utilization));
   if (shows_no_gpu_use(job))
-    return "Slurm saw no GPU use: either there was none, or Slurm cannot measure this GPU.";
+    return fmt::format("{0} saw no GPU use: either there was none, or {0} cannot measure this GPU.",
+                       job.scheduler->title);
   if (const Figure peak = job.gpu.task_peak_utilization;
-      job.gpu.allocated > 0.0 && peak && *peak < limits.low_gpu_utilization)
-    return fmt::format("By Slurm's figures, no task kept a GPU more than {} busy.", format_percent(*peak));
+      job.gpu.allocated > 0.0 && peak && *peak < limits[limit::low_gpu_utilization])
+    return fmt::format("By {}'s figures, no task kept a GPU more than {} busy.", job.scheduler->title,
+                       format_percent(*peak));
   // On a crowded node, threads are ready for longer than they run.
   const double running = job.parts.empty() ? ratio(job.cpu.mean_busy, cpus).value_or(busy) : busy;
-  if (busy < limits.low_cpu_efficiency && busy - running > 0.05)
+  if (busy < limits[limit::low_cpu_efficiency] && busy - running > 0.05)
     return fmt::format("Its threads were ready for {} of its CPU time, and got {}; others had the rest.",
                        format_percent(busy), format_percent(running));
-  if (busy < limits.low_cpu_efficiency)
+  if (busy < limits[limit::low_cpu_efficiency])
     return fmt::format("Its {} busy {} of the time; see what it waits for.",
                        *cpus == 1 ? "CPU was" : "CPUs were", format_percent(busy));
-  if (running < limits.low_cpu_efficiency)
+  if (running < limits[limit::low_cpu_efficiency])
     return fmt::format("Its threads were ready to run, but got {} of its CPUs' time; others had the rest.",
                        format_percent(running));
   if (!is_over) return "So far it keeps its CPUs busy.";
-  return job.state == "COMPLETED" ? "It used its CPUs well; nothing to change."
-                                  : "Until then it used its CPUs well.";
+  return job.state == JobState::completed ? "It used its CPUs well; nothing to change."
+                                          : "Until then it used its CPUs well.";
 }
 
 }  // namespace
@@ -99,11 +106,13 @@ bool shows_no_gpu_use(const Report& job) {
 }
 
 std::string verdict_on(const Report& job, const findings::Limits& limits) {
-  if (!job.start_time && job.on_condor() && job.state != "PENDING") return ending(job) + "It has not run.";
+  if (!job.start_time && job.scheduler->numbers_attempts && job.state != JobState::pending)
+    return ending(job) + "It has not run.";
   if (!job.start_time) return job.end_time ? "It ended before it started." : "It has not started yet.";
   if (job.findings.empty()) return ending(job) + plain_verdict(job, limits);
   const Finding& first = job.findings.front();
-  if (first.failure && job.state == "HELD") return first.headline + (job.parts.empty() ? " It is held." : "");
+  if (first.failure && job.state == JobState::held)
+    return first.headline + (job.parts.empty() ? " It is held." : "");
   return (first.failure ? "" : ending(job)) + first.headline;
 }
 

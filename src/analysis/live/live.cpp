@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/report/condor_use.h"
 #include "analysis/report/join.h"
+#include "analysis/report/live_record.h"
 #include "analysis/report/node_shares.h"
 #include "base/error.h"
 #include "base/hostlist.h"
@@ -111,24 +111,24 @@ void describe(LiveJob& job, const Run& record, Timestamp now) {
   std::tie(job.cluster, job.id, job.raw_id, job.name) =
       std::tie(record.cluster, record.id, record.raw_id, record.name);
   std::tie(job.user, job.account, job.state) = std::tie(record.user, record.account, record.state);
+  job.scheduler = record.scheduler;
   job.time_limit_seconds = record.time_limit_seconds;
   job.elapsed_seconds = record.elapsed_seconds;
-  if (record.state == "RUNNING")
+  if (record.state == JobState::running)
     add_to(job.elapsed_seconds, std::floor(std::max(0.0, now - record.recorded_at)));
 }
 
-constexpr std::string_view runaway_state = "UNKNOWN";
-
 // It holds nothing any more.
 LiveJob as_runaway(LiveJob job) {
-  job.state = runaway_state;
+  job.state = JobState::unknown;
   job.elapsed_seconds.reset();
-  job.warnings.emplace_back(
-      "Slurm's accounting still calls it running, far past its time limit, but no agent sees it.");
+  job.warnings.push_back(
+      fmt::format("{}'s accounting still calls it running, far past its time limit, but no agent sees it.",
+                  job.scheduler->title));
   return job;
 }
 
-LiveNode node_in_ad(const Run& record) {
+LiveNode node_in_record(const Run& record) {
   const SelfReported own = self_report_shows_rates(record) ? record.self_reported : SelfReported{};
   const Timestamp start = record.started_at.value_or(0);
   const Figure self_reported_rate = ratio(own.cpu_seconds, own.elapsed_seconds);
@@ -168,7 +168,7 @@ void drop_former_names(std::map<std::string, LiveNode, std::less<>>& reported,
 // its owner can edit it.
 void allot_cpus(std::map<std::string, LiveNode, std::less<>>& reported, const Run& record,
                 const std::vector<std::string>& names) {
-  if (record.on_condor() || !record.cpus) return;
+  if (record.scheduler->owner_edits_record || !record.cpus) return;
   std::vector<Figure> cpus;
   cpus.reserve(names.size());
   const auto node = [&](const std::string& name) -> LiveNode& {
@@ -256,8 +256,9 @@ LiveJob live_job_of(const Run* record, std::vector<LiveNode> nodes,
   auto reported = newest_of(std::move(nodes));
   for (auto& [name, node] : reported) node.status = is_stale(node, now) ? "stale" : "live";
   if (record != nullptr && reported.empty() && is_runaway(*record, now)) return as_runaway(std::move(job));
-  job.is_from_ad = record != nullptr && record->on_condor() && reported.empty() && !record->node_list.empty();
-  if (job.is_from_ad) reported.emplace(short_host_name(record->node_list), node_in_ad(*record));
+  job.is_from_record = record != nullptr && record->scheduler->has_live_record && reported.empty() &&
+                       !record->node_list.empty();
+  if (job.is_from_record) reported.emplace(short_host_name(record->node_list), node_in_record(*record));
   const auto names = record != nullptr ? nodes_of(*record) : std::vector<std::string>();
   for (const std::string& name : names)
     if (!reported.contains(short_host_name(name)))
@@ -290,6 +291,31 @@ LiveJob live_job_of(const Run* record, std::vector<LiveNode> nodes,
   return job;
 }
 
+bool is_on(const std::string& wanted, const std::string& cluster) {
+  return wanted.empty() || cluster.empty() || cluster == wanted || to_lower(cluster) == wanted;
+}
+
+std::vector<LiveJob> join_live(std::span<const Run> records, LiveNodesByRawId& nodes, Timestamp now,
+                               const std::function<Heard(const Run&, const std::string& node)>& heard) {
+  std::vector<LiveJob> jobs;
+  jobs.reserve(records.size());
+  for (const Run& run : records) {
+    std::vector<LiveNode>& all = nodes[run.raw_id];
+    const auto others_end = std::stable_partition(
+        all.begin(), all.end(), [&](const LiveNode& node) { return !is_on(run.cluster, node.cluster); });
+    std::vector<LiveNode> own(std::make_move_iterator(others_end), std::make_move_iterator(all.end()));
+    all.erase(others_end, all.end());
+    // A cgroup that was left behind by an earlier job with this id is not this one's.
+    std::erase_if(own, [&](const LiveNode& node) {
+      return node.uid && run.uid && node.uid != run.uid && node.uid != 0U;
+    });
+    jobs.push_back(live_job_of(
+        &run, std::move(own), [&](const std::string& node) { return heard ? heard(run, node) : Heard{}; },
+        now));
+  }
+  return jobs;
+}
+
 LiveDetail::By LiveDetail::parse_by(std::string_view text) {
   if (text.empty() || text == "job") return By::job;
   if (text == "user") return By::user;
@@ -298,20 +324,22 @@ LiveDetail::By LiveDetail::parse_by(std::string_view text) {
 }
 
 LiveView live_view_of(std::vector<LiveJob> jobs, bool by_id, LiveDetail detail, Timestamp now) {
-  const auto runaways =
-      std::erase_if(jobs, [&](const LiveJob& job) { return !by_id && job.state == runaway_state; });
+  const auto is_left_out = [&](const LiveJob& job) { return !by_id && job.state == JobState::unknown; };
+  const auto first_left_out = std::ranges::find_if(jobs, is_left_out);
+  const Dialect& scheduler = first_left_out == jobs.end() ? no_scheduler : *first_left_out->scheduler;
+  const auto runaways = std::erase_if(jobs, is_left_out);
   std::ranges::sort(jobs, id_precedes, &LiveJob::id);
   std::ranges::stable_sort(jobs, std::greater{}, &LiveJob::cpus);
   LiveView view{now, std::move(jobs)};
   view.groups = groups_of(view.jobs, detail.by);
-  if (const auto count = std::ranges::count(view.jobs, true, &LiveJob::is_from_ad); count > 0)
+  if (const auto count = std::ranges::count(view.jobs, true, &LiveJob::is_from_record); count > 0)
     view.notes.push_back(fmt::format(
         "No agent reports on {}, so the figures there are from the job's ad: mean CPU use and peak memory, which are often minutes old.",
         count_of(static_cast<double>(count), "job")));
   if (runaways > 0)
     view.notes.push_back(fmt::format(
-        "This leaves out {} that no agent sees and that Slurm's accounting calls running far past the time limit; an admin can close such jobs with `sacctmgr show runawayjobs`.",
-        count_of(static_cast<double>(runaways), "job")));
+        "This leaves out {} that no agent sees and that {}'s accounting calls running far past the time limit; an admin can close such jobs with `{}`.",
+        count_of(static_cast<double>(runaways), "job"), scheduler.title, scheduler.terms.runaway_command));
   for (LiveJob& job : view.jobs) {
     if (!by_id || view.jobs.size() > 1) job.nodes.clear();
     if (!detail.all_processes) keep_busiest_processes(job);

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <span>
 #include "model/job.h"
 #include "model/live.h"
 
@@ -18,6 +20,15 @@ struct Heard {
   Figure time;
   bool recently = false;
 };
+
+using LiveNodesByRawId = std::map<std::string, std::vector<LiveNode>>;
+
+// Whether a node's or a record's cluster is the wanted one. An empty name stands for any.
+bool is_on(const std::string& wanted, const std::string& cluster);
+
+// The one join of running jobs' records with what agents report. It takes from `nodes` those that it uses.
+std::vector<LiveJob> join_live(std::span<const Run> records, LiveNodesByRawId& nodes, Timestamp now,
+                               const std::function<Heard(const Run&, const std::string& node)>& heard = {});
 
 // Without a record, there must be a node. `heard` is asked about the record's nodes that are not among these.
 LiveJob live_job_of(const Run* record, std::vector<LiveNode> nodes,

@@ -18,7 +18,7 @@ struct Joules {
 
 // A command was given nothing, so what it used stands for what it held.
 Holding holding_of(const Report& job, Seconds running) {
-  const bool is_command = job.scheduler.empty();
+  const bool is_command = job.is_command();
   const double cpus = is_command ? job.cpu.requested.value_or(std::max(1.0, job.cpu.mean_busy.value_or(0)))
                                  : job.cpu.allocated.value_or(0);
   const Bytes memory = job.memory.allocated_bytes.value_or(job.memory.peak_bytes.value_or(0));
@@ -41,7 +41,7 @@ Joules gpu_joules(const Report& job, std::string_view type, Seconds running, con
     joules.metered += metered;
     // A command holds a card only once it uses it. What a card's own meter missed, the node's has counted.
     const bool waited_unopened = card.evidence == evidence::process || card.evidence == evidence::elimination;
-    if (job.scheduler.empty() || (metering.includes_gpus && !waited_unopened)) continue;
+    if (job.is_command() || (metering.includes_gpus && !waited_unopened)) continue;
     joules.estimated += card.metered_seconds >= missing && !waited_unopened
                             ? missing * ratio(metered, card.metered_seconds).value_or(0)
                             : by_model(missing * share_of_card(card.model, card.slice),
@@ -139,7 +139,7 @@ void take_energy(Report& report, const Run& record, const RunCoverage& coverage,
   report.energy.meters = std::move(metering.meters);
   name_method(report.energy);
   add_co2(report.energy, tariff.carbon, record.undated ? Span{} : coverage.span, report.timeline);
-  if (report.scheduler.empty()) return;
+  if (report.is_command()) return;
   held.gpu_seconds = gpus_held(record, report).value_or(0) * running;
   report.charge = tariff.charge(held, report.energy.watt_hours);
 }

@@ -160,7 +160,6 @@ void add_gpu_notes(Report& run) {
 }  // namespace
 
 void sum_up_cards(GpuUse& gpu) {
-  const findings::Limits usual;
   Figure busy;
   Figure known;
   Figure used;
@@ -170,10 +169,10 @@ void sum_up_cards(GpuUse& gpu) {
     add_to(busy, product(card.utilization, card.coverage));
     add_to(known, card.coverage);
     if (card.utilization)
-      add_to(gpu.unused,
-             *card.utilization < usual.idle_gpu && card.coverage >= usual.least_gpu_coverage && !card.shared
-                 ? 1
-                 : 0);
+      add_to(gpu.unused, *card.utilization < findings::limit::idle_gpu.usual &&
+                                 card.coverage >= findings::limit::least_gpu_coverage.usual && !card.shared
+                             ? 1
+                             : 0);
     if (card.memory_total_bytes) add_to(used, card.memory_peak_bytes);
     if (card.memory_peak_bytes) add_to(total, card.memory_total_bytes);
     raise_to(gpu.memory_peak_bytes, card.memory_peak_bytes);
@@ -213,7 +212,7 @@ bool take_measured_gpus(Report& run, const MeasuredRun& measured, const RunCover
     if (run.timeline) add_series(*run.timeline, card, own, node);
   }
   if (!held.in_doubt) add_unopened(run.gpu, coverage, watches);
-  const bool is_uncounted = run.scheduler == "slurm" && !run.gpu.allocated;
+  const bool is_uncounted = run.scheduler->may_omit_gpus && !run.gpu.allocated;
   const bool is_counted = is_uncounted ? has_all_cards(coverage, watches, !held.cards.empty())
                                        : run.gpu.allocated || !held.cards.empty();
   if (is_counted) run.gpu.allocated = held.count;
@@ -221,10 +220,11 @@ bool take_measured_gpus(Report& run, const MeasuredRun& measured, const RunCover
   if (!run.gpu.cards.empty()) {
     sum_up_cards(run.gpu);
     if (!run.gpu.allocated)
-      run.notes.push_back(fmt::format("It held at least {}. Slurm's accounting does not count them{}.",
+      run.notes.push_back(fmt::format("It held at least {}. {}'s accounting does not count them{}.",
                                       count_of(static_cast<double>(run.gpu.cards.size()), "GPU"),
+                                      run.scheduler->title,
                                       is_counted ? "" : ", and agents did not see all its nodes"));
-    run.sources["gpu"] = run.scheduler.empty() ? source::processes : source::agent;
+    run.sources["gpu"] = !run.scheduler->is_scheduler() ? source::processes : source::agent;
     add_gpu_notes(run);
   }
   if (held.in_doubt) put_gpus_in_doubt(run);
@@ -232,7 +232,7 @@ bool take_measured_gpus(Report& run, const MeasuredRun& measured, const RunCover
 }
 
 Figure gpus_held(const Run& record, const Report& run) {
-  if (record.scheduler != "slurm" || record.gpus > 0.0 || !run.gpu.allocated) return record.gpus;
+  if (!record.scheduler->may_omit_gpus || record.gpus > 0.0 || !run.gpu.allocated) return record.gpus;
   if (record.gpu_type == "shard") return 0;
   return *run.gpu.allocated - static_cast<double>(std::ranges::count_if(run.gpu.cards, &GpuCard::shared));
 }

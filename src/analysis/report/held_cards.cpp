@@ -129,7 +129,7 @@ class CardCounter {
     held_.in_doubt |= number_of(held_.cards) > given || (!held_.count && opened < given);
     held_.count = given;
     if (number_of(held_.cards) > given) keep_opened(held_.cards, given);
-    if (!run_.record.on_condor() && !undo_false_sharing(held_.cards)) held_.in_doubt = true;
+    if (!run_.record.scheduler->has_slots && !undo_false_sharing(held_.cards)) held_.in_doubt = true;
   }
 
   const MeasuredRun& run_;

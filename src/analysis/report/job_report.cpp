@@ -99,8 +99,9 @@ Seconds seconds_lost(const JobPart& part) {
   Seconds saved = 0;
   for (const MeasuredRun& run : part) {
     const Run& record = run.record;
-    const bool is_final = &run == &part.back() && (record.state == "FAILED" || record.state == "CANCELLED");
-    if (record.ended_at && !is_final && record.state != "COMPLETED")
+    const bool is_final =
+        &run == &part.back() && (record.state == JobState::failed || record.state == JobState::cancelled);
+    if (record.ended_at && !is_final && record.state != JobState::completed)
       lost += record.elapsed_seconds.value_or(0);
     saved = std::max(saved, record.attempt.saved_seconds);
   }
@@ -108,8 +109,8 @@ Seconds seconds_lost(const JobPart& part) {
 }
 
 // Its waits are no runs, but the last one tells what has become of the job.
-Report report_condor_job(const JobPart& part, Timestamp now, const findings::Limits& limits,
-                         const Tariff& tariff) {
+Report report_attempts(const JobPart& part, Timestamp now, const findings::Limits& limits,
+                       const Tariff& tariff) {
   std::vector<Report> runs;
   for (const MeasuredRun& run : part)
     if (run.record.started_at) judge_single(runs.emplace_back(report_run(run, now, tariff)), limits);
@@ -124,7 +125,7 @@ Report report_condor_job(const JobPart& part, Timestamp now, const findings::Lim
     job.exit_code = job.signal = std::nullopt;
   }
   job.runs = std::move(runs);
-  judge_condor_job(job, limits);
+  judge_attempts(job, limits);
   if (job.runs.size() == 1) job.runs.clear();
   return job;
 }
@@ -135,7 +136,7 @@ Report report_resized(const JobPart& part, Timestamp now, const findings::Limits
   for (const MeasuredRun& run : part) {
     Report& report = runs.emplace_back(report_run(run, now, tariff));
     // A job that shrinks at once has a size that lasts no time, which nothing can have measured.
-    if (report.elapsed_seconds == 0.0 && report.state == "RESIZING") report.notes.clear();
+    if (report.elapsed_seconds == 0.0 && report.state == JobState::resizing) report.notes.clear();
     judge_resized(report, lacks_resized_steps(report, part), limits);
   }
   Report total = runs.size() == 1 ? runs.front() : total_of(runs, runs.back(), Arrangement::in_turn);
@@ -149,7 +150,7 @@ Report report_resized(const JobPart& part, Timestamp now, const findings::Limits
 }
 
 Report report_part(const JobPart& part, Timestamp now, const findings::Limits& limits, const Tariff& tariff) {
-  if (part.back().record.on_condor()) return report_condor_job(part, now, limits, tariff);
+  if (part.back().record.scheduler->numbers_attempts) return report_attempts(part, now, limits, tariff);
   if (std::ranges::any_of(part, is_resized)) return report_resized(part, now, limits, tariff);
   std::vector<Report> runs;
   for (const MeasuredRun& run : part) {
@@ -164,13 +165,9 @@ Report report_part(const JobPart& part, Timestamp now, const findings::Limits& l
   return total;
 }
 
-// What is still going on comes first, and then the worst ending.
 const Report& most_telling(const std::vector<Report>& parts) {
-  return *std::ranges::min_element(parts, {}, [](const Report& part) {
-    if (!part.end_time) return part.state == "RUNNING" ? 0 : 1;
-    if (part.state == "COMPLETED") return 4;
-    return part.state == "CANCELLED" ? 3 : 2;
-  });
+  return *std::ranges::min_element(
+      parts, {}, [](const Report& part) { return rank_in_group(part.state, part.end_time.has_value()); });
 }
 
 Report group_of_parts(std::vector<Report> parts, const std::string& id) {
@@ -191,7 +188,7 @@ Report group_of_parts(std::vector<Report> parts, const std::string& id) {
 }
 
 // The jobs of a job cluster or a DAG need not share a request, so those that do are judged together.
-Report report_condor_group(std::vector<Report> parts, const std::string& id, const findings::Limits& limits) {
+Report report_job_cluster(std::vector<Report> parts, const std::string& id, const findings::Limits& limits) {
   const bool is_dag = parts.front().dag == id;
   const std::optional<Report> manager =
       is_dag && parts.front().job_cluster == id ? std::optional(parts.front()) : std::nullopt;
@@ -223,7 +220,8 @@ Report report_condor_group(std::vector<Report> parts, const std::string& id, con
         std::tie(manager->submit_time, manager->end_time, manager->elapsed_seconds);
     std::tie(total.exit_code, total.signal) = std::tie(manager->exit_code, manager->signal);
   } else if (is_dag) {
-    total.notes.emplace_back("DAGMan's own job is not on record here, so nodes may be missing too.");
+    total.notes.emplace_back(
+        "The job that manages the DAG is not on record here, so nodes may be missing too.");
   }
   judge_kinds(total, kinds, limits);
   return total;
@@ -251,10 +249,10 @@ Report report_job(const Job& job, const findings::Limits& limits, const Tariff& 
   for (const JobPart& part : job.parts) parts.push_back(report_part(part, job.now, limits, tariff));
   if (parts.size() == 1 && parts.front().id == job.id) return std::move(parts.front());
 
-  if (parts.front().on_condor()) return report_condor_group(std::move(parts), job.id, limits);
-  const bool heterogeneous = parts.front().id.find('+') != std::string::npos;
+  if (parts.front().scheduler->has_job_clusters) return report_job_cluster(std::move(parts), job.id, limits);
+
   Report total = group_of_parts(std::move(parts), job.id);
-  (heterogeneous ? judge_heterogeneous : judge_array)(total, limits);
+  (total.is_heterogeneous() ? judge_heterogeneous : judge_array)(total, limits);
   return total;
 }
 

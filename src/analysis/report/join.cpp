@@ -6,8 +6,8 @@
 #include <set>
 #include <span>
 
-#include "analysis/report/condor_use.h"
 #include "analysis/report/distinct_usages.h"
+#include "analysis/report/live_record.h"
 #include "analysis/report/resize.h"
 #include "base/hostlist.h"
 #include "base/text.h"
@@ -30,20 +30,15 @@ bool is_named(const Run& run, const std::string& id) {
   return run.id == id || run.raw_id == id || run.group_id() == id || std::ranges::count(run.sluids, id) > 0;
 }
 
-bool was_run_again(const Run& run) {
-  return run.state == "REQUEUED" || run.state == "NODE_FAIL" || run.state == "PREEMPTED" ||
-         run.state == "RESIZING";
-}
-
 // Of two records with one id and time of submission. Without that time, only their figures tell a requeued
 // run from a repeated row.
 bool is_repeat(const Run& a, const Run& b) {
   if (queued_at(a) > 0) return true;
-  if (!a.ended_at || !b.ended_at) return !was_run_again(a) && !was_run_again(b);
+  if (!a.ended_at || !b.ended_at) return !was_cut_short(a.state) && !was_cut_short(b.state);
   const auto agree = [](Figure x, Figure y) { return !x || !y || std::abs(*x - *y) < 1; };
-  return (a.state == b.state || a.state.empty() || b.state.empty()) &&
+  return (a.state == b.state || a.state == JobState::none || b.state == JobState::none) &&
          agree(a.elapsed_seconds, b.elapsed_seconds) &&
-         (!was_run_again(a) || agree(a.cpu_seconds, b.cpu_seconds));
+         (!was_cut_short(a.state) || agree(a.cpu_seconds, b.cpu_seconds));
 }
 
 // Leaves one record of each run, oldest run first.
@@ -71,7 +66,8 @@ void drop_repeats(std::vector<Run>& records) {
   if (records.size() < 2 || queued_at(records.front()) > 0) return;
   // Without times, the run that was not cut short is the last.
   std::ranges::stable_sort(records, [&](const Run& a, const Run& b) {
-    return identity(a) != identity(b) ? identity(a) < identity(b) : was_run_again(a) && !was_run_again(b);
+    return identity(a) != identity(b) ? identity(a) < identity(b)
+                                      : was_cut_short(a.state) && !was_cut_short(b.state);
   });
 }
 
@@ -170,13 +166,13 @@ std::optional<Job> select_job(std::vector<Run> records, const std::string& id, T
   }
   std::erase_if(job.parts, [&](const JobPart& part) {
     const Run& last = part.back().record;
-    // In HTCondor an owner can edit the time of submission, so the part must also have ended by then.
+    // Where an owner can edit the time of submission, the part must also have ended by then.
     return last.submitted_at < submitted_at - hour &&
-           (!last.on_condor() || last.ended_at.value_or(now) < submitted_at);
+           (!last.scheduler->owner_edits_record || last.ended_at.value_or(now) < submitted_at);
   });
   std::ranges::sort(job.parts, id_precedes,
                     [](const JobPart& part) -> std::string_view { return part.back().record.id; });
-  if (chosen.on_condor() && job.parts.size() == 1) job.id = chosen.id;
+  if (!chosen.scheduler->has_arrays && job.parts.size() == 1) job.id = chosen.id;
   return job;
 }
 
@@ -230,7 +226,8 @@ void undo_false_offset(NodeUsage& usage, const JobPart& part, Timestamp now) {
 // If both clocks were off, neither time fits, and only the record tells when a short job ran.
 void move_to_only_run(NodeUsage& usage, const JobPart& part, Timestamp now) {
   const Run& run = part.front().record;
-  if (usage.clock_offset == 0 || part.size() > 1 || !run.ended_at || was_run_again(run) || !usage.ended_at)
+  if (usage.clock_offset == 0 || part.size() > 1 || !run.ended_at || was_cut_short(run.state) ||
+      !usage.ended_at)
     return;
   const Span allocation = allocation_span(run, now);
   const Span life = usage.lifetime();
@@ -248,7 +245,7 @@ void hint(MeasuredRun& run, std::string text) {
 
 // A slot's cgroup lasts for one run, and its agent names the schedd. A run that is known only from the job's
 // totals learns its machine from the agent.
-void attach_to_condor_run(JobPart& part, NodeUsage usage, Timestamp now) {
+void attach_to_slot_run(JobPart& part, NodeUsage usage, Timestamp now) {
   MeasuredRun& run = *std::ranges::max_element(
       part, {}, [&](const MeasuredRun& each) { return closeness(each.record, usage, now); });
   Run& record = run.record;
@@ -271,8 +268,8 @@ void attach_to_condor_run(JobPart& part, NodeUsage usage, Timestamp now) {
     hint(
         run,
         fmt::format(
-            "An agent measured this job on '{}', and HTCondor says that it ran on '{}'. An admin can set agent.node there.",
-            usage.key.node, record.node_list));
+            "An agent measured this job on '{}', and {} says that it ran on '{}'. An admin can set agent.node there.",
+            usage.key.node, record.scheduler->title, record.node_list));
   }
 }
 
@@ -297,8 +294,8 @@ void attach_usages(JobPart& part, std::vector<NodeUsage> usages, Timestamp now) 
 
   for (NodeUsage& usage : usages) {
     undo_false_offset(usage, part, now);
-    if (part.front().record.on_condor()) {
-      attach_to_condor_run(part, std::move(usage), now);
+    if (part.front().record.scheduler->has_slots) {
+      attach_to_slot_run(part, std::move(usage), now);
       continue;
     }
     if (usages_on[usage.key.node] == 1) move_to_only_run(usage, part, now);
@@ -323,20 +320,20 @@ void attach_usages(JobPart& part, std::vector<NodeUsage> usages, Timestamp now) 
       hint(
           run,
           fmt::format(
-              "An agent measured this job on '{}', which is not Slurm's name for any of its nodes. An admin can set agent.node there.",
-              usage.key.node));
+              "An agent measured this job on '{}', which is not {}'s name for any of its nodes. An admin can set agent.node there.",
+              usage.key.node, run.record.scheduler->title));
     } else if (!node.empty()) {
       hint(
           run,
           fmt::format(
-              "The agent on {} says that its cluster is '{}', and Slurm says '{}'. An admin can correct agent.cluster there.",
-              node, usage.key.cluster, run.record.cluster));
+              "The agent on {} says that its cluster is '{}', and {} says '{}'. An admin can correct agent.cluster there.",
+              node, usage.key.cluster, run.record.scheduler->title, run.record.cluster));
     }
   }
   share_usages_over_resizes(part);
   for (MeasuredRun& run : part) std::ranges::sort(run.usages, {}, &NodeUsage::started_at);
   for (MeasuredRun& run : part)
-    if (run.record.on_condor()) take_agents_slot(run);
+    if (run.record.scheduler->owner_edits_record) take_agents_slot(run);
 }
 
 }  // namespace crossjack

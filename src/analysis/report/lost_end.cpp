@@ -14,18 +14,22 @@ namespace {
 constexpr Seconds ending_takes = 2 * minute;
 
 // The server closes a job in this way when sacct has forgotten it.
-bool was_forgotten(const Run& run) { return run.state == "UNKNOWN" && run.ended_at && !run.elapsed_seconds; }
+bool was_forgotten(const Run& run) {
+  return run.state == JobState::unknown && run.ended_at && !run.elapsed_seconds;
+}
 
 // slurmctld can record a job's last state without its end, and sacct then counts on as if it were running.
 bool counts_on_after_end(const Run& run) {
-  return !run.ended_at && run.state != "RUNNING" && run.state != "SUSPENDED" && !run.state.empty() &&
+  return !run.ended_at && run.state != JobState::running && run.state != JobState::suspended &&
+         run.state != JobState::none &&
          run.elapsed_seconds > run.time_limit_seconds.value_or(365 * day) + ending_takes;
 }
 
 // sacctmgr ends a runaway at its start. Only signs of later life tell that from a job that took no time.
 bool was_closed_by_admin(const Run& run, const std::vector<NodeUsage>& usages) {
   const Timestamp start = std::max(run.started_at.value_or(0), run.submitted_at);
-  if (run.ended_at != start || (run.state != "COMPLETED" && run.state != "FAILED")) return false;
+  if (run.ended_at != start || (run.state != JobState::completed && run.state != JobState::failed))
+    return false;
   if (run.has_all_steps && !run.elapsed_seconds) return true;  // The server had seen it running.
   const Timestamp later = start + ending_takes;
   return std::ranges::any_of(run.steps,
@@ -60,7 +64,27 @@ Figure measured_end_of(const MeasuredRun& run) {
   return has_lasting_cgroup && run.outside_source == nullptr ? end : std::nullopt;
 }
 
-bool can_lose_end(const Run& run) { return run.scheduler == "slurm" && run.started_at; }
+bool can_lose_end(const Run& run) { return run.scheduler->can_lose_ends && run.started_at; }
+
+// Empty if the record has the run's true end.
+std::string cause_of_lost_end(const MeasuredRun& run, bool runs_away) {
+  const Run& record = run.record;
+  const std::string_view title = record.scheduler->title;
+  const std::string_view command = record.scheduler->terms.runaway_command;
+  if (runs_away)
+    return fmt::format(
+        "{}'s accounting still calls it running, far past its time limit; an admin can close such jobs with `{}`.",
+        title, command);
+  if (counts_on_after_end(record))
+    return fmt::format("{}'s accounting has no end for it; an admin can close such jobs with `{}`.", title,
+                       command);
+  if (was_forgotten(record))
+    return fmt::format("{}'s accounting never recorded its end, and has no record of it any more.", title);
+  if (was_closed_by_admin(record, run.usages))
+    return fmt::format("{}'s accounting missed its end, and `{}` then set the end to the start.", title,
+                       command);
+  return "";
+}
 
 }  // namespace
 
@@ -69,19 +93,12 @@ std::optional<LostEnd> lost_end_of(const MeasuredRun& run, Timestamp now) {
   if (!can_lose_end(record)) return std::nullopt;
   if (is_truncated(record))
     return LostEnd{
-        .note =
-            "Its record seems to be cut to a period by `sacct -T`, so its running time is unknown and its use is not judged. Save it without -T."};
+        .note = fmt::format(
+            "Its record seems to be cut to a period by `{} -T`, so its running time is unknown and its use is not judged. Save it without -T.",
+            record.scheduler->terms.accounting)};
   const bool runs_away = is_runaway(record, now) && !is_seen_running(run, now);
-  const char* const cause =
-      runs_away
-          ? "Slurm's accounting still calls it running, far past its time limit; an admin can close such jobs with `sacctmgr show runawayjobs`."
-      : counts_on_after_end(record)
-          ? "Slurm's accounting has no end for it; an admin can close such jobs with `sacctmgr show runawayjobs`."
-      : was_forgotten(record) ? "Slurm's accounting never recorded its end, and has no record of it any more."
-      : was_closed_by_admin(record, run.usages)
-          ? "Slurm's accounting missed its end, and `sacctmgr show runawayjobs` then set the end to the start."
-          : nullptr;
-  if (cause == nullptr) return std::nullopt;
+  const std::string cause = cause_of_lost_end(run, runs_away);
+  if (cause.empty()) return std::nullopt;
 
   const Timestamp start = record.started_at.value_or(0);
   const Figure end = measured_end_of(run);

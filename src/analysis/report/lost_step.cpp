@@ -60,7 +60,7 @@ bool steps_account_for_most(const Run& run) {
 
 // The name of a step whose row was lost or purged; empty if there is no sign of one.
 std::string absent_step(const Run& run) {
-  if (std::ranges::none_of(run.steps, is_numbered) || run.id.find('+') != std::string::npos) return "";
+  if (std::ranges::none_of(run.steps, is_numbered) || is_component_id(run.id)) return "";
   const bool is_batch_job = !run.submission.script.empty() || run.name == "wrap";
   if (is_batch_job && run.elapsed_seconds > minute &&
       std::ranges::count(run.steps, "batch", &StepRecord::name) == 0)
@@ -69,25 +69,26 @@ std::string absent_step(const Run& run) {
   return number ? std::to_string(*number) : "";
 }
 
-LostStep step_lost(std::string_view name, std::string_view how, bool is_in_cpu_time) {
-  return {fmt::format("Slurm's accounting has no {} of {}, so it cannot tell the job's {}.", how,
-                      name == "batch" ? "the batch step" : fmt::format("step {}", name.substr(0, 40)),
-                      is_in_cpu_time ? "memory use" : "CPU time and memory use"),
-          is_in_cpu_time};
+LostStep step_lost(const Run& run, std::string_view name, std::string_view how, bool is_in_cpu_time) {
+  return {
+      fmt::format("{}'s accounting has no {} of {}, so it cannot tell the job's {}.", run.scheduler->title,
+                  how, name == "batch" ? "the batch step" : fmt::format("step {}", name.substr(0, 40)),
+                  is_in_cpu_time ? "memory use" : "CPU time and memory use"),
+      is_in_cpu_time};
 }
 
 }  // namespace
 
 std::optional<LostStep> lost_step_of(const Run& run) {
-  if (run.scheduler != "slurm" || !run.started_at || !run.ended_at) return std::nullopt;
+  if (!run.scheduler->has_steps || !run.started_at || !run.ended_at) return std::nullopt;
   Figure cpu_of_steps;
   for (const StepRecord& step : run.steps) add_to(cpu_of_steps, step.cpu_seconds);
   if (const StepRecord* step = step_without_figures(run))
-    return step_lost(step->name, "figures", run.cpu_seconds && !cpu_of_steps);
+    return step_lost(run, step->name, "figures", run.cpu_seconds && !cpu_of_steps);
   const std::string name = absent_step(run);
   if (name.empty() || steps_account_for_most(run)) return std::nullopt;
   const Seconds rounding = minute + static_cast<double>(run.steps.size());
-  return step_lost(name, "record", run.cpu_seconds > cpu_of_steps.value_or(0) + rounding);
+  return step_lost(run, name, "record", run.cpu_seconds > cpu_of_steps.value_or(0) + rounding);
 }
 
 bool has_step_without_figures(const Run& run) { return run.ended_at && step_without_figures(run) != nullptr; }

@@ -7,7 +7,7 @@ namespace crossjack {
 namespace {
 
 Figure cpus_given_on(const Report& run, std::size_t node, const RunCoverage& coverage) {
-  if (run.scheduler != "slurm") return std::nullopt;
+  if (run.is_command() || run.scheduler->has_slots) return std::nullopt;
   return node < run.nodes.size() && run.nodes[node].name == coverage.nodes[node].name
              ? run.nodes[node].cpu.allocated
              : ratio(run.cpu.allocated, static_cast<double>(coverage.nodes.size()));
@@ -16,8 +16,8 @@ Figure cpus_given_on(const Report& run, std::size_t node, const RunCoverage& cov
 // What to add to the agent's figure, where it had to guess the job's CPUs.
 double idle_correction(const IdleGuess& guess, Figure given, const Report& run) {
   // Slurm may count cores where the kernel counts threads. The report knows only its smallest node's size.
-  const Figure by_slurm = run.nodes.size() == 1 ? run.node_size.cpus : std::nullopt;
-  const Figure share = efficiency(given, std::min(guess.node_cpus, by_slurm.value_or(guess.node_cpus)));
+  const Figure configured = run.nodes.size() == 1 ? run.node_size.cpus : std::nullopt;
+  const Figure share = efficiency(given, std::min(guess.node_cpus, configured.value_or(guess.node_cpus)));
   return share ? *share * guess.node_joules - guess.charged_joules : 0;
 }
 

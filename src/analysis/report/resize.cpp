@@ -106,7 +106,7 @@ void settle_rerun(JobPart& part, std::size_t index) {
     }
   }
   Run& last_size = part[index].record;
-  if (last_size.state != "REQUEUED" || !last_size.ended_at) return;
+  if (last_size.state != JobState::requeued || !last_size.ended_at) return;
   drop_later_steps(last_size);
   // As slurmctld forgets the job, it records the rerun once more, without steps or an end.
   const auto rerun =
@@ -150,6 +150,8 @@ std::size_t count_sizes(std::span<const MeasuredRun> part, std::size_t first) {
 
 bool is_resized(const MeasuredRun& run) { return run.follows_resize || ends_in_resize(run.record); }
 
-bool is_lost_in_resize(const StepRecord& step) { return step.state == "RESIZING" && !step.cpu_seconds; }
+bool is_lost_in_resize(const StepRecord& step) {
+  return step.state == JobState::resizing && !step.cpu_seconds;
+}
 
 }  // namespace crossjack

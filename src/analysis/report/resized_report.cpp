@@ -10,7 +10,7 @@
 namespace crossjack {
 namespace {
 
-bool is_before_resize(const Report& run) { return run.state == "RESIZING"; }
+bool is_before_resize(const Report& run) { return run.state == JobState::resizing; }
 
 std::span<const Report> runs_since_last_start(const Report& job) {
   std::size_t first = job.runs.size() - 1;
@@ -35,9 +35,9 @@ std::vector<StepReport> steps_of(std::span<const Report> sizes, const Report& jo
   }
   // Accounting ends these at the resize, but the batch and extern steps last as long as the job.
   for (StepReport& step : steps) {
-    if (step.state != "RESIZING") continue;
+    if (step.state != JobState::resizing) continue;
     const bool lasts = step.name == "batch" || step.name == "extern";
-    step.state = lasts && !job.end_time ? "RUNNING" : "";
+    step.state = lasts && !job.end_time ? JobState::running : JobState::none;
     step.elapsed_seconds = lasts ? time_since_last_start(job) : std::nullopt;
   }
   return steps;
@@ -103,8 +103,9 @@ void complete_resized(Report& total, const JobPart& part) {
   if (part.front().follows_resize)
     total.notes.emplace_back("It was resized, and the record of the time before that is not among these.");
   if (lacks_resized_steps(total, part))
-    total.notes.emplace_back(
-        "Slurm keeps no figures of steps that are running when a job is resized, such as the batch script, so the job may have used more CPU time and memory than this.");
+    total.notes.emplace_back(fmt::format(
+        "{} keeps no figures of steps that are running when a job is resized, such as the batch script, so the job may have used more CPU time and memory than this.",
+        total.scheduler->title));
 }
 
 }  // namespace crossjack

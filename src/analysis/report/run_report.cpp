@@ -6,9 +6,9 @@
 
 #include "analysis/report/chart.h"
 #include "analysis/report/combine.h"
-#include "analysis/report/condor_use.h"
 #include "analysis/report/coverage.h"
 #include "analysis/report/gpu_use.h"
+#include "analysis/report/live_record.h"
 #include "analysis/report/lost_end.h"
 #include "analysis/report/node_shares.h"
 #include "analysis/report/resize.h"
@@ -32,7 +32,7 @@ Report describe(const MeasuredRun& measured, Timestamp now) {
   report.scheduler = run.scheduler;
   report.cluster = run.cluster;
   report.id = run.id;
-  if (run.scheduler.empty() || run.on_condor() || all_digits(run.raw_id)) report.raw_id = run.raw_id;
+  if (!is_part_id(run.raw_id)) report.raw_id = run.raw_id;
   report.name = run.name;
   report.user = run.user;
   report.account = run.account;
@@ -42,13 +42,13 @@ Report describe(const MeasuredRun& measured, Timestamp now) {
   report.exit_code = run.exit_code;
   report.signal = run.signal;
   if (run.submitted_at > 0)
-    report.submit_time = run.on_condor() ? std::floor(run.submitted_at) : run.submitted_at;
+    report.submit_time = run.scheduler->numbers_attempts ? std::floor(run.submitted_at) : run.submitted_at;
   report.start_time = run.started_at;
   report.end_time = run.ended_at;
   report.undated = run.undated;
   report.resized = is_resized(measured);
   report.elapsed_seconds = run.elapsed_seconds;
-  if (run.state == "RUNNING" && run.elapsed_seconds)
+  if (run.state == JobState::running && run.elapsed_seconds)
     *report.elapsed_seconds += std::floor(std::max(0.0, now - run.recorded_at));
   report.time_limit_seconds = run.time_limit_seconds;
   report.gpu.allocated = run.gpus;
@@ -62,8 +62,8 @@ Report describe(const MeasuredRun& measured, Timestamp now) {
   report.node_list = run.node_list;
   report.node_count = run.nodes;
   report.node_size = measured.node_size;
-  if (run.on_condor()) {
-    report.job_cluster = run.group_id();
+  if (run.scheduler->has_job_clusters) report.job_cluster = run.group_id();
+  if (run.scheduler->numbers_attempts) {
     std::tie(report.dag, report.dag_node, report.reason) = std::tie(run.dag, run.dag_node, run.reason);
     report.run_count = run.started_at ? run.attempt.count : 0;
   }
@@ -144,8 +144,9 @@ double mean_share(const RunCoverage& coverage, Spans NodeCoverage::*spans) {
 }
 
 void take_scheduler_cpu(Report& report, const Run& run, const CpuUse& accounted, Seconds running) {
-  // HTCondor lets a job use CPUs that stand idle.
-  if (run.elapsed_seconds && !run.on_condor() && is_impossible(accounted.seconds, run.cpus, running)) {
+  // A job in a slot may use CPUs that stand idle.
+  if (run.elapsed_seconds && !run.scheduler->has_slots &&
+      is_impossible(accounted.seconds, run.cpus, running)) {
     report.notes.push_back(fmt::format(
         "The scheduler records {} of CPU time, which is more than the job's CPUs can give; it is left out.",
         format_duration(accounted.seconds.value_or(0))));
@@ -177,8 +178,7 @@ void choose_sources(Report& report, const Run& run, const Use& accounted, const 
         report.memory.cache_bytes > excess / 2)
       report.notes.push_back(fmt::format(
           "{} {} of memory because {} page cache, which the kernel gives back when it is needed.",
-          run.on_condor() ? "HTCondor shows" : "sacct and seff show",
-          format_bytes(*report.memory.peak_bytes + excess), run.on_condor() ? "it counts" : "they count"));
+          report.terms().shows, format_bytes(*report.memory.peak_bytes + excess), report.terms().counts));
   } else if (accounted.memory.peak_bytes) {
     report.memory = accounted.memory;
     report.memory.efficiency = efficiency(report.memory.peak_bytes, run.memory_bytes);
@@ -220,9 +220,7 @@ void explain_gaps(Report& report, const MeasuredRun& run, bool from_summary) {
     report.notes.push_back(fmt::format("Part of the run was not measured on {}.", some_hosts(partial)));
   if (lacks_cpu && !from_summary)
     report.notes.emplace_back(
-        report.on_condor()
-            ? "The job's cgroup had no CPU accounting."
-            : "The job's cgroup had no CPU accounting. An admin can set JobAcctGatherType=jobacct_gather/cgroup in slurm.conf.");
+        trim(fmt::format("The job's cgroup had no CPU accounting. {}", report.terms().cpu_accounting_fix)));
   if (!unknown.empty() || report.nodes.empty() || is_outside)
     report.notes.insert(report.notes.end(), run.hints.begin(), run.hints.end());
 }
@@ -235,11 +233,11 @@ void set_allocation(Report& report, const Run& record) {
 
 MeasuredRun ended_as_measured(MeasuredRun run, const LostEnd& lost) {
   Run& record = run.record;
-  if (record.state == "RUNNING") record.state = "UNKNOWN";
+  if (record.state == JobState::running) record.state = JobState::unknown;
   for (StepRecord& step : record.steps)
     if (!step.ended_at || (step.ended_at == record.ended_at && !step.cpu_seconds)) {
       step.ended_at = lost.measured_end;
-      step.state = "";
+      step.state = JobState::none;
     }
   record.ended_at = lost.measured_end;
   record.elapsed_seconds = lost.elapsed_seconds;
@@ -277,17 +275,17 @@ Report report_timed(const MeasuredRun& run, Timestamp now, const Tariff& tariff)
     const bool all_counted = from_summary ? has_all_cpu_times(report)
                                           : run.outside_source == nullptr && report.coverage &&
                                                 mean_share(coverage, &NodeCoverage::counted) >= nearly_all;
-    const char* const measured = from_summary                    ? source::jobstats
-                                 : run.outside_source != nullptr ? run.outside_source
-                                 : record.scheduler.empty()      ? source::processes
-                                                                 : source::agent;
+    const char* const measured = from_summary                        ? source::jobstats
+                                 : run.outside_source != nullptr     ? run.outside_source
+                                 : !record.scheduler->is_scheduler() ? source::processes
+                                                                     : source::agent;
     choose_sources(report, record, scheduler_use(run), measured, all_counted, running);
     set_allocation(report, record);
     const bool by_agents = run.outside_source == nullptr && report.coverage && !from_summary;
     const bool cards_are_clear = !by_agents || take_measured_gpus(report, run, coverage, running);
     if (summary != nullptr && cards_are_clear && report.gpu.coverage.value_or(0) < 0.5)
       take_gpu_use(report, *summary);
-    take_condor_gpu_use(report, record);
+    take_recorded_gpu_use(report, record);
     take_energy(report, record, coverage, running, tariff);
     take_self_report(report, record, running, tariff);
     take_shared_nodes(report, run, now);
@@ -295,7 +293,7 @@ Report report_timed(const MeasuredRun& run, Timestamp now, const Tariff& tariff)
     explain_gaps(report, run, from_summary);
   }
   // `run` has no cgroup, but each process has a high-water mark of its own.
-  if (record.scheduler.empty()) {
+  if (!record.scheduler->is_scheduler()) {
     report.memory.spike_may_be_missed = false;
     for (NodeReport& node : report.nodes) node.memory.spike_may_be_missed = false;
   }
@@ -309,7 +307,7 @@ Report report_untimed(const MeasuredRun& run, Timestamp now, const Tariff& tarif
   report.elapsed_seconds.reset();
   report.steps = report_steps(run, now);
   for (StepReport& step : report.steps)
-    if (step.state == "RUNNING" || !step.cpu.seconds) step.elapsed_seconds.reset();
+    if (step.state == JobState::running || !step.cpu.seconds) step.elapsed_seconds.reset();
   if (run.usages.empty()) return report;
   const Timestamp start = run.record.started_at.value_or(0);
   Timestamp last_seen = start;

@@ -13,7 +13,7 @@ Use use_on_record(const Run& run) {
   use.cpu.seconds = run.cpu_seconds;
   use.cpu.user_seconds = run.cpu_user_seconds;
   use.cpu.system_seconds = run.cpu_system_seconds;
-  if (run.on_condor()) {
+  if (run.scheduler->is_scheduler() && !run.scheduler->has_steps) {
     use.memory.peak_bytes = use.memory.fullest_node_bytes = run.memory_peak_bytes;
     use.memory.spike_may_be_missed = run.memory_peak_bytes.has_value();
     return use;

@@ -13,6 +13,8 @@
 namespace crossjack {
 namespace {
 
+namespace limit = findings::limit;
+
 using findings::Limits;
 
 constexpr std::size_t most_runs = 100;
@@ -45,7 +47,7 @@ double upper_bound(const std::vector<double>& values, const Runs& runs, Spread s
                   std::ranges::max(values) * spread.most);
 }
 
-bool completed(const Report* run) { return run->state == "COMPLETED" && run->elapsed_seconds; }
+bool completed(const Report* run) { return run->state == JobState::completed && run->elapsed_seconds; }
 std::size_t count_completed(const Runs& runs) {
   return static_cast<std::size_t>(std::ranges::count_if(runs, completed));
 }
@@ -73,23 +75,24 @@ const Finding* finding_in(const Report& run, bool (*fits)(const Finding&)) {
 }
 
 bool wants_more_memory(const Finding& finding) {
-  return finding.request.memory_bytes && findings::needs_more(finding);
+  return finding.request.memory_bytes && findings::rule_of(finding).needs_more();
 }
 
 // An upper estimate stops at what the run had, unless it is known to have needed more.
 Figure fullest_node_of(const Report& run, const Limits& limits) {
   Figure fullest = run.memory.fullest_node_bytes;
-  if (run.coverage.value_or(1) < limits.least_coverage) return std::nullopt;
+  if (run.coverage.value_or(1) < limits[limit::least_coverage]) return std::nullopt;
   if (!fullest || !run.memory.upper_estimate || finding_in(run, wants_more_memory) != nullptr) return fullest;
   if (!completed(&run) && !findings::Case{run, limits}.can_judge()) return std::nullopt;
-  lower_to(fullest, findings::memory_per_node(run));
+  lower_to(fullest, memory_per_node(run));
   return fullest;
 }
 
 // Not if its work, or that on some of its nodes, may be missing from sacct's record.
 bool shows_its_need(const Report& run, const Limits& limits) {
   const auto lacks_nodes = [](const Finding& each) {
-    return each.rule == "unused-nodes" && !each.request.nodes;
+    const findings::Rule& rule = findings::rule_of(each);
+    return rule.about == findings::Topic::nodes && rule.kind == findings::Rule::excess && !each.request.nodes;
   };
   return !was_resized(run) && !findings::never_got_going({run, limits}) &&
          finding_in(run, lacks_nodes) == nullptr;
@@ -98,7 +101,7 @@ bool shows_its_need(const Report& run, const Limits& limits) {
 // An array's tasks that did not complete may be its largest.
 bool suffices(std::size_t completed_runs, std::size_t runs, Advice::Basis basis, const Limits& limits) {
   const auto count = static_cast<double>(completed_runs);
-  return count >= limits.fewest_past_runs &&
+  return count >= limits[limit::fewest_past_runs] &&
          (basis != Advice::Basis::array || count >= 0.9 * static_cast<double>(runs));
 }
 
@@ -139,13 +142,14 @@ class Adviser {
     if (largest == nullptr || !is_enough(completed_.size())) return;
     const auto needed_more = [&](const Report* run) {
       return !completed(run) &&
-             (run->state == "TIMEOUT" || run->cpu.mean_busy > largest->request.cpus().value_or(1e9));
+             (run->state == JobState::timeout || run->cpu.mean_busy > largest->request.cpus().value_or(1e9));
     };
     if (std::ranges::any_of(runs_, needed_more))
       return say("CPUs: the runs that completed left some unused, but others may have needed them.");
-    if (findings::was_given_whole_nodes(next_))
-      return say(
-          "CPUs: every run left some unused, but it is given whole nodes. Drop any --exclusive, or use a partition that shares nodes.");
+    if (was_given_whole_nodes(next_))
+      return say(fmt::format(
+          "CPUs: every run left some unused, but it is given whole nodes. Drop any {}, or use a partition that shares nodes.",
+          next_.terms().exclusive_option));
     advice_.request = {.nodes = largest->request.nodes,
                        .tasks = largest->request.tasks,
                        .cpus_per_task = largest->request.cpus_per_task};
@@ -160,7 +164,7 @@ class Adviser {
     for (const Report* run : completed_)
       raise_to(request.memory_per_cpu_bytes,
                findings::memory_request(per_node, *run, request).memory_per_cpu_bytes);
-    if (per_node < findings::memory_per_node(next_) && !request.cpus() && !request.nodes)
+    if (per_node < memory_per_node(next_) && !request.cpus() && !request.nodes)
       lower_to(request.memory_per_cpu_bytes, ratio(next_.memory.allocated_bytes, next_.cpu.allocated));
   }
 
@@ -172,10 +176,10 @@ class Adviser {
   }
 
   void size_memory() {
-    const Figure had = findings::memory_per_node(next_);
+    const Figure had = memory_per_node(next_);
     if (!had) return;
     const Request& shape = advice_.request;
-    const double nodes = findings::node_count(next_);
+    const double nodes = node_count(next_);
     std::vector<double> peaks;
     Figure largest;  // On the nodes that it will have.
     Figure fullest;
@@ -184,8 +188,8 @@ class Adviser {
     bool is_estimate = false;
     for (const Report* run : runs_) {
       if (finding_in(*run, wants_more_memory) != nullptr) {
-        raise_to(too_little, findings::memory_per_node(*run));
-        must_rise |= still_counts(run, findings::memory_per_node(*run), had);
+        raise_to(too_little, memory_per_node(*run));
+        must_rise |= still_counts(run, memory_per_node(*run), had);
       }
       const Figure on_a_node = fullest_node_of(*run, limits_);
       if (!on_a_node) continue;
@@ -196,10 +200,11 @@ class Adviser {
       raise_to(fullest, on_a_node);
       if (completed(run) && shows_its_need(*run, limits_)) peaks.push_back(peak);
     }
-    const Bytes least = std::max(largest.value_or(0) * limits_.memory_headroom, too_little.value_or(0) * 2);
+    const Bytes least =
+        std::max(largest.value_or(0) * limits_[limit::memory_headroom], too_little.value_or(0) * 2);
     Bytes enough = *had * nodes / shape.nodes.value_or(nodes);
     if (must_rise) {
-      enough = findings::round_up_memory(least);
+      enough = round_up_memory(least);
       say(fmt::format("Memory: {} was too little for some run, by an unknown amount.",
                       format_bytes(too_little.value_or(0))));
     } else if (!is_enough(peaks.size())) {
@@ -207,14 +212,14 @@ class Adviser {
     } else if (findings::fills_its_nodes(next_, shape) && !shape.nodes && largest <= had) {
       say("Memory: it has whole nodes, so nobody else could use what it leaves.");
     } else {
-      const Bytes fitting = findings::round_up_memory(
-          std::max(least, may_vary() ? upper_bound(peaks, completed_, memory_spread) : 0));
+      const Bytes fitting =
+          round_up_memory(std::max(least, may_vary() ? upper_bound(peaks, completed_, memory_spread) : 0));
       if (fitting <= worth_changing * enough || largest > enough) enough = fitting;
       say(fmt::format("Memory: the fullest run needed {}{} of {}{}.", is_estimate ? "at most " : "",
                       format_bytes(fullest.value_or(0)), format_bytes(*had), nodes > 1 ? " on a node" : ""));
     }
     // With other CPUs may come other memory.
-    if (enough != *had || (shape.cpus() && !next_.on_condor())) ask_for_memory(enough);
+    if (enough != *had || (shape.cpus() && !next_.scheduler->has_slots)) ask_for_memory(enough);
   }
 
   void size_time() {
@@ -228,8 +233,9 @@ class Adviser {
       const double raised = std::pow(std::max(1.0, ratio(limit, run->time_limit_seconds).value_or(1)), 0.7);
       const Seconds length =
           run->elapsed_seconds.value_or(0) * raised * findings::slowdown(*run, advice_.request);
-      longest = std::max(longest, run->state == "TIMEOUT" ? 2 * length : length);
-      if (stopped == nullptr && run->state == "TIMEOUT" && still_counts(run, run->time_limit_seconds, limit))
+      longest = std::max(longest, run->state == JobState::timeout ? 2 * length : length);
+      if (stopped == nullptr && run->state == JobState::timeout &&
+          still_counts(run, run->time_limit_seconds, limit))
         stopped = run;
       if (!completed(run)) continue;
       lengths.push_back(std::max(length, minute));
@@ -238,15 +244,16 @@ class Adviser {
     if (stopped != nullptr) {
       const Seconds had = stopped->time_limit_seconds.value_or(stopped->elapsed_seconds.value_or(0));
       advice_.request.time_seconds =
-          findings::round_up_time(std::max(2 * had, longest_completed * limits_.time_headroom));
+          round_up_time(std::max(2 * had, longest_completed * limits_[limit::time_headroom]));
       return say(fmt::format(
           "Time: job {} was stopped at its limit, and how much longer it needed is unknown.", stopped->id));
     }
-    if (!is_enough(lengths.size()) || next_.on_condor()) return;  // HTCondor does not plan by time limits.
+    if (!is_enough(lengths.size()) || !next_.scheduler->plans_by_time_limit) return;
     if (longest_completed < minute && limit > day && lengths.size() < fewest_unnamed_runs)
       return say("Time: runs of seconds under a limit of days look like trials, so it is not sized.");
-    const Seconds enough = findings::round_up_time(std::max(
-        longest * limits_.time_headroom, may_vary() ? upper_bound(lengths, completed_, time_spread) : 0));
+    const Seconds enough =
+        round_up_time(std::max(longest * limits_[limit::time_headroom],
+                               may_vary() ? upper_bound(lengths, completed_, time_spread) : 0));
     const bool slower = advice_.request.cpus() && longest * 1.2 > limit;
     if (!limit || enough <= worth_changing * *limit || longest_completed > *limit || slower)
       advice_.request.time_seconds = enough;
@@ -263,7 +270,7 @@ class Adviser {
     saving.estimate = true;
     if (request.cpus() && request.cpus() < run.cpu.allocated)
       add_to(saving.core_hours, (run.cpu.allocated.value_or(0) - cpus * longer) * hours);
-    const Bytes memory = request.memory_bytes.value_or(0) * request.nodes.value_or(findings::node_count(run));
+    const Bytes memory = request.memory_bytes.value_or(0) * request.nodes.value_or(node_count(run));
     if (request.memory_bytes && memory < next_.memory.allocated_bytes)
       add_to(saving.gb_hours,
              std::max(0.0, next_.memory.allocated_bytes.value_or(0) - memory * longer) / gibibyte * hours);
@@ -286,14 +293,14 @@ Advice advise_from(const Report& next, const Runs& runs, Advice::Basis basis, co
   if (suffices(count_completed(runs), runs.size(), basis, limits) || advice.request != Request{})
     return advice;
   advice.reasons.clear();
-  if (done >= limits.fewest_past_runs) {
+  if (done >= limits[limit::fewest_past_runs]) {
     advice.declined = fmt::format("only {:.0f} of its {} {}s completed, and the others may need more", done,
-                                  runs.size(), next.part_noun());
+                                  runs.size(), next.terms().part);
   } else {
     advice.declined = fmt::format(
         "{} completed, and advice needs {:.0f}",
         done == 0 ? "no run has" : "only " + count_of(done, "run") + (done == 1 ? " has" : " have"),
-        limits.fewest_past_runs);
+        limits[limit::fewest_past_runs]);
   }
   return advice;
 }
@@ -319,7 +326,7 @@ Advice advise_from_history(const Report& next, std::span<const Report* const> pa
   if (!advice.declined.empty() && resized > 0)
     advice.declined = fmt::format(
         "{} changed size while running and cannot be used; advice needs {:.0f} that kept one size, and has {}",
-        count_of(resized, "completed run"), limits.fewest_past_runs, count_completed(own));
+        count_of(resized, "completed run"), limits[limit::fewest_past_runs], count_completed(own));
   if (own.empty() && next.name == "wrap")
     advice.declined = "jobs from --wrap have no script; give them a --job-name";
   if (advice.declined.empty() || !next.time_limit_seconds) return advice;
@@ -342,9 +349,9 @@ Advice advise_from_array(const Report& array, const Limits& limits) {
   // The short tasks end first.
   if (!array.end_time)
     return {Advice::Basis::array, tasks.size(),
-            fmt::format("some of its {}s have not ended, and may need more", array.part_noun())};
+            fmt::format("some of its {}s have not ended, and may need more", array.terms().part)};
   if (tasks.empty())
-    return {Advice::Basis::array, 0, fmt::format("none of its {}s has run", array.part_noun())};
+    return {Advice::Basis::array, 0, fmt::format("none of its {}s has run", array.terms().part)};
   return advise_from(*tasks.front(), tasks, Advice::Basis::array, limits);
 }
 

@@ -10,30 +10,21 @@
 namespace crossjack::findings {
 namespace {
 
-double round_up(double value, double step) { return std::max(1.0, std::ceil(value / step - 1e-9)) * step; }
-
-// Finer than for a node, since it is multiplied.
-Bytes round_up_share(Bytes bytes) {
-  if (bytes <= 200 * mebibyte) return round_up(bytes, 10 * mebibyte);
-  if (bytes <= 1000 * mebibyte) return round_up(bytes, 50 * mebibyte);
-  return round_up(bytes, bytes <= 4 * gibibyte ? gibibyte / 4 : gibibyte);
-}
-
 // Memory and time that keep the job from failing in its new shape.
 void keep_safe(Request& request, const Case& given) {
   const Report& job = given.job;
   const Seconds longer = given.seconds() * slowdown(job, request);
-  if (job.state == "COMPLETED" && longer > given.seconds() && job.time_limit_seconds &&
+  if (job.state == JobState::completed && longer > given.seconds() && job.time_limit_seconds &&
       longer * 1.2 > *job.time_limit_seconds)
-    request.time_seconds = round_up_time(longer * given.limits.time_headroom);
+    request.time_seconds = round_up_time(longer * given.limits[limit::time_headroom]);
 
   const Figure allocated = memory_per_node(job);
-  if (!allocated || job.on_condor()) return;  // There, memory does not come with CPUs.
+  if (!allocated || job.scheduler->has_slots) return;
   Figure needed = allocated;
-  if (job.state == "COMPLETED") lower_to(needed, memory_needed(job, given.limits));
+  if (job.state == JobState::completed) lower_to(needed, memory_needed(job, given.limits));
   Bytes enough = std::min(*allocated, round_up_memory(*needed));
   if (request.nodes) {
-    const Bytes in_all = job.memory.peak_bytes ? *job.memory.peak_bytes * given.limits.memory_headroom
+    const Bytes in_all = job.memory.peak_bytes ? *job.memory.peak_bytes * given.limits[limit::memory_headroom]
                                                : job.memory.allocated_bytes.value_or(0);
     enough = std::max(enough, round_up_memory(in_all / *request.nodes));
   } else if (*needed <= *allocated * request.cpus().value_or(0) / job.cpu.allocated.value_or(1)) {
@@ -46,46 +37,10 @@ void keep_safe(Request& request, const Case& given) {
 
 }  // namespace
 
-Bytes round_up_memory(Bytes bytes) {
-  if (bytes <= 1000 * mebibyte) return round_up(bytes, 100 * mebibyte);
-  if (bytes <= 4 * gibibyte) return round_up(bytes, gibibyte / 2);
-  return round_up(bytes, bytes <= 64 * gibibyte ? gibibyte : 8 * gibibyte);
-}
-
-Seconds round_up_time(Seconds duration) {
-  if (duration <= hour) return round_up(duration, 5 * minute);
-  return round_up(duration, duration <= 8 * hour ? 30 * minute : hour);
-}
-
-double node_count(const Report& job) { return job.node_count.value_or(1); }
-
-// Slurm sees the tasks that srun starts. Those of an MPI launcher show only as programs.
-double task_count(const Report& job) {
-  static const std::set<std::string_view> launchers{"mpirun",  "mpiexec", "mpiexec.hydra", "prterun",
-                                                    "orterun", "orted",   "prted",         "hydra_pmi_proxy"};
-  if (job.on_condor()) return 1;
-  const auto is_launcher = [](std::string_view name) { return launchers.contains(name); };
-  if (std::ranges::any_of(job.programs, is_launcher, &Program::name) ||
-      std::ranges::any_of(job.steps, is_launcher, &StepReport::program))
-    return cpus_asked_for(job).value_or(1);
-  double tasks = 1;
-  for (const StepReport& step : job.steps)
-    if (step.name != "extern") tasks = std::max(tasks, step.tasks.value_or(1));
-  // Steps may run side by side, each on a GPU of its own.
-  const auto steps =
-      std::ranges::count_if(job.steps, [](const StepReport& step) { return all_digits(step.name); });
-  return std::max(tasks, std::min(static_cast<double>(steps), job.gpu.allocated.value_or(0)));
-}
-
-Figure memory_per_node(const Report& job) {
-  Figure most = ratio(job.memory.allocated_bytes, node_count(job));
-  for (const NodeReport& node : job.nodes) raise_to(most, node.memory.allocated_bytes);
-  return most;
-}
-
 Figure memory_needed(const Report& job, const Limits& limits) {
   if (!job.memory.fullest_node_bytes) return std::nullopt;
-  return (*job.memory.fullest_node_bytes + job.memory.swap_bytes.value_or(0)) * limits.memory_headroom;
+  return (*job.memory.fullest_node_bytes + job.memory.swap_bytes.value_or(0)) *
+         limits[limit::memory_headroom];
 }
 
 Request memory_request(Bytes per_node, const Report& job, const Request& shape) {
@@ -97,8 +52,9 @@ Request memory_request(Bytes per_node, const Report& job, const Request& shape) 
       if (const Figure share = ratio(node.memory.peak_bytes, job.memory.fullest_node_bytes);
           share > 0.0 && node.cpu.allocated > 0.0)
         on_node = std::min(on_node, *node.cpu.allocated / *share);
-  Request request{.memory_bytes = per_node,
-                  .memory_per_cpu_bytes = on_node == 1 ? per_node : round_up_share(per_node / on_node)};
+  Request request{
+      .memory_bytes = per_node,
+      .memory_per_cpu_bytes = on_node == 1 ? per_node : round_up_memory_per_cpu(per_node / on_node)};
   if (const Figure most = job.node_size.memory_bytes) {
     lower_to(request.memory_bytes, most);
     lower_to(
@@ -106,18 +62,6 @@ Request memory_request(Bytes per_node, const Report& job, const Request& shape) 
         std::floor(*most / mebibyte / std::ceil(cpus / shape.nodes.value_or(node_count(job)))) * mebibyte);
   }
   return request;
-}
-
-Figure cpus_asked_for(const Report& job) {
-  const auto [allocated, requested] = std::pair(job.cpu.allocated, job.cpu.requested);
-  if (job.scheduler.empty()) return requested;  // A command has the whole machine, but asked for none of it.
-  if (job.on_condor()) return requested ? requested : allocated;  // A slot's size is the site's choice.
-  return ratio(allocated, requested) <= 2.0 && requested && requested < allocated ? requested : allocated;
-}
-
-bool was_given_whole_nodes(const Report& job) {
-  return !job.scheduler.empty() && !job.on_condor() &&
-         (ratio(job.cpu.allocated, job.cpu.requested) > 2.0 || job.submission.options.contains("exclusive"));
 }
 
 bool fills_its_nodes(const Report& job, const Request& shape) {
@@ -137,7 +81,7 @@ std::optional<Request> fewer_cpus(const Case& given, double wanted) {
   Figure room = memory_per_node(job);
   raise_to(room, job.node_size.memory_bytes);
   const double for_memory =
-      std::ceil(ratio(job.memory.peak_bytes, room).value_or(0) * given.limits.memory_headroom);
+      std::ceil(ratio(job.memory.peak_bytes, room).value_or(0) * given.limits[limit::memory_headroom]);
   const double fewest_nodes =
       keep_shape ? node_count(job)
                  : std::min(node_count(job), std::max(for_memory, std::ceil(wanted / per_node)));
@@ -156,9 +100,76 @@ std::optional<Request> fewer_cpus(const Case& given, double wanted) {
 }
 
 std::string hint_for_fewer_cpus(const Report& job) {
-  return was_given_whole_nodes(job)
-             ? " It was given whole nodes, so also drop any --exclusive, or use a partition that shares nodes."
-             : "";
+  if (!was_given_whole_nodes(job)) return "";
+  return fmt::format(" It was given whole nodes, so also drop any {}, or use a partition that shares nodes.",
+                     job.terms().exclusive_option);
+}
+
+// A record cannot tell the ranks that mpirun starts from threads.
+std::string hint_for_ranks(const Report& job, const Request& request) {
+  const bool may_be_ranks = job.programs.empty() && request.tasks == 1.0 && request.cpus() > 1.0 &&
+                            job.submission.options.empty() && !job.scheduler->has_slots;
+  return may_be_ranks ? " For MPI ranks, ask for tasks and not for CPUs of one task." : "";
+}
+
+// A mean near one is a hint. A timeline that never rises above one is proof, even at a lower mean.
+bool is_serial(const Case& given) {
+  const double demand = work_of(given).demand;
+  const Figure peak = given.job.cpu.peak_busy;
+  return peak ? *peak <= 1.3 && demand >= 0.3 && demand <= 1.3 : demand >= 0.8 && demand <= 1.1;
+}
+
+// Samples of a steady load scatter a little above the number of its threads.
+Figure cpus_at_once(const Case& given) {
+  const Figure peak = given.job.cpu.peak_busy;
+  return peak ? Figure(std::ceil(std::max(*peak * 0.95, work_of(given).demand) - 0.1)) : std::nullopt;
+}
+
+double cpus_needed(const Case& given) {
+  if (is_serial(given)) return 1;
+  Figure enough = std::ceil(work_of(given).demand / given.limits[limit::aimed_cpu_efficiency]);
+  lower_to(enough, cpus_at_once(given));
+  return std::max(1.0, enough.value_or(1));
+}
+
+std::optional<Request> cpus_within_share(const Case& given, double share) {
+  const double enough =
+      std::max(1.0, std::ceil(work_of(given).demand / given.limits[limit::aimed_cpu_efficiency]));
+  if (enough > share) return std::nullopt;
+  // Its peak is kept where that fits, since the GPU may wait for just that.
+  return fewer_cpus(given, std::clamp(std::ceil(given.job.cpu.peak_busy.value_or(0)), enough, share));
+}
+
+std::optional<Request> less_memory(const Case& given) {
+  const Figure needed = memory_needed(given.job, given.limits);
+  if (!needed) return std::nullopt;
+  const Bytes enough = std::max(round_up_memory(*needed), given.changed.memory_bytes.value_or(0));
+  if (enough >= memory_per_node(given.job)) return std::nullopt;
+  return memory_request(enough, given.job, given.changed);
+}
+
+Seconds time_needed(const Case& given) {
+  return round_up_time(given.seconds() * slowdown(given.job, given.changed) *
+                       given.limits[limit::time_headroom]);
+}
+
+Request fewer_nodes(const Case& given, double wanted, Figure room) {
+  const Report& job = given.job;
+  Figure on_each = memory_per_node(job);
+  if (job.state == JobState::completed) lower_to(on_each, memory_needed(job, given.limits));
+  const Figure in_all = product(on_each, node_count(job));
+  const double nodes = std::max(wanted, std::ceil(ratio(in_all, room).value_or(0)));
+  Request request;
+  if (in_all)
+    request = memory_request(std::min(room.value_or(HUGE_VAL), round_up_memory(*in_all / nodes)), job,
+                             {.nodes = nodes});
+  request.nodes = nodes;
+  if (task_count(job) >= node_count(job)) request.tasks = task_count(job);
+  return request;
+}
+
+std::string hint_for_fewer_nodes(const Report& job, const Request& request) {
+  return request.tasks ? "" : fmt::format(" Keep its number of tasks with {}.", job.terms().tasks_option);
 }
 
 double slowdown(const Report& job, const Request& shape) {

@@ -7,7 +7,7 @@ namespace {
 
 // An HTCondor job that is held or waits again uses nothing, however long that lasts.
 Timestamp active_until(const Report& job, const Run& record, Timestamp now) {
-  if (!record.on_condor() || record.started_at) return job.end_time.value_or(now);
+  if (!record.scheduler->numbers_attempts || record.started_at) return job.end_time.value_or(now);
   const Report& last = job.runs.empty() ? job : job.runs.back();
   return last.start_time.value_or(now) + last.elapsed_seconds.value_or(0);
 }

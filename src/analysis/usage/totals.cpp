@@ -50,7 +50,7 @@ void add_waste(std::vector<Waste>& all, const std::vector<const Report*>& family
   };
   for (const Report* job : family)
     for (const Finding* finding : all_findings(*job)) count(*job, *finding, 1);
-  if (const auto swarm = findings::short_jobs(family, limits))
+  if (const auto swarm = findings::find_short_jobs(family, limits))
     count(*family.back(), *swarm, static_cast<double>(family.size()));
   for (auto& [rule, entry] : by_rule) all.push_back(std::move(entry.first));
 }
@@ -85,7 +85,7 @@ Totals totals_of(const std::vector<Report>& jobs, const findings::Limits& limits
   WeightedMean gpu;
   std::map<std::pair<std::string_view, std::string_view>, std::vector<const Report*>> families;
   for (const Report& job : jobs) {
-    ++totals.states[job.state];
+    ++totals.states[name_of(job.state)];
     cpu.add(job.cpu.efficiency, core_hours(job), job);
     memory.add(job.memory.efficiency, gb_hours(job), job);
     gpu.add(job.gpu.utilization, gpu_hours(job), job);
@@ -94,10 +94,11 @@ Totals totals_of(const std::vector<Report>& jobs, const findings::Limits& limits
     add_to(totals.idle_core_hours, idle_core_hours(job));
     add_to(totals.lost_core_hours,
            product((job.runs.empty() ? job : job.runs.front()).cpu.allocated, ratio(job.lost_seconds, hour)));
-    if (job.start_time && !job.elapsed_seconds && !job.on_condor()) {
+    if (job.start_time && !job.elapsed_seconds && !job.scheduler->numbers_attempts) {
       ++totals.untimed;
+      totals.scheduler_of_untimed = job.scheduler;
     } else if (job.start_time && (!job.cpu.seconds || (was_resized(job) && !job.cpu.efficiency)) &&
-               (job.cpu.allocated || !job.on_condor())) {
+               (job.cpu.allocated || !job.scheduler->has_slots)) {
       ++totals.unmeasured;
     }
     families[{job.user, job.name}].push_back(&job);

@@ -22,7 +22,7 @@ struct Waste {
 
 // What a list of jobs adds up to. Unknown figures are left out of each sum and of its ratio.
 struct Totals {
-  std::map<std::string, std::size_t> states;
+  std::map<std::string_view, std::size_t> states;  // By name.
   Figure core_hours;
   Figure cpu_efficiency;
   Figure gb_hours;
@@ -35,7 +35,8 @@ struct Totals {
   Charge charge;
   std::size_t unmeasured = 0;  // They started, and their CPU time is unknown.
   std::size_t untimed = 0;     // They started, and their running time is unknown.
-  std::vector<Waste> waste;    // Costliest first.
+  const Dialect* scheduler_of_untimed = &no_scheduler;
+  std::vector<Waste> waste;  // Costliest first.
 };
 
 Totals totals_of(const std::vector<Report>& jobs, const findings::Limits& limits);

@@ -28,7 +28,7 @@ std::string plain_key(const YAML::Node& key) {
 
 // A key in the wrong section is as near as one that is misspelt.
 std::string_view nearest_setting(std::string_view section, std::string_view key) {
-  return std::ranges::min(setting_table, {},
+  return std::ranges::min(all_settings(), {},
                           [&](const SettingInfo& setting) {
                             return 2 * edit_distance(key, key_of(setting)) +
                                    (section_of(setting) == section ? 0 : 3);
@@ -37,7 +37,7 @@ std::string_view nearest_setting(std::string_view section, std::string_view key)
 }
 
 void check_section(const std::string& name, const YAML::Node& content, const std::string& where) {
-  const auto nearest = section_of(std::ranges::min(setting_table, {}, [&](const SettingInfo& setting) {
+  const auto nearest = section_of(std::ranges::min(all_settings(), {}, [&](const SettingInfo& setting) {
     return edit_distance(name, section_of(setting));
   }));
   const bool is_section = content.IsMap() || content.IsNull();
@@ -118,6 +118,19 @@ constexpr auto quantities = std::to_array<Quantity>({
 
 }  // namespace
 
+namespace {
+
+std::vector<SettingInfo>& setting_list() {
+  static std::vector<SettingInfo> list(setting_table.begin(), setting_table.end());
+  return list;
+}
+
+}  // namespace
+
+const std::vector<SettingInfo>& all_settings() { return setting_list(); }
+
+void add_setting(const SettingInfo& setting) { setting_list().push_back(setting); }
+
 std::string flag_of(const SettingInfo& setting) {
   std::string flag = fmt::format("--{}", key_of(setting));
   std::ranges::replace(flag, '_', '-');
@@ -125,7 +138,7 @@ std::string flag_of(const SettingInfo& setting) {
 }
 
 Settings::Settings() {
-  for (const SettingInfo& setting : setting_table) set(setting, setting.fallback, setting.name);
+  for (const SettingInfo& setting : all_settings()) set(setting, setting.fallback, setting.name);
 }
 
 Settings Settings::load(const Flags& flags) {
@@ -133,7 +146,7 @@ Settings Settings::load(const Flags& flags) {
   const auto named = environment("CROSSJACK_CONFIG");
   const std::string path = named.value_or(usual_path);
   if (named || ::access(usual_path, F_OK) == 0) settings.read_yaml(read_file(path, largest_file), path);
-  for (const SettingInfo& setting : setting_table) {
+  for (const SettingInfo& setting : all_settings()) {
     if (const auto value = setting.variable != nullptr ? environment(setting.variable) : std::nullopt)
       settings.set(setting, *value, setting.variable);
     if (const auto flag = flags.find(std::string(setting.name)); flag != flags.end())
@@ -160,8 +173,8 @@ void Settings::read_yaml(const std::string& text, const std::string& path) {
     for (const auto& entry : section.second) {
       const std::string where = place(entry.first.Mark());
       const std::string name = fmt::format("{}.{}", section_name, plain_key(entry.first));
-      const auto* const setting = std::ranges::find(setting_table, name, &SettingInfo::name);
-      if (setting == setting_table.end())
+      const auto setting = std::ranges::find(all_settings(), name, &SettingInfo::name);
+      if (setting == all_settings().end())
         throw UsageError("{}: unknown key '{}'; did you mean '{}'?", where, name,
                          nearest_setting(section_name, plain_key(entry.first)));
       if (!seen.insert(name).second) throw UsageError("{}: {} is set twice; keep one", where, name);

@@ -10,6 +10,11 @@
 
 namespace crossjack {
 
+// The table's rows, and those that have been added.
+const std::vector<SettingInfo>& all_settings();
+// Before any Settings are made. Its texts must last.
+void add_setting(const SettingInfo& setting);
+
 // Every setting's value. Bad ones throw a UsageError that says where they were set.
 class Settings {
  public:

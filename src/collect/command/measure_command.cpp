@@ -30,7 +30,7 @@ Run record_of(const CommandRequest& request, const NodeUsage& usage, int status)
   run.name = join(request.arguments, " ");
   run.uid = ::getuid();
   run.user = user_name_or_number(::getuid());
-  run.state = status == 0 ? "COMPLETED" : "FAILED";
+  run.state = status == 0 ? JobState::completed : JobState::failed;
   if (WIFEXITED(status)) run.exit_code = WEXITSTATUS(status);
   if (WIFSIGNALED(status)) run.signal = WTERMSIG(status);
   run.submitted_at = usage.started_at;

@@ -12,6 +12,7 @@
 #include "base/json_limits.h"
 #include "base/units.h"
 #include "model/json/detail.h"
+#include "model/stored_as_name.h"
 
 // JSON for plain structs. A type lists its keys once, for both directions, in a specialisation of Keys.
 // An unknown figure and an empty text are both null.
@@ -70,7 +71,7 @@ class JsonWriter {
     if (detail_ == Detail::full || depth_ == 1) (*this)(key, value);
   }
   template <class T>
-  void if_any(const char* key, const std::vector<T>& values) {
+  void if_any(const char* key, const T& values) {
     if (!values.empty()) (*this)(key, values);
   }
 
@@ -102,6 +103,8 @@ class JsonWriter {
       return std::round(value * 1e6) / 1e6;
     } else if constexpr (std::same_as<T, std::string>) {
       return value.empty() ? Json() : Json(value);
+    } else if constexpr (StoredAsName<T>) {
+      return convert(std::string(name_of(value)));
     } else if constexpr (std::integral<T>) {
       return value;
     } else {
@@ -145,6 +148,8 @@ class JsonReader {
     } else if constexpr (std::integral<T> || std::same_as<T, std::string>) {
       // A float need not fit an integer, so it is refused like any other wrong type.
       (json.is_number_float() ? Json() : json).get_to(value);
+    } else if constexpr (StoredAsName<T>) {
+      set_by_name(value, json.get<std::string>());
     } else {
       JsonReader nested(json);
       Keys<T>::list(nested, value);

@@ -14,6 +14,7 @@ struct Schema<Origin> {
     field(3, origin.account);
     field(4, origin.partition);
     field(5, origin.qos);
+    field(6, origin.scheduler);
   }
 };
 
@@ -28,7 +29,8 @@ void each_figure(auto& job, auto visit) {
   visit(job.submitted_at, job.eligible_at, job.started_at, job.ended_at, job.elapsed, job.time_limit,
         job.nodes, job.cores, job.gpus, job.cpu_seconds, job.used_bytes, job.gpu_percent, job.measured_cpus,
         job.allocated_bytes, job.fullest_node_bytes, job.idle_nodes, job.idle_gpus, job.fullest_gpu_bytes,
-        job.gpu_memory_percent, job.watt_hours);
+        job.gpu_memory_percent, job.watt_hours, job.tasks, job.cpu_demand, job.peak_busy_cpus,
+        job.swap_bytes);
 }
 
 // Zero is unmeasured, an odd number is a whole figure, and an even one holds the bits of any other.

@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "model/metric.h"
+#include "model/stored_as_name.h"
 
 // Protocol Buffers for plain structs. A type lists its fields once, for both directions:
 //
@@ -48,6 +49,8 @@ class Writer {
   void operator()(Tag tag, const T& value) {
     if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string>) {
       if (value == T{}) return;
+    } else if constexpr (StoredAsName<T>) {
+      if (name_of(value).empty()) return;
     }
     put(tag, value);
   }
@@ -85,6 +88,8 @@ class Writer {
       out_.add_uint64(tag, value);
     } else if constexpr (std::same_as<T, std::string>) {
       out_.add_bytes(tag, value);
+    } else if constexpr (StoredAsName<T>) {
+      out_.add_bytes(tag, name_of(value).data(), name_of(value).size());
     } else {
       protozero::pbf_writer nested(out_, tag);
       Writer writer(nested);
@@ -183,6 +188,10 @@ class Reader {
     } else if constexpr (std::same_as<T, std::string>) {
       expect(Type::length_delimited);
       value = in_.get_bytes();
+    } else if constexpr (StoredAsName<T>) {
+      expect(Type::length_delimited);
+      const auto name = in_.get_view();
+      set_by_name(value, {name.data(), name.size()});
     } else {
       expect(Type::length_delimited);
       read_fields(in_.get_message(), value, list_bytes_);

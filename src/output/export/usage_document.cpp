@@ -55,10 +55,10 @@ CpuUse accounted_cpu(const Run& run, const Report& report) {
 
 void write_record(const FieldWriter& out, const Run& run, const Report& report) {
   out.whole("RecordTime", run.ended_at);
-  out.text("Scheduler", run.scheduler);
+  out.text("Scheduler", std::string(run.scheduler->name));
   out.text("ScheddName", run.cluster);
   out.text("JobId", run.id);
-  if (std::string_view id = run.id; run.on_condor()) {
+  if (std::string_view id = run.id; run.scheduler->has_job_clusters) {
     out.whole("ClusterId", to_number<double>(take_until(id, '.')));
     out.whole("ProcId", to_number<double>(id));
   }
@@ -69,7 +69,7 @@ void write_record(const FieldWriter& out, const Run& run, const Report& report) 
   out.text("Partition", run.partition);
   out.text("NodeList", run.node_list);
   out.whole("NodeCount", run.nodes);
-  out.text("State", run.state);
+  out.text("State", std::string(name_of(run.state)));
   if (run.signal > 0.0) {
     out.whole("ExitSignal", run.signal);
   } else {
@@ -78,10 +78,11 @@ void write_record(const FieldWriter& out, const Run& run, const Report& report) 
   out.whole("QDate", report.submit_time);
   out.whole("JobStartDate", run.started_at);
   // Where Slurm missed the end, the report has the one that agents measured, or no running time.
-  out.whole("CompletionDate", run.on_condor() ? run.ended_at : report.end_time);
-  out.whole("RemoteWallClockTime", run.on_condor() ? run.elapsed_seconds.value_or(run.ended_at.value_or(0) -
-                                                                                  run.started_at.value_or(0))
-                                                   : report.elapsed_seconds);
+  out.whole("CompletionDate", run.scheduler->numbers_attempts ? run.ended_at : report.end_time);
+  out.whole("RemoteWallClockTime",
+            run.scheduler->numbers_attempts
+                ? run.elapsed_seconds.value_or(run.ended_at.value_or(0) - run.started_at.value_or(0))
+                : report.elapsed_seconds);
   const CpuUse cpu = accounted_cpu(run, report);
   out.real("TotalCpu", cpu.seconds);
   out.real("RemoteUserCpu", cpu.user_seconds);

@@ -51,7 +51,7 @@ std::string findings(const Report& job) {
     html += fmt::format("<li style=\"margin-bottom:12px\">{}", html_text(finding.message));
     if (finding.link.starts_with("http"))
       html += fmt::format(" <a href=\"{}\">More</a>", html_text(finding.link));
-    html += faint(cost_sentence(finding.cost)) + code_block(join(finding.fix, "\n")) + "</li>\n";
+    html += faint(cost_sentence(finding.cost)) + code_block(join(finding.fix.lines, "\n")) + "</li>\n";
   }
   return html + "</ol>\n" + faint(memory_hint(job));
 }
@@ -70,7 +70,7 @@ std::string tables(const Report& job) {
 
 std::string report_html(const Report& job) {
   const std::string title =
-      html_text(job.scheduler.empty() ? job.name : fmt::format("Job {}: {}", job.id, job.name));
+      html_text(job.is_command() ? job.name : fmt::format("Job {}: {}", job.id, job.name));
   std::string html =
       fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{0}</title></head>
@@ -78,7 +78,7 @@ std::string report_html(const Report& job) {
 <h1 style="margin:0;font-size:20px;overflow-wrap:anywhere">{0} <span style="font-size:14px;color:{1}">{2}</span></h1>
 {3}<p style="font-size:17px;font-weight:bold;color:{4}">{5}</p>
 )",
-                  title, ended_badly(job) ? red : green, html_text(job.state), faint(facts_of(job)),
+                  title, ended_badly(job) ? red : green, html_text(name_of(job.state)), faint(facts_of(job)),
                   job.findings.empty()           ? "inherit"
                   : job.findings.front().failure ? red
                                                  : amber,

@@ -16,7 +16,7 @@ std::string report_page(const Report& job, std::string_view shell) {
   const std::string plain = report_text(job, {});
   for (const auto line : split(plain, '\n')) text += html_text(line) + "\n";
   const std::string title =
-      html_text(job.scheduler.empty() ? job.name : fmt::format("Job {}: {}", job.id, job.name));
+      html_text(job.is_command() ? job.name : fmt::format("Job {}: {}", job.id, job.name));
 
   std::string page;
   for (const auto& [mark, value] : std::to_array<std::pair<std::string_view, std::string_view>>(

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "model/audit.h"
 #include "model/held_gpu.h"
 #include "model/sensor.h"
 
@@ -32,15 +33,6 @@ struct AgentState {
 };
 
 std::string agents_json(const std::vector<AgentState>& agents);
-
-// What the last comparison of the store with a scheduler's records found, and mended.
-struct AuditResult {
-  std::string scheduler;
-  Timestamp time = 0;
-  double checked_runs = 0;
-  double missing_runs = 0;
-  double corrected_runs = 0;
-};
 
 struct ServerHealth {
   std::map<std::string, std::string> problems;  // By link; empty for one that works.

@@ -228,13 +228,25 @@ struct Keys<Gauge> {
 };
 
 template <>
+struct Keys<ScriptChange> {
+  static void list(auto& key, auto& change) {
+    key("kind", change.kind);
+    key.whole("first_task", change.first_task);
+    key.whole("last_task", change.last_task);
+    key.whole("tasks_per_job", change.tasks_per_job);
+  }
+};
+
+template <>
 struct Keys<Finding> {
   static void list(auto& key, auto& finding) {
     key("rule", finding.rule);
     key("headline", finding.headline);
     key("evidence", finding.evidence);
     key("message", finding.message);
-    key("fix", finding.fix);
+    key("fix", finding.fix.lines);
+    key.if_any("fix_note", finding.fix.note);
+    key.if_any("changes", finding.changes);
     key("request", finding.request);
     key("cost", finding.cost);
     key("link", finding.link);

@@ -23,17 +23,17 @@ bool is_plain_tag(std::string_view tag) {
 }
 
 std::string fix_text(const alerts::Letter& letter) {
-  if (letter.fix.empty()) return "";
-  const bool on_condor = is_condor_id(letter.sample_id);
+  const auto& [lines, note] = letter.fix;
+  if (lines.empty() && note.empty()) return "";
+  const Terms& terms = letter.scheduler->terms;
   std::string text =
-      fmt::format("For jobs like {}{}:\n", letter.sample_id,
-                  letter.fix.front().starts_with('#')          ? ", change this in the script"
-                  : letter.fix.front().starts_with("request_") ? ", change this in the submit file"
-                                                               : "");
-  for (const std::string& line : letter.fix) text += fmt::format("\n{}{}", letter_indent, line);
+      lines.empty()
+          ? fmt::format("For jobs like {}:\n\n{}{}", letter.sample_id, letter_indent, note)
+          : fmt::format("For jobs like {}, change this in the {}:\n", letter.sample_id, terms.script);
+  for (const std::string& line : lines) text += fmt::format("\n{}{}", letter_indent, line);
+  if (!lines.empty() && !note.empty()) text += "\n\n" + note;
   if (letter.rests_on_scheduler)
-    text += fmt::format("\n\nThis goes by {}, which can miss work and peaks.",
-                        on_condor ? "the figures in the jobs' ads" : "Slurm's own figures");
+    text += fmt::format("\n\nThis goes by {}, which can miss work and peaks.", terms.own_figures);
   return text;
 }
 
@@ -72,17 +72,16 @@ alerts::Placeholders placeholders_of(const alerts::Letter& letter) {
   const std::string cluster = values["CLUSTER"];
   const std::string job =
       fmt::format("{}{}", cluster.empty() ? "" : fmt::format("-M {} ", cluster), letter.sample_id);
-  if (is_condor_id(letter.sample_id))
-    values.insert({{"JOBSTATS", fmt::format("{}$ crossjack job {}", letter_indent, job)},
-                   {"SCANCEL", fmt::format("{}$ condor_rm {}{}", letter_indent,
-                                           cluster.empty() ? "" : fmt::format("-name {} ", cluster),
-                                           letter.sample_id)}});
-  values.insert({{"TABLE", table},
-                 {"FIX", fix_text(letter)},
-                 {"JOBID", letter.sample_id},
-                 {"JOBSTATS", fmt::format("{}$ jobstats {}", letter_indent, letter.sample_id)},
-                 {"SCANCEL", fmt::format("{}$ scancel {}", letter_indent, job)},
-                 {"CROSSJACK", fmt::format("{}$ crossjack job {}", letter_indent, job)}});
+  const auto typed = [](const std::string& command) { return fmt::format("{}$ {}", letter_indent, command); };
+  const Dialect& scheduler = *letter.scheduler;
+  values.insert(
+      {{"TABLE", table},
+       {"FIX", fix_text(letter)},
+       {"JOBID", letter.sample_id},
+       {"JOBSTATS", typed(scheduler.has_steps ? "jobstats " + letter.sample_id : "crossjack job " + job)},
+       {"CROSSJACK", typed("crossjack job " + job)}});
+  if (scheduler.cancel_command != nullptr)
+    values.emplace("SCANCEL", typed(scheduler.cancel_command(cluster, letter.sample_id)));
   return values;
 }
 

@@ -49,7 +49,7 @@ std::string server_metrics(const std::vector<LiveJob>& jobs, const std::vector<A
   add("crossjack_cluster_agents_silent", "Nodes whose agent has stopped reporting", &Cluster::silent_agents);
 
   page.family("crossjack_server_link_up",
-              "Whether the server's last use of sacct, the store or another link succeeded");
+              "Whether the server's last use of the scheduler, the store or another link succeeded");
   for (const auto& [link, problem] : health.problems)
     page.sample(labels({{"link", link}}), problem.empty() ? 1 : 0);
   page.family("crossjack_server_messages_total", "Messages from agents");

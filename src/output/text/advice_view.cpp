@@ -42,7 +42,7 @@ std::vector<Piece> diff_of(const ScriptAdvice& result) {
   return lines;
 }
 
-std::string basis_of(const Advice& advice, const char* part_noun) {
+std::string basis_of(const Advice& advice, std::string_view part_noun) {
   const auto runs = static_cast<double>(advice.runs);
   if (advice.basis == Advice::Basis::array) return "its " + count_of(runs, part_noun);
   return count_of(runs, "past run") +

@@ -17,7 +17,7 @@ struct ScriptAdvice {
   std::vector<std::string> before;
   std::vector<std::string> after;
   std::vector<std::string> notes;
-  const char* part_noun = "task";
+  std::string_view part_noun;
 };
 
 // Its diff is one that `patch` takes.

@@ -32,7 +32,7 @@ std::string rules_of(J job) {
 std::string fix_of(J job) {
   std::vector<std::string> lines;
   for (const Finding& finding : job.findings)
-    lines.insert(lines.end(), finding.fix.begin(), finding.fix.end());
+    lines.insert(lines.end(), finding.fix.lines.begin(), finding.fix.lines.end());
   return join(lines, "; ");
 }
 
@@ -45,7 +45,7 @@ constexpr auto job_columns = std::to_array<JobColumn>({
     {"user", "", [](J job) { return job.user; }},
     {"account", "", [](J job) { return job.account; }},
     {"partition", "", [](J job) { return job.partition; }},
-    {"state", "", [](J job) { return job.state; }},
+    {"state", "", [](J job) { return std::string(name_of(job.state)); }},
     {"submit_time", "submit", nullptr, [](J job) { return job.submit_time; }},
     {"start_time", "start", nullptr, [](J job) { return dated(job, job.start_time); }},
     {"end_time", "end", nullptr, [](J job) { return dated(job, job.end_time); }},

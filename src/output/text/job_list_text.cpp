@@ -50,8 +50,9 @@ std::vector<Column> columns_for(std::span<const Report> jobs) {
                  {{"Name", [](J job) { return Piece{job.name}; }, 40, true},
                   {"State",
                    [](J job) {
-                     return Piece{job.state == "OUT_OF_MEMORY" ? "OOM" : job.state,
-                                  ended_badly(job) ? Tone::bad : Tone::plain};
+                     return Piece{
+                         job.state == JobState::out_of_memory ? "OOM" : std::string(name_of(job.state)),
+                         ended_badly(job) ? Tone::bad : Tone::plain};
                    },
                    9, true},
                   {"Ran", [](J job) { return figure(job, job.elapsed_seconds, format_duration); }, 8},
@@ -60,7 +61,7 @@ std::vector<Column> columns_for(std::span<const Report> jobs) {
                   {"Mem", [](J job) { return share(job, job.memory.efficiency, &Request::memory_bytes); }, 5},
                   {"Time",
                    [](J job) {
-                     return job.on_condor() && !job.time_limit_seconds
+                     return !job.scheduler->plans_by_time_limit && !job.time_limit_seconds
                                 ? Piece{}
                                 : share(job, time_efficiency(job), &Request::time_seconds);
                    },
@@ -113,6 +114,16 @@ void show_table(Screen& screen, std::span<const Report> jobs) {
       {{"Shares are of the allocation. Idle is in core-hours. ? unmeasured, ~ in part.", Tone::faint}});
 }
 
+std::string untimed_note(const Totals& totals) {
+  const Dialect& scheduler = *totals.scheduler_of_untimed;
+  std::string note = fmt::format("The hours of {} are left out, since no running time is on record.",
+                                 count_of(static_cast<double>(totals.untimed), "job"));
+  if (scheduler.can_lose_ends)
+    note += fmt::format(" An admin finds jobs whose end {} missed with `{}`.", scheduler.title,
+                        scheduler.terms.runaway_command);
+  return note;
+}
+
 void show_totals(Screen& screen, const Totals& totals, std::size_t listed) {
   std::size_t count = 0;
   std::vector<std::string> states;
@@ -138,12 +149,7 @@ void show_totals(Screen& screen, const Totals& totals, std::size_t listed) {
            : fmt::format("busy ({} not measured)", count_of(static_cast<double>(totals.unmeasured), "job")));
   show("Memory", totals.gb_hours, "GB-hours", totals.memory_efficiency, "used at peak");
   show("GPU", totals.gpu_hours, "GPU-hours", totals.gpu_utilization, "busy");
-  if (totals.untimed > 0)
-    screen.paragraph(
-        label("Unknown"),
-        {fmt::format(
-            "The hours of {} are left out, since no running time is on record. An admin finds jobs whose end Slurm missed with `sacctmgr show runawayjobs`.",
-            count_of(static_cast<double>(totals.untimed), "job"))});
+  if (totals.untimed > 0) screen.paragraph(label("Unknown"), {untimed_note(totals)});
   if (totals.lost_core_hours > 0.0)
     screen.paragraph(label("Lost"), {fmt::format("{} core-hours in runs that were evicted, held or retried",
                                                  format_amount(*totals.lost_core_hours))});

@@ -141,7 +141,7 @@ void show_job(Screen& screen, const LiveJob& job, Timestamp now, std::size_t row
                {align_left(job.name, Screen::columns - std::min<std::size_t>(width_of(title), 40) - 10)},
                {"  " + clock_time(now), Tone::faint}});
   std::vector<std::string> facts{
-      job.user, job.state, count_of(job.node_count.value_or(0), "node"),
+      job.user, std::string(name_of(job.state)), count_of(job.node_count.value_or(0), "node"),
       cell(job.elapsed_seconds, format_duration) +
           (job.time_limit_seconds ? " of " + format_duration(*job.time_limit_seconds) : "")};
   std::erase(facts, "");
@@ -202,10 +202,10 @@ std::vector<LiveRow> list_rows(const LiveView& view) {
                                   job.warnings.empty() ? Tone::plain : Tone::warning});
     add_use(row, job);
     if (has_gpus) row.cells.push_back(gpu_load(job));
-    row.cells.emplace_back(job.silent_nodes > 0.0         ? "STALE"
-                           : job.out_of_memory_in_seconds ? "OOM?"
-                           : job.state == "SUSPENDED"     ? "susp."
-                                                          : "");
+    row.cells.emplace_back(job.silent_nodes > 0.0             ? "STALE"
+                           : job.out_of_memory_in_seconds     ? "OOM?"
+                           : job.state == JobState::suspended ? "susp."
+                                                              : "");
   }
   return rows;
 }

@@ -105,17 +105,17 @@ Gauge time_gauge(const Report& job) {
 }
 
 Gauge loss_gauge(const Report& job) {
-  const auto was_otherwise_cut = [](const Report& run) { return run.state != "EVICTED"; };
-  const bool by_eviction =
-      job.runs.size() > 1
-          ? std::none_of(job.runs.begin(), job.runs.end() - 1, was_otherwise_cut) && job.state != "HELD"
-          : false;
+  const auto was_otherwise_cut = [](const Report& run) { return run.state != JobState::evicted; };
+  const bool by_eviction = job.runs.size() > 1
+                               ? std::none_of(job.runs.begin(), job.runs.end() - 1, was_otherwise_cut) &&
+                                     job.state != JobState::held
+                               : false;
   return {"Lost", std::nullopt,
           fmt::format("{} {}", format_duration(job.lost_seconds.value_or(0)),
                       by_eviction ? "to eviction" : "in runs that were evicted, held or retried")};
 }
 
-std::string condor_provenance(const Report& job) {
+std::string provenance_by_source(const Report& job) {
   std::map<std::string_view, std::vector<std::string>> by_source;
   for (const auto& [figure, name] :
        {std::pair("cpu", "CPU time"), std::pair("memory", "memory"), std::pair("io", "I/O"),
@@ -126,18 +126,21 @@ std::string condor_provenance(const Report& job) {
     sentences.push_back(
         fmt::format("Coverage {}: {} by the node agent.", format_percent(*job.coverage),
                     *job.coverage >= 0.999 ? "all of it was measured" : "the share that was measured"));
-  for (const auto& [from, words] : {std::pair(source::job, "The job's own word, from its ad"),
-                                    std::pair(source::scheduler, "From HTCondor's records"),
-                                    std::pair(source::mixed, "From the best source for each run")})
+  for (const auto& [from, words] : std::vector<std::pair<const char*, std::string>>{
+           {source::job, "The job's own word, from its ad"},
+           {source::scheduler, fmt::format("From {}'s records", job.scheduler->title)},
+           {source::mixed, "From the best source for each run"}})
     if (by_source.contains(from))
       sentences.push_back(fmt::format("{}: {}.", words, join(by_source.at(from), ", ")));
   return join(sentences, " ");
 }
 
 std::string provenance(const Report& job) {
-  if (job.on_condor()) return condor_provenance(job);
-  if (job.scheduler.empty()) return "Measured from the command's processes.";
-  if (!job.coverage) return "These figures are from sacct alone; no agent's measurements were used.";
+  if (job.scheduler->has_live_record) return provenance_by_source(job);
+  if (job.is_command()) return "Measured from the command's processes.";
+  if (!job.coverage)
+    return fmt::format("These figures are from {} alone; no agent's measurements were used.",
+                       job.terms().accounting);
   const auto has_any_from = [&](const char* from) {
     return std::ranges::any_of(job.sources, [&](const auto& entry) { return entry.second == from; });
   };
@@ -146,20 +149,22 @@ std::string provenance(const Report& job) {
   for (const auto& [figure, name] : {std::pair("cpu", "CPU time"), std::pair("memory", "memory")})
     if (is_from(job, figure, source::scheduler) || is_from(job, figure, source::mixed))
       from_scheduler.emplace_back(name);
-  return fmt::format(
-      "Coverage {}: {} by {}.{}", format_percent(*job.coverage),
-      *job.coverage >= 0.999 ? "all of it was measured" : "the share that was measured",
-      from_jobstats                      ? "Jobstats"
-      : has_any_from(source::prometheus) ? "Prometheus's exporters"
-      : has_any_from(source::ldms)       ? "LDMS, for whole nodes"
-                                         : "the node agent",
-      from_scheduler.empty() ? "" : fmt::format(" sacct fills in for {}.", join(from_scheduler, " and ")));
+  return fmt::format("Coverage {}: {} by {}.{}", format_percent(*job.coverage),
+                     *job.coverage >= 0.999 ? "all of it was measured" : "the share that was measured",
+                     from_jobstats                      ? "Jobstats"
+                     : has_any_from(source::prometheus) ? "Prometheus's exporters"
+                     : has_any_from(source::ldms)       ? "LDMS, for whole nodes"
+                                                        : "the node agent",
+                     from_scheduler.empty() ? ""
+                                            : fmt::format(" {} fills in for {}.", job.terms().accounting,
+                                                          join(from_scheduler, " and ")));
 }
 
 }  // namespace
 
 bool ended_badly(const Report& job) {
-  return (job.end_time || job.state == "HELD") && !job.state.empty() && job.state != "COMPLETED";
+  return (job.end_time || job.state == JobState::held) && job.state != JobState::none &&
+         job.state != JobState::completed;
 }
 
 std::string facts_of(const Report& job) {
@@ -263,18 +268,7 @@ std::string cost_sentence(const Cost& cost) {
 
 std::string memory_hint(const Report& job) {
   for (const Finding& finding : job.findings) {
-    if (std::ranges::none_of(finding.fix,
-                             [](const std::string& line) { return line.starts_with("#SBATCH --mem"); }))
-      continue;
-    std::vector<std::string> hints;
-    if (finding.request.cpus() || finding.request.nodes)
-      hints.emplace_back("The memory line keeps enough for the job in its new shape.");
-    const bool may_clash = !job.submission.options.contains("mem") &&
-                           std::ranges::any_of(finding.fix, [](const std::string& line) {
-                             return line.starts_with("#SBATCH --mem=");
-                           });
-    if (may_clash) hints.emplace_back("--mem takes the place of any --mem-per-cpu line.");
-    return hints.empty() ? "" : fmt::format("({})", join(hints, " "));
+    if (!finding.fix.note.empty()) return fmt::format("({})", finding.fix.note);
   }
   return "";
 }
@@ -283,8 +277,9 @@ std::vector<std::string> remarks_on(const Report& job) {
   std::vector<std::string> remarks;
   if (job.start_time) remarks.push_back(provenance(job));
   std::erase(remarks, "");
-  if (job.state == "HELD" && !job.reason.empty() && job.verdict.find(": ") == std::string::npos)
-    remarks.insert(remarks.begin(), "HTCondor says: " + job.reason);
+  if (job.state == JobState::held && !job.reason.empty() && !job.findings.empty() &&
+      job.findings.front().failure)
+    remarks.insert(remarks.begin(), fmt::format("{} says: {}", job.scheduler->title, job.reason));
   if (job.memory.upper_estimate)
     remarks.emplace_back(
         "The memory peak is an upper estimate: it adds up separate processes' peaks or pages.");

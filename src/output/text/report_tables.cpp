@@ -47,9 +47,9 @@ void show_omission(Screen& screen, std::size_t shown, std::size_t total, std::st
 }
 
 Row job_row(std::string label, const Report& job) {
-  if (!job.start_time) return {std::move(label), job.state};
+  if (!job.start_time) return {std::move(label), std::string(name_of(job.state))};
   return {std::move(label),
-          job.state,
+          std::string(name_of(job.state)),
           job.node_list,
           cell(job.elapsed_seconds, format_duration),
           cell(job.cpu.seconds, format_duration),
@@ -155,17 +155,17 @@ void show_parts(Screen& screen, const Report& job, bool all) {
   const auto parts = pointers_to(job.parts);
   // Those that ended badly rank lowest, so that they are among the ones shown.
   const auto rank = [](const Report& part) {
-    return part.state == "COMPLETED" || !part.end_time ? part.cpu.efficiency.value_or(0.5) : -1;
+    return part.state == JobState::completed || !part.end_time ? part.cpu.efficiency.value_or(0.5) : -1;
   };
   const auto shown = all || parts.size() <= most_parts ? parts : extremes<Report>(parts, 3, 7, rank);
-  std::vector<Row> rows{job_header(job.on_condor() ? "Job" : "Part")};
+  std::vector<Row> rows{job_header(job.scheduler->has_job_clusters ? "Job" : "Part")};
   for (const Report* part : shown)
     rows.push_back(job_row(job.is_dag() ? part->id + " " + part->dag_node : part->id, *part));
   show_table(screen, rows, 3);
   if (shown.size() == parts.size()) return;
   show_omission(screen, shown.size(), parts.size(), "best and worst");
   std::map<std::string, int> by_state;
-  for (const Report& part : job.parts) ++by_state[part.state];
+  for (const Report& part : job.parts) ++by_state[std::string(name_of(part.state))];
   std::vector<std::string> counts;
   counts.reserve(by_state.size());
   for (const auto& [state, count] : by_state) counts.push_back(fmt::format("{} {}", count, state));
@@ -181,7 +181,7 @@ void show_runs(Screen& screen, const Report& job) {
     const double count = run.run_count.value_or(1);
     const std::string number = whole(before + 1) + (count > 1 ? "-" + whole(before + count) : "");
     rows.push_back(job_row(is_same_run ? "resized" : number, run));
-    is_same_run = run.state == "RESIZING";
+    is_same_run = run.state == JobState::resizing;
     if (!is_same_run) before += count;
   }
   show_table(screen, rows, 3);

@@ -14,7 +14,7 @@ namespace crossjack::views {
 namespace {
 
 const char* last_run_words(const Report& job) {
-  const bool was_resized = job.runs.size() > 1 && job.runs[job.runs.size() - 2].state == "RESIZING";
+  const bool was_resized = job.runs.size() > 1 && job.runs[job.runs.size() - 2].state == JobState::resizing;
   return was_resized ? "  since the resize" : "  of the last run";
 }
 
@@ -24,10 +24,10 @@ constexpr std::size_t meter_width = 20;
 Piece label(std::string_view text) { return {align_left(text, label_width), Tone::strong}; }
 
 void show_heading(Screen& screen, const Report& job) {
-  const bool is_command = job.scheduler.empty();
+  const bool is_command = job.is_command();
   const std::string title =
       is_command ? "Command  " : fmt::format("{} {}  ", job.is_dag() ? "DAG" : "Job", clip(job.id, 24));
-  const std::string state = clip(job.state, 20);
+  const std::string state = clip(name_of(job.state), 20);
   screen.line({{title, Tone::strong},
                {align_left(job.name, Screen::columns - width_of(title) - width_of(state) - 2) + "  "},
                {state, ended_badly(job) ? Tone::bad : Tone::good}});
@@ -139,7 +139,7 @@ void show_findings(Screen& screen, const Report& job, bool all) {
   for (const Finding* finding : shown) {
     screen.paragraph({fmt::format("{}. ", ++number)}, {finding->message});
     screen.paragraph({"   "}, {cost_sentence(finding->cost), Tone::faint});
-    for (const std::string& line : finding->fix) screen.line({{"     "}, {line, Tone::strong}});
+    for (const std::string& line : finding->fix.lines) screen.line({{"     "}, {line, Tone::strong}});
     if (!finding->link.empty()) screen.unbroken({"   See " + finding->link, Tone::faint});
   }
   screen.paragraph({"   "}, {memory_hint(job), Tone::faint});

@@ -66,11 +66,11 @@ void deliver(const std::vector<Notice>& notices, Standings& standings, Mailer& m
 Table table_of(const Judged& judged, Standings& standings) {
   const Entry& entry = judged.given.entry;
   const Rule& rule = *entry.rule;
-  const bool on_condor = judged.given.ledger.is_on_condor(entry.cluster);
-  const std::string scope = on_condor ? "HTCondor"
-                            : entry.partitions.empty()
-                                ? "all partitions"
-                                : join({entry.partitions.begin(), entry.partitions.end()}, ", ");
+  const Dialect& scheduler = judged.given.ledger.scheduler_of(entry.cluster);
+  const std::string scope =
+      scheduler.is_scheduler() && !scheduler.has_partitions ? std::string(scheduler.title)
+      : entry.partitions.empty()                            ? "all partitions"
+                                 : join({entry.partitions.begin(), entry.partitions.end()}, ", ");
   Table table{std::string(rule.flag),
               entry.name,
               fmt::format("{}: {} ({})", entry.text("report_title", rule.title), entry.cluster, scope),
@@ -89,10 +89,9 @@ Table table_of(const Judged& judged, Standings& standings) {
   }
   if (std::ranges::any_of(judged.offences,
                           [&](const Offence& each) { return rests_on_scheduler(each, rule); }))
-    table.notes.emplace_back(
-        on_condor
-            ? "Some of these rest on the figures in the jobs' ads, which can miss work and peaks, and which a job can write itself."
-            : "Some of these rest on Slurm's own figures, which can miss work and peaks.");
+    table.notes.push_back(
+        fmt::format("Some of these rest on {}, which can miss work and peaks{}.", scheduler.terms.own_figures,
+                    scheduler.owner_edits_record ? ", and which a job can write itself" : ""));
   return table;
 }
 

@@ -157,14 +157,7 @@ class Session {
     }
     note(blind_spots(entries, ledger, order_.origins, settings_));
     if (const auto clusters = unmeasured_clusters(entries, ledger, wants(waste_flag)); !clusters.empty())
-      note(
-          {ledger.is_on_condor(clusters.front())
-               ? fmt::format(
-                     "No agent has measured a job of {}, so there are only the figures in the jobs' ads.",
-                     join(clusters, ", "))
-               : fmt::format(
-                     "Neither agents nor Jobstats have measured a job of {}. Slurm's own figures need the records of steps, and have nothing on GPUs.",
-                     join(clusters, ", "))});
+      note({note_on_unmeasured(clusters, ledger.scheduler_of(clusters.front()))});
     for (const Exemption& exemption : config_.exemptions())
       if (!entries.empty() && exemption.until < order_.now && exemption.until >= order_.period.from)
         report_.notes.push_back(

@@ -49,4 +49,14 @@ std::vector<std::string> unmeasured_clusters(const std::vector<Entry>& entries, 
   return {clusters.begin(), clusters.end()};
 }
 
+std::string note_on_unmeasured(const std::vector<std::string>& clusters, const Dialect& scheduler) {
+  const std::string names = join(clusters, ", ");
+  if (!scheduler.has_steps)
+    return fmt::format("No agent has measured a job of {}, so there are only {}.", names,
+                       scheduler.terms.own_figures);
+  return fmt::format(
+      "Neither agents nor Jobstats have measured a job of {}. {} need the records of steps, and have nothing on GPUs.",
+      names, scheduler.terms.own_figures);
+}
+
 }  // namespace crossjack::alerts

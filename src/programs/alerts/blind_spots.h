@@ -11,5 +11,6 @@ std::vector<std::string> blind_spots(const std::vector<Entry>& entries, const Le
 // The clusters on which nothing was measured: those of the entries, or all.
 std::vector<std::string> unmeasured_clusters(const std::vector<Entry>& entries, const Ledger& ledger,
                                              bool of_all);
+std::string note_on_unmeasured(const std::vector<std::string>& clusters, const Dialect& scheduler);
 
 }  // namespace crossjack::alerts

@@ -7,12 +7,20 @@
 #include "model/job_id.h"
 #include "output/json/report_json.h"
 #include "programs/alerts/calendar.h"
-#include "programs/alerts/scancel.h"
 #include "programs/alerts/warning_book.h"
 #include "programs/common/site/server_link.h"
+#include "schedulers/scheduler.h"
 
 namespace crossjack::alerts {
 namespace {
+
+// Its names are checked, since they go into a command line.
+Run run_of(const JobFacts& job) {
+  return {.cluster = checked_cluster_name(job.origin->cluster),
+          .id = checked_job_id(job.id.view()),
+          .user = job.origin->user,
+          .started_at = job.started_at};
+}
 
 constexpr std::string_view warning_form =
     R"(These running jobs of yours on <CLUSTER> hold GPUs that are doing nothing:
@@ -155,7 +163,7 @@ class Canceller {
                                    : Decision{.reason = "another run has its id now"};
     if (suspect.decision.is_void && suspect.warning && mailer_.reaches_users()) book_.forget(job);
     if (suspect.decision.step == Step::leave) return;
-    if (std::string change = change_in(job); !change.empty())
+    if (std::string change = scheduler_of(*job.origin->scheduler).change_in(run_of(job)); !change.empty())
       suspect.decision = {.reason = std::move(change)};
   }
 
@@ -173,7 +181,7 @@ class Canceller {
         spare("this pass has reached max_cancellations");
       if (ends_job(decision.step) && mailer_.reaches_users()) {
         record(suspect, "cancelling");
-        cancel(*suspect.job);
+        scheduler_of(*suspect.job->origin->scheduler).cancel(run_of(*suspect.job), "its GPUs stood idle");
       }
     } catch (const Error& error) {
       mailer_.report_failure(
@@ -190,14 +198,15 @@ class Canceller {
     notice.topic.user = group.front()->job->origin->user;
     Letter& letter = notice.letter;
     letter = {.placeholders = cancellation_placeholders(entry_, step),
-              .sample_id = std::string(group.front()->job->id.view())};
+              .sample_id = std::string(group.front()->job->id.view()),
+              .scheduler = group.front()->job->origin->scheduler};
     JobList jobs;
     Seconds grace = group.front()->decision.grace;
     for (const Suspect* suspect : group) {
       jobs.push_back(suspect->job);
       grace = std::min(grace, suspect->decision.grace);
       letter.table.push_back(as_shown(picked(suspect->fields(), entry_.rule->mail_columns), *suspect->job));
-      if (ends_job(step)) letter.log.push_back(picked(suspect->fields(), entry_.rule->log_columns));
+      if (ends_job(step)) letter.log.push_back(picked(suspect->fields(), entry_.rule->log_columns.titles));
     }
     letter.placeholders.insert(
         {{"PARTITIONS", partitions_of(jobs)}, {"GRACE", format_duration(std::floor(std::max(0.0, grace)))}});

@@ -14,9 +14,7 @@
 #include "programs/alerts/summary_demand.h"
 #include "programs/alerts/summary_reader.h"
 #include "programs/common/site/server_link.h"
-#include "schedulers/htcondor/schedd.h"
 #include "schedulers/scheduler.h"
-#include "schedulers/slurm/sacct.h"
 
 namespace crossjack::alerts {
 
@@ -60,37 +58,20 @@ class JobLoader::Loading {
     return finish();
   }
 
-  LoadedJobs from_sacct(bool with_steps) {
-    read_external_db();
+  LoadedJobs from_scheduler(bool with_steps) {
+    const Scheduler& scheduler = loader_.scheduler();
+    if (scheduler.dialect().has_steps) read_external_db();
     const auto& clusters = loader_.origins_.clusters;
+    const JobQuery query{.clusters = clusters.empty() ? scheduler.all_clusters(loader_.settings_) : clusters,
+                         .period = period_,
+                         .without_steps = !with_steps,
+                         .timeout = hour,
+                         .on_gap = gap_listener()};
     try {
-      slurm::Sacct().each_run({.clusters = clusters.empty() ? std::vector<std::string>{"all"} : clusters,
-                               .period = period_,
-                               .without_steps = !with_steps,
-                               .timeout = hour,
-                               .on_gap = gap_listener()},
-                              [&](Run&& run) { take(run); });
+      scheduler.records()->each_run(query, [&](Run&& run) { take(run); });
     } catch (const Error& error) {
-      throw Error("{}. Alerts need Slurm's sacct, a server (CROSSJACK_SERVER) or saved records (--from)",
-                  error.what());
-    }
-    return finish();
-  }
-
-  LoadedJobs from_condor() {
-    auto names = loader_.origins_.clusters;
-    if (names.empty())
-      std::ranges::transform(loader_.settings_.list("server.schedds"), std::back_inserter(names),
-                             checked_cluster_name);
-    if (names.empty()) names.emplace_back();
-    try {
-      for (const std::string& name : names)
-        condor::Schedd(name).each_run({.period = period_, .timeout = hour, .on_gap = gap_listener()},
-                                      [&](Run&& run) { take(run); });
-    } catch (const Error& error) {
-      throw Error(
-          "{}. Alerts need HTCondor's condor_q and condor_history, a server (CROSSJACK_SERVER) or saved records (--from)",
-          error.what());
+      throw Error("{}. Alerts need {}'s {}, a server (CROSSJACK_SERVER) or saved records (--from)",
+                  error.what(), scheduler.dialect().title, scheduler.dialect().terms.record_commands);
     }
     return finish();
   }
@@ -182,7 +163,7 @@ class JobLoader::Loading {
   const JobstatsSummary* summary_of(Run& run) {
     if (!external_.empty())
       if (const auto found = external_.find(fmt::format("{} {}", run.cluster, run.raw_id));
-          found != external_.end() && run.state != "REQUEUED")
+          found != external_.end() && run.state != JobState::requeued)
         run.admin_comment = found->second;
     try {
       return summaries_.read(run.admin_comment);
@@ -193,7 +174,7 @@ class JobLoader::Loading {
   }
 
   JobFacts measure(Run& run) {
-    if (asks_prometheus_ && run.state == "RUNNING") {
+    if (asks_prometheus_ && run.state == JobState::running) {
       Job job{run.id, {{{run}}}, run.recorded_at};
       loader_.reporter_.consult_other_sources(job);
       return facts_from(run, loader_.reporter_.report(std::move(job)), nullptr);
@@ -210,6 +191,7 @@ class JobLoader::Loading {
     key_.clear();
     for (const std::string* name : {&run.cluster, &run.user, &run.account, &run.partition, &run.qos})
       key_.append(*name).push_back('\0');
+    key_.append(run.scheduler->name);
     Shelf& shelf = shelf_of([&] { return origin_of(run); });
     JobFacts job = allocation_of(run);
     if (!is_wanted(shelf, job, run.undated)) return;
@@ -244,9 +226,7 @@ class JobLoader::Loading {
   std::string first_damage_;
 };
 
-bool JobLoader::asks_condor() const {
-  return choose_scheduler(settings_.text("client.scheduler")) == Scheduler::condor;
-}
+const Scheduler& JobLoader::scheduler() const { return choose_scheduler(settings_.text("client.scheduler")); }
 
 bool JobLoader::can_load_again() const { return can_read_again(origins_.files); }
 
@@ -262,27 +242,27 @@ LoadedJobs JobLoader::load(Span period, const std::vector<Entry>& entries, Figur
         Gap::silent_server,
         fmt::format(
             "The server did not answer, so these figures are from {}, without those of the agents. Run this again when `crossjack doctor` finds the server well.",
-            asks_condor() ? "HTCondor" : "sacct"));
+            scheduler().dialect().terms.accounting));
   return jobs;
 }
 
 LoadedJobs JobLoader::ask_scheduler(Span period, const std::vector<Entry>& entries, Figures figures,
                                     const OnRecord& on_record) const {
   const auto attempt = [&] { return Loading(*this, period, entries, figures, on_record); };
-  if (asks_condor()) return attempt().from_condor();
+
   // Steps are most of slurmdbd's work, and are needed only for the scheduler's own figures.
   const bool trusts_scheduler = entries.empty() || std::ranges::any_of(entries, [](const Entry& entry) {
                                   return entry.is_on("use_scheduler_figures");
                                 });
-  if (!trusts_scheduler && figures == Figures::for_alerts) {
-    LoadedJobs jobs = attempt().from_sacct(false);
+  if (scheduler().dialect().has_steps && !trusts_scheduler && figures == Figures::for_alerts) {
+    LoadedJobs jobs = attempt().from_scheduler(false);
     const auto lacks_figures = [&](const Entry& entry) {
       return entry.rule->judge != nullptr && !entry.has("use_scheduler_figures") &&
              jobs.ledger.has(entry.cluster) && !jobs.ledger.is_measured(entry.cluster);
     };
     if (std::ranges::none_of(entries, lacks_figures)) return jobs;
   }
-  return attempt().from_sacct(true);
+  return attempt().from_scheduler(true);
 }
 
 }  // namespace crossjack::alerts

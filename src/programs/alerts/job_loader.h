@@ -5,6 +5,7 @@
 #include "programs/alerts/site_config.h"
 #include "programs/common/site/reporter.h"
 #include "schedulers/saved_file.h"
+#include "schedulers/scheduler.h"
 
 namespace crossjack::alerts {
 
@@ -42,7 +43,7 @@ class JobLoader {
  private:
   class Loading;
 
-  [[nodiscard]] bool asks_condor() const;
+  [[nodiscard]] const Scheduler& scheduler() const;
   [[nodiscard]] LoadedJobs ask_scheduler(Span period, const std::vector<Entry>& entries, Figures figures,
                                          const OnRecord& on_record) const;
 

@@ -73,7 +73,8 @@ views::MailBody Mailer::body_of(const Notice& notice, const std::string& greetin
   if (greeting.empty()) form = std::string(after_prefix(trim(form), "<GREETING>").value_or(form));
   form = std::string(trim(form));
   const bool wants_fix = notice.is_own_form || config_.is_on("append-fix");
-  if (wants_fix && !notice.letter.fix.empty() && form.find("<FIX>") == std::string::npos) form += "\n\n<FIX>";
+  const bool has_fix = !notice.letter.fix.lines.empty() || !notice.letter.fix.note.empty();
+  if (wants_fix && has_fix && form.find("<FIX>") == std::string::npos) form += "\n\n<FIX>";
   if (notice.is_own_form && !greeting.empty()) form.insert(0, "<GREETING>\n\n");
   if (notice.is_own_form) form.append("\n\n").append(how_to_look);
   std::set<std::string> unknown;

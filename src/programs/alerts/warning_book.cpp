@@ -6,6 +6,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 #include "model/job_id.h"
+#include "schedulers/scheduler.h"
 
 namespace crossjack::alerts {
 namespace {

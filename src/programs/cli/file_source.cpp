@@ -36,7 +36,7 @@ class FileSource final : public JobSource {
     std::set<std::string> others;
     for (const Run& run : records) others.insert(run.cluster);
     auto job = select_job(std::move(records), id, 0);
-    if (!job && !candidates.empty() && !candidates.front()->on_condor()) refuse_step(id);
+    if (!job && !candidates.empty()) scheduler_of(*candidates.front()->scheduler).explain_id(id);
     if (!job)
       throw Error("{} {} no job{}{}; `crossjack jobs --from FILE` lists what is there", name_,
                   is_one_file_ ? "has" : "have", id == latest ? "" : " " + id,

@@ -11,6 +11,7 @@
 #include "output/mail/mail.h"
 #include "output/text/report_text.h"
 #include "programs/cli/job_source.h"
+#include "schedulers/scheduler.h"
 
 namespace crossjack {
 namespace {

@@ -8,6 +8,7 @@
 #include "programs/cli/selection.h"
 #include "programs/common/site/reporter.h"
 #include "schedulers/saved_file.h"
+#include "schedulers/scheduler.h"
 
 namespace crossjack {
 
@@ -28,9 +29,9 @@ class JobSource {
 };
 
 // The server, or the scheduler where there is no server or it cannot be reached. An empty cluster is this
-// one. `signs_of_condor` choose where both schedulers are installed; so does an id such as 12.0.
+// one. The hint is for `choose_scheduler`.
 std::unique_ptr<JobSource> live_source(const Settings& settings, const Reporter& reporter,
-                                       const std::string& cluster, bool signs_of_condor = false);
+                                       const std::string& cluster, const Scheduler* hint = nullptr);
 
 // Reads the files at once, and keeps the records that are wanted. With a cluster, only that one's.
 std::unique_ptr<JobSource> file_source(const std::vector<SavedFile>& files, const Reporter& reporter,

@@ -8,8 +8,6 @@
 #include "base/text.h"
 #include "model/job_id.h"
 #include "model/json/live_json.h"
-#include "schedulers/scheduler.h"
-#include "schedulers/slurm/node/conf.h"
 
 namespace crossjack {
 namespace {
@@ -36,40 +34,54 @@ std::string owner_of(const LiveNode& node) { return node.uid ? user_name_or_numb
 
 }  // namespace
 
-LiveClient::LiveClient(const Settings& settings, bool signs_of_condor)
+LiveClient::LiveClient(const Settings& settings, const Scheduler* hint)
     : server_(settings),
-      on_condor_(choose_scheduler(settings.text("client.scheduler"), signs_of_condor) == Scheduler::condor),
-      local_cluster_(on_condor_ ? "" : slurm::Conf::local().cluster()) {
+      scheduler_(choose_scheduler(settings.text("client.scheduler"), hint)),
+      source_(scheduler_.records()),
+      local_cluster_(scheduler_.local_cluster()) {
   if (const auto address = RedisAddress::from(settings, "client")) board_.emplace(*address, std::nullopt);
-  if (!server_.is_set() && !board_ && !on_condor_)
+  if (!server_.is_set() && !board_ && !scheduler_.dialect().has_live_record)
     throw Error(
-        "the live view needs agents, and a server (CROSSJACK_SERVER) or a Redis (client.redis) that they report to. Without those, `crossjack job` has what sacct knows");
+        "the live view needs agents, and a server (CROSSJACK_SERVER) or a Redis (client.redis) that they report to. Without those, `crossjack job` has what {} knows",
+        scheduler_.dialect().terms.accounting);
 }
 
 LiveView LiveClient::view(const Question& question) {
   const std::string& cluster = question.cluster.empty() ? local_cluster_ : question.cluster;
-  if (!server_.is_set())
-    return on_condor_ ? from_condor(question) : from_redis(board_.value(), question, cluster);
+  if (!server_.is_set()) return without_server(question, cluster);
   try {
     return views::live_view_from_json(server_.ask(target_for(question, cluster)));
   } catch (const ServerUnusable& error) {
-    if (!board_ && !on_condor_) throw;
-    LiveView view = on_condor_ ? from_condor(question) : from_redis(board_.value(), question, cluster);
-    view.notes.push_back(fmt::format("This is from {}: {}.", board_ ? "Redis" : "condor_q", error.what()));
+    if (!board_ && !scheduler_.dialect().has_live_record) throw;
+    LiveView view = without_server(question, cluster);
+    view.notes.push_back(fmt::format("This is from {}: {}.",
+                                     board_ ? "Redis" : scheduler_.dialect().terms.queue, error.what()));
     return view;
   }
 }
 
-LiveView LiveClient::from_condor(const Question& question) {
+LiveView LiveClient::without_server(const Question& question, const std::string& cluster) {
+  return scheduler_.dialect().has_live_record ? from_queue(question) : from_redis(question, cluster);
+}
+
+LiveNodesByRawId LiveClient::nodes_in_redis(const std::string& cluster,
+                                            const std::vector<std::string>& raw_ids) {
+  LiveNodesByRawId nodes;
+  if (board_)
+    for (LiveNode& node : board_->read(cluster, raw_ids)) nodes[node.raw_id].push_back(std::move(node));
+  return nodes;
+}
+
+LiveView LiveClient::from_queue(const Question& question) {
   constexpr Seconds queue_lasts = 10;  // A schedd does all its work on one thread.
-  if (!schedd_) schedd_.emplace(question.cluster);
+
   if (asked_at_ == 0 || uptime() > asked_at_ + queue_lasts) {
-    JobQuery query{.timeout = 20};
+    JobQuery query{.clusters = {question.cluster}, .timeout = 20};
     if (!question.id.empty()) query.ids = {question.id};
     if (!question.user.empty()) query.users = {question.user};
     if (question.id.empty() && question.user.empty() && whose(question))
       query.users = {std::to_string(::getuid())};
-    auto running = schedd_->running(query);
+    auto running = source_->running(query);
     records_.clear();
     for (Run& run : running) records_[run.raw_id] = std::move(run);
     asked_at_ = uptime();
@@ -77,20 +89,18 @@ LiveView LiveClient::from_condor(const Question& question) {
   if (records_.empty() && !question.id.empty())
     throw Error("job {0} is not running; `crossjack job {0}` reports on it", question.id);
   std::vector<std::string> raw_ids;
-  for (const auto& [raw_id, run] : records_) raw_ids.push_back(raw_id);
-  std::map<std::string, std::vector<LiveNode>> nodes;
-  if (board_ && !records_.empty())
-    for (LiveNode& node : board_->read(records_.begin()->second.cluster, raw_ids))
-      nodes[node.raw_id].push_back(std::move(node));
+  std::vector<Run> running;
+  for (const auto& [raw_id, run] : records_) {
+    raw_ids.push_back(raw_id);
+    running.push_back(run);
+  }
+  LiveNodesByRawId nodes =
+      running.empty() ? LiveNodesByRawId() : nodes_in_redis(running.front().cluster, raw_ids);
   const Timestamp now = wall_time();
-  std::vector<LiveJob> jobs;
-  for (const auto& [raw_id, run] : records_)
-    jobs.push_back(live_job_of(
-        &run, std::move(nodes[raw_id]), [](const std::string& /*node*/) { return Heard{}; }, now));
-  return live_view_of(std::move(jobs), !question.id.empty(), question.detail, now);
+  return live_view_of(join_live(running, nodes, now), !question.id.empty(), question.detail, now);
 }
 
-// Names and limits are a help, so the view goes on without them if sacct fails.
+// Names and limits are a help, so the view goes on without them if the scheduler fails.
 void LiveClient::learn_records(const std::string& cluster, const std::vector<std::string>& ids) {
   constexpr std::size_t most_ids = 2000;
   if (ids.empty() || (asked_at_ > 0 && uptime() < asked_at_ + (ids == asked_ids_ ? 20 : 5))) return;
@@ -99,20 +109,20 @@ void LiveClient::learn_records(const std::string& cluster, const std::vector<std
   try {
     const std::vector<std::string> some(
         ids.begin(), ids.begin() + static_cast<std::ptrdiff_t>(std::min(ids.size(), most_ids)));
-    for (Run& run : sacct_.runs({.clusters = {cluster}, .ids = some, .without_steps = true, .timeout = 5}))
+    for (Run& run : source_->runs({.clusters = {cluster}, .ids = some, .without_steps = true, .timeout = 5}))
       if (Run& known = records_[run.raw_id]; run.submitted_at >= known.submitted_at) known = std::move(run);
-    sacct_problem_.clear();
+    records_problem_.clear();
   } catch (const Error& error) {
-    sacct_problem_ = error.what();
+    records_problem_ = error.what();
   }
 }
 
-LiveView LiveClient::from_redis(LiveBoard& board, const Question& question, const std::string& cluster) {
+LiveView LiveClient::from_redis(const Question& question, const std::string& cluster) {
   if (cluster.empty()) throw UsageError("this machine has no slurm.conf, so name the cluster with -M");
   const std::string& id = question.id;
-  refuse_step(id);
+  scheduler_.explain_id(id);
   std::vector<std::string> raw_ids =
-      id.empty() ? board.jobs_of(cluster, whose(question), wall_time()) : std::vector{group_of(id)};
+      id.empty() ? board_.value().jobs_of(cluster, whose(question), wall_time()) : std::vector{group_of(id)};
   std::erase_if(raw_ids, [](const std::string& raw_id) { return !all_digits(raw_id); });
   learn_records(cluster, raw_ids);
   if (!id.empty()) {
@@ -121,29 +131,28 @@ LiveView LiveClient::from_redis(LiveBoard& board, const Question& question, cons
       if (run.id == id || run.group_id() == id || raw_id == id) raw_ids.push_back(raw_id);
     if (raw_ids.empty()) raw_ids = {id};
   }
-  std::map<std::string, std::vector<LiveNode>> nodes;
-  for (LiveNode& node : board.read(cluster, raw_ids)) nodes[node.raw_id].push_back(std::move(node));
+  LiveNodesByRawId nodes = nodes_in_redis(cluster, raw_ids);
   const Timestamp now = wall_time();
   std::vector<LiveJob> jobs;
   for (const std::string& raw_id : raw_ids) {
     const auto known = records_.find(raw_id);
-    const Run* record = known != records_.end() && known->second.started_at ? &known->second : nullptr;
-    auto& own = nodes[raw_id];
-    if (record != nullptr ? record->ended_at.has_value() || (own.empty() && id.empty()) : own.empty())
-      continue;
-    const std::string owner = own.empty() ? "" : owner_of(own.front());
-    LiveJob& job = jobs.emplace_back(live_job_of(
-        record, std::move(own), [](const std::string& /*node*/) { return Heard{}; }, now));
-    if (job.user.empty()) job.user = owner;
+    const bool has_record = known != records_.end() && known->second.started_at;
+    if (has_record && !known->second.ended_at && (!nodes[raw_id].empty() || !id.empty())) {
+      jobs.push_back(std::move(join_live({&known->second, 1}, nodes, now).front()));
+    } else if (!has_record && !nodes[raw_id].empty()) {
+      const std::string owner = owner_of(nodes[raw_id].front());
+      jobs.emplace_back(live_job_of(nullptr, std::move(nodes[raw_id]), {}, now)).user = owner;
+    }
   }
-  if (!id.empty() && jobs.empty() && !sacct_problem_.empty())
-    throw Error("Redis has no job with the raw id {}, and sacct cannot say more: {}", id, sacct_problem_);
+  if (!id.empty() && jobs.empty() && !records_problem_.empty())
+    throw Error("Redis has no job with the raw id {}, and {} cannot say more: {}", id,
+                scheduler_.dialect().terms.accounting, records_problem_);
   if (!id.empty() && jobs.empty())
     throw Error("job {0} is not running on {1}; `crossjack job {0}` reports on it", id, cluster);
   LiveView view = live_view_of(std::move(jobs), !id.empty(), question.detail, now);
   if (view.jobs.empty()) view.notes.emplace_back("Redis knows only the jobs that agents report to it.");
-  if (!view.jobs.empty() && !sacct_problem_.empty())
-    view.notes.push_back(fmt::format("Names and time limits may be missing: {}.", sacct_problem_));
+  if (!view.jobs.empty() && !records_problem_.empty())
+    view.notes.push_back(fmt::format("Names and time limits may be missing: {}.", records_problem_));
   return view;
 }
 

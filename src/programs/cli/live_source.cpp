@@ -8,25 +8,20 @@
 #include "model/job_id.h"
 #include "programs/cli/job_source.h"
 #include "programs/common/site/server_link.h"
-#include "schedulers/htcondor/schedd.h"
 #include "schedulers/scheduler.h"
-#include "schedulers/slurm/node/conf.h"
-#include "schedulers/slurm/new_job.h"
-#include "schedulers/slurm/sacct.h"
 
 namespace crossjack {
 namespace {
 
 class LiveSource final : public JobSource {
  public:
-  LiveSource(const Settings& settings, const Reporter& reporter, std::string cluster, bool signs_of_condor)
+  LiveSource(const Settings& settings, const Reporter& reporter, std::string cluster, const Scheduler* hint)
       : reporter_(reporter),
         cluster_(std::move(cluster)),
         server_(settings),
-        on_condor_(choose_scheduler(settings.text("client.scheduler"), signs_of_condor) == Scheduler::condor),
-        server_cluster_(cluster_.empty() && server_.is_set() && !on_condor_ ? slurm::Conf::local().cluster()
-                                                                            : cluster_),
-        schedd_(cluster_) {}
+        scheduler_(choose_scheduler(settings.text("client.scheduler"), hint)),
+        records_(scheduler_.records()),
+        server_cluster_(cluster_.empty() && server_.is_set() ? scheduler_.local_cluster() : cluster_) {}
 
   Report report(const std::string& id, views::Detail detail) override {
     if (const auto answer = ask_server(id, detail)) return views::report_from_json(*answer);
@@ -49,15 +44,18 @@ class LiveSource final : public JobSource {
   }
 
  private:
+  [[nodiscard]] const Dialect& dialect() const { return scheduler_.dialect(); }
+
   std::optional<std::string> ask_server(const std::string& id, views::Detail detail) {
     const auto ask = [&](const std::string& cluster) {
       return server_.get(fmt::format("/api/v1/jobs/{}/{}{}", cluster.empty() ? "-" : cluster, id,
                                      detail == views::Detail::summary ? "?detail=summary" : ""));
     };
-    // Each schedd counts from 1, so this machine's comes first.
-    if (on_condor_ && cluster_.empty() && server_.is_set() && id != latest) {
+    // Where clusters give out the same ids, the nearest comes first.
+    if (server_cluster_.empty() && server_.is_set() && id != latest) {
       try {
-        if (const std::string here = schedd_.name(); !here.empty()) return ask(checked_cluster_name(here));
+        if (const std::string here = records_->nearest_cluster(); !here.empty())
+          return ask(checked_cluster_name(here));
       } catch (const Error&) {
         return ask("");
       }
@@ -68,13 +66,13 @@ class LiveSource final : public JobSource {
   std::vector<Run> ask_scheduler(JobQuery query) {
     if (!cluster_.empty()) query.clusters = {cluster_};
     try {
-      return on_condor_ ? schedd_.runs(query) : sacct_.runs(query);
+      return records_->runs(query);
     } catch (const UsageError&) {
       throw;
     } catch (const Error& error) {
       throw Error(
-          "{}. Job reports need {}, a server (CROSSJACK_SERVER) or saved records (--from); `crossjack run -- CMD` needs none",
-          error.what(), on_condor_ ? "HTCondor's condor_q and condor_history" : "Slurm's sacct");
+          "{}. Job reports need {}'s {}, a server (CROSSJACK_SERVER) or saved records (--from); `crossjack run -- CMD` needs none",
+          error.what(), dialect().title, dialect().terms.record_commands);
     }
   }
 
@@ -86,29 +84,29 @@ class LiveSource final : public JobSource {
       if (!runs.empty()) return latest_id(runs);
     }
     throw Error("you have no job from the last 30 days; give a job's id, or submit one with {}",
-                on_condor_ ? "condor_submit" : "sbatch");
+                dialect().terms.submit_command);
   }
 
   Report from_scheduler(const std::string& id) {
-    if (!on_condor_) refuse_step(id);
+    if (!scheduler_.parse_id(id)) scheduler_.explain_id(id);
     std::optional<Job> job;
     const auto look = [&] {
-      auto records = ask_scheduler({.ids = {id}, .timeout = on_condor_ ? 10 * minute : minute});
+      auto records = ask_scheduler({.ids = {id}});
       job = select_job(std::move(records), id, wall_time());
       return job.has_value();
     };
-    // sacct may never show someone else's job.
+    // Accounting may never show someone else's job.
     const auto is_mine = [](const Run& queued) { return queued.uid == ::getuid() || ::getuid() == 0; };
-    if (!look() && !on_condor_ && !slurm::await_new_job(cluster_, id, is_mine, look))
-      throw Error("{}", slurm::not_yet_accounted(id));
-    if (!job && on_condor_)
+    if (const auto delay = look() ? std::nullopt : scheduler_.await_new_job(cluster_, id, is_mine, look))
+      throw Error("{}", *delay);
+    if (!job && dialect().has_live_record)
       throw Error(
           "job {} is neither in the queue nor in the history of {}; `crossjack jobs` lists yours, and -M names another schedd",
           id, cluster_.empty() ? "this machine's schedd" : cluster_);
     if (!job)
       throw Error(
-          "sacct knows no job {} that you may see; `sacct -X` lists yours, and a new one takes a few seconds to appear",
-          id);
+          "{} knows no job {} that you may see; `{}` lists yours, and a new one takes a few seconds to appear",
+          dialect().terms.accounting, id, dialect().terms.list_command);
     reporter_.consult_other_sources(*job);
     return reporter_.report(std::move(*job));
   }
@@ -156,17 +154,16 @@ class LiveSource final : public JobSource {
   const Reporter& reporter_;
   std::string cluster_;
   ServerLink server_;
-  bool on_condor_;
+  const Scheduler& scheduler_;
+  std::unique_ptr<RecordSource> records_;
   std::string server_cluster_;  // Empty for any.
-  slurm::Sacct sacct_;
-  condor::Schedd schedd_;
 };
 
 }  // namespace
 
 std::unique_ptr<JobSource> live_source(const Settings& settings, const Reporter& reporter,
-                                       const std::string& cluster, bool signs_of_condor) {
-  return std::make_unique<LiveSource>(settings, reporter, cluster, signs_of_condor);
+                                       const std::string& cluster, const Scheduler* hint) {
+  return std::make_unique<LiveSource>(settings, reporter, cluster, hint);
 }
 
 }  // namespace crossjack

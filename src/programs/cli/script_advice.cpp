@@ -1,55 +1,32 @@
 #include "programs/cli/script_advice.h"
 
 #include <unistd.h>
-
+#include <algorithm>
 #include <filesystem>
-
-#include "analysis/sizing/fix_lines.h"
-#include "analysis/sizing/sizing.h"
+#include "analysis/findings/rule.h"
+#include "base/error.h"
 #include "base/os/files.h"
 #include "base/os/host.h"
-#include "base/text.h"
 #include "programs/cli/own_script.h"
-#include "programs/cli/submit_advice.h"
-#include "schedulers/slurm/sbatch_options.h"
 
 namespace crossjack {
 namespace {
 
-using Options = std::map<std::string, std::string>;
-
-std::string value_in(const Options& options, const char* name) {
-  return options.contains(name) ? options.at(name) : "";
+// A job that is held for its limits has shown as much as one that has ended.
+void count_as_ended(Report& job) {
+  const auto failure = std::ranges::find(job.findings, true, &Finding::failure);
+  if (!job.scheduler->numbers_attempts || failure == job.findings.end() || !job.parts.empty() ||
+      job.state == JobState::running)
+    return;
+  job.state = findings::rule_of(*failure).failure_as.state;
+  if (!job.end_time) job.end_time = job.start_time.value_or(0) + job.elapsed_seconds.value_or(0);
 }
 
-// Whether the run had the CPUs and nodes that the options ask for, as far as they tell.
-bool has_shape_of(const Options& options, const Report& run) {
-  const auto number = [&](const char* name) -> Figure {
-    return to_number<std::uint32_t>(value_in(options, name));
-  };
-  const Figure nodes = number("nodes");
-  Figure tasks = number("ntasks");
-  if (const Figure each = number("ntasks-per-node"); !tasks && each)
-    tasks = *each * findings::node_count(run);
-  if (nodes && run.node_count && nodes != run.node_count) return false;
-  if ((!tasks && !number("cpus-per-task")) || options.contains("cpus-per-gpu")) return true;
-  const double cpus = tasks.value_or(findings::node_count(run)) * number("cpus-per-task").value_or(1);
-  // Without ReqCPUS on record, a request may have been rounded up to whole cores.
-  return run.cpu.requested == cpus || run.cpu.allocated == cpus ||
-         (!run.cpu.requested && run.cpu.allocated == 2 * cpus && cpus == 1);
-}
-
-// A run that asked for the time and memory in these options.
-Report as_asked(Report run, const Options& options) {
-  for (NodeReport& node : run.nodes) node.memory.allocated_bytes.reset();
-  if (options.contains("exclusive")) run.submission.options["exclusive"] = "";
-  if (options.contains("time")) run.time_limit_seconds = slurm::parse_time_limit(options.at("time"));
-  for (const auto& [name, times] :
-       {std::pair("mem", Figure(findings::node_count(run))), std::pair("mem-per-cpu", run.cpu.allocated),
-        std::pair("mem-per-gpu", run.gpu.allocated)})
-    if (const Figure size = parse_size(value_in(options, name), mebibyte); size > 0.0 && times > 0.0)
-      run.memory.allocated_bytes = *size * *times;
-  return run;
+std::vector<Report> past_jobs(JobSource& source, const Selection& history, const Dialect& scheduler) {
+  std::vector<Report> jobs = source.list(history);
+  std::erase_if(jobs, [&](const Report& job) { return job.scheduler != &scheduler || !job.start_time; });
+  std::ranges::for_each(jobs, count_as_ended);
+  return jobs;
 }
 
 Runs jobs_of(const std::vector<Report>& jobs, const std::string& user) {
@@ -59,152 +36,145 @@ Runs jobs_of(const std::vector<Report>& jobs, const std::string& user) {
   return runs;
 }
 
-// The request as it was, for a job whose script is not at hand.
-slurm::BatchScript stand_in_for(const Report& job) {
-  slurm::BatchScript script("");
-  Request asked{.memory_bytes = findings::memory_per_node(job),
-                .memory_per_cpu_bytes = ratio(job.memory.allocated_bytes, job.cpu.allocated),
-                .time_seconds = job.time_limit_seconds};
-  for (const findings::Option& option : findings::options_for(asked, job))
-    script.set(option.name, option.value);
-  for (const auto& [name, value] : job.submission.options)
-    if (!value.empty()) script.set(name, value);
-  return script;
-}
-
-bool is_same_value(const std::string& name, const std::string& left, const std::string& right) {
-  if (name.starts_with("mem")) return parse_size(left, mebibyte) == parse_size(right, mebibyte);
-  return name == "time" ? slurm::parse_time_limit(left) == slurm::parse_time_limit(right) : left == right;
-}
-
-// `next` has the options of its command line alone.
-void apply(views::ScriptAdvice& result, slurm::BatchScript script, Report next) {
-  const Options command_line = std::exchange(next.submission.options, {});
-  const Options had = script.options();
-  learn_options(next.submission, script);
-  // The script's way of asking for memory must be kept, since sbatch refuses two.
-  for (const auto& [name, value] : command_line)
-    if (!name.starts_with("mem") || std::ranges::none_of(had, [](const auto& each) {
-          return each.first == "mem" || each.first.starts_with("mem-per");
-        }))
-      next.submission.options[name] = value;
-  result.before = script.lines();
-  for (const auto& [name, value] : findings::options_for(result.advice.request, next)) {
-    if (had.contains(name) && is_same_value(name, had.at(name), value)) continue;
-    script.set(name, value);
-    result.fix.push_back(fmt::format("#SBATCH --{}={}", name, value));
-  }
-  result.after = script.lines();
+void put_into_script(views::ScriptAdvice& result, const JobScript& script, Report next) {
+  result.part_noun = next.terms().part;
+  auto [fix, before, after, notes] = script.edit(result.advice.request, std::move(next));
+  result.fix = std::move(fix);
+  result.before = std::move(before);
+  result.after = std::move(after);
+  std::ranges::move(notes, std::back_inserter(result.notes));
   if (result.fix.empty()) result.advice.saving = {};
-  std::vector<std::string> overriding;
-  for (const auto& [name, value] : command_line)
-    if (name != "array" && name != "exclusive") overriding.push_back(fmt::format("--{}={}", name, value));
-  if (!overriding.empty() && !result.path.empty())
-    result.notes.push_back(fmt::format(
-        "Its last run had {} on sbatch's command line, which beats the script. This advice is about that request.",
-        join(overriding, " ")));
 }
 
-// What a script would ask for now, where the command line does not decide.
-Options in_effect(const slurm::BatchScript& script, Submission submission) {
-  learn_options(submission, script);
-  return submission.options;
+// `wanted` has the scheduler, the user, the name and the script's path of the next job.
+void advise_by_script(views::ScriptAdvice& result, const JobScript& script, const Report& wanted,
+                      const std::vector<Report>& jobs, const findings::Limits& limits) {
+  const auto fits = [&](const Report& run) {
+    return script.has_shape_of(run, is_same_script(run, wanted) ? run.submission : Submission{});
+  };
+  const auto likeness = [&](const Report& run) {
+    const bool is_own = is_same_script(run, wanted);
+    return std::tuple(is_own, run.user == wanted.user, fits(run),
+                      !is_own && run.time_limit_seconds == script.time_limit(), &run);
+  };
+  const auto most_alike = std::ranges::max_element(jobs, {}, likeness);
+  const bool has_run = most_alike != jobs.end() && is_same_script(*most_alike, wanted);
+  const std::string never_run =
+      fmt::format("no past run of it, or of a job named '{}', is on record", wanted.name);
+  if (most_alike == jobs.end() || !fits(*most_alike) || (!has_run && !script.time_limit())) {
+    result.advice.declined = !has_run ? never_run
+                                      : fmt::format("its past runs had other CPUs or {} than it asks for now",
+                                                    wanted.scheduler->has_slots ? "GPUs" : "nodes");
+    return;
+  }
+
+  Report next = *most_alike;
+  if (!has_run) next.submission = {};
+  next = script.as_asked(std::move(next));
+  // A script that can be overridden may have run under any name. Another keeps the name of its past runs.
+  if (script.can_be_overridden())
+    std::tie(next.name, next.submission.script) = std::tie(wanted.name, wanted.submission.script);
+  result.advice = advise_from_history(next, jobs_of(jobs, next.user), limits);
+  if (!has_run && !result.advice.declined.empty()) result.advice.declined = never_run;
+  put_into_script(result, script, std::move(next));
+}
+
+// The request may have changed since this job, on the command line too, so the last run shows it.
+void advise_by_last_run(views::ScriptAdvice& result, const JobScript* own_script, const Report& job,
+                        const Runs& past, const findings::Limits& limits) {
+  Report next = job;
+  for (const Report* run : past)
+    if (run->submit_time > next.submit_time && is_same_script(*run, job)) next = *run;
+  if (own_script != nullptr) next = own_script->as_asked(std::move(next));
+  result.advice = advise_from_history(next, past, limits);
+  const auto stand_in = scheduler_of(*job.scheduler).script_like(next);
+  put_into_script(result, own_script != nullptr ? *own_script : *stand_in, std::move(next));
+}
+
+void advise_by_tasks(views::ScriptAdvice& result, const JobScript* own_script, Report job,
+                     const findings::Limits& limits) {
+  std::ranges::for_each(job.parts, count_as_ended);
+  if (!job.end_time && std::ranges::all_of(job.parts, &Figure::has_value, &Report::end_time))
+    job.end_time = job.parts.back().end_time;
+  result.advice = advise_from_array(job, limits);
+  for (const Finding& finding : job.findings)
+    if (job.scheduler->has_arrays && &findings::rule_of(finding) == &findings::short_jobs)
+      result.notes.push_back(
+          fmt::format("{} `crossjack job {}` shows how to bundle them.", finding.headline, job.id));
+  const Report& task = *std::ranges::find_if(job.parts, &Figure::has_value, &Report::start_time);
+  const auto stand_in = scheduler_of(*job.scheduler).script_like(task);
+  put_into_script(result, own_script != nullptr ? *own_script : *stand_in, task);
+}
+
+void require_one_request(const Report& job) {
+  if (job.is_heterogeneous())
+    throw Error("job {0} is heterogeneous; `crossjack job {0}` has advice for each component", job.id);
+  const auto differs = [&](const Report& part) { return part.submission != job.parts.front().submission; };
+  if (job.scheduler->has_job_clusters && (job.is_dag() || std::ranges::any_of(job.parts, differs)))
+    throw Error("the jobs of {0} do not share one request; `crossjack job {0}` has advice for each kind",
+                job.id);
+}
+
+std::string shortest_path_to(const std::string& path) {
+  const std::string nearby = std::filesystem::path(path).lexically_proximate(std::filesystem::current_path());
+  return nearby.starts_with("..") ? path : nearby;
 }
 
 }  // namespace
 
-views::ScriptAdvice advise_on_script(const std::string& path, JobSource& source, const Selection& history,
-                                     const findings::Limits& limits) {
-  const std::string text = read_file(path, slurm::BatchScript::largest);
-  const slurm::BatchScript script(text);
-  const Options options = script.options();
-  if (options.empty() && text.find("#!") > 3)
-    throw Error(
-        "{} is not a batch script: it has neither #! nor #SBATCH lines at its top, nor a submit file's `queue`",
-        path);
-  if (script.is_heterogeneous())
-    throw Error("{} is a heterogeneous job; `crossjack job ID` has advice for each component", path);
-  Report wanted;
-  wanted.submission.script = std::filesystem::absolute(path).lexically_normal();
-  wanted.name =
-      options.contains("job-name") ? options.at("job-name") : std::filesystem::path(path).filename().string();
+ScriptFile read_script(const std::string& path) {
+  const std::string text = read_file(path, JobScript::largest);
+  // The default scheduler takes any program for a script, so it is asked last.
+  const auto& schedulers = all_schedulers();
+  for (auto scheduler = schedulers.rbegin(); scheduler != schedulers.rend(); ++scheduler)
+    if (auto script = (*scheduler)->script_in(text, path)) return {path, *scheduler, std::move(script)};
+  throw Error(
+      "{} is not a batch script: it has neither #! nor #SBATCH lines at its top, nor a submit file's `queue`",
+      path);
+}
 
-  // The run that is most like the next one.
-  const std::vector<Report> jobs = source.list(history);
-  const auto me = user_name(::getuid());
-  const auto fits = [&](const Report& run) {
-    return run.start_time &&
-           has_shape_of(in_effect(script, is_same_script(run, wanted) ? run.submission : Submission{}), run);
-  };
-  const auto likeness = [&](const Report& run) {
-    const bool own = is_same_script(run, wanted) && run.start_time;
-    return std::tuple(own, run.user == me, fits(run),
-                      !own && run.time_limit_seconds == slurm::parse_time_limit(value_in(options, "time")),
-                      &run);
-  };
-  const auto model = std::ranges::max_element(jobs, {}, likeness);
-  const bool has_run = model != jobs.end() && model->start_time && is_same_script(*model, wanted);
-  views::ScriptAdvice result{.subject = path, .path = path};
-  const std::string never_run =
-      fmt::format("no past run of it, or of a job named '{}', is on record", wanted.name);
-  if (model == jobs.end() || !fits(*model) || (!has_run && !options.contains("time"))) {
-    result.advice.declined =
-        has_run ? "its past runs had other CPUs or nodes than it asks for now" : never_run;
-    return result;
-  }
-  Report next = *model;
-  if (!has_run) next.submission = {};
-  next = as_asked(next, in_effect(script, next.submission));
-  next.name = wanted.name;
-  next.submission.script = wanted.submission.script;
-  result.advice = advise_from_history(next, jobs_of(jobs, next.user), limits);
-  if (!has_run && !result.advice.declined.empty()) result.advice.declined = never_run;
-  apply(result, script, std::move(next));
+views::ScriptAdvice advise_on_script(const ScriptFile& file, JobSource& source, const Selection& history,
+                                     const findings::Limits& limits) {
+  Report wanted;
+  wanted.scheduler = &file.scheduler->dialect();
+  wanted.user = user_name(::getuid()).value_or("");
+  wanted.name = file.script->job_name(file.path);
+  wanted.submission.script = std::filesystem::absolute(file.path).lexically_normal();
+  views::ScriptAdvice result{.subject = file.path, .path = file.path};
+  advise_by_script(result, *file.script, wanted, past_jobs(source, history, *wanted.scheduler), limits);
   return result;
 }
 
 views::ScriptAdvice advise_on_job(const std::string& id, JobSource& source, Selection history,
                                   const findings::Limits& limits) {
   const Report job = source.report(id, views::Detail::summary);
-  if (job.on_condor()) return advise_on_condor_job(job, source, std::move(history), limits);
-  const Report& first = job.parts.empty() ? job : job.parts.front();
-  if (first.id.find('+') != std::string::npos)
-    throw Error("job {0} is heterogeneous; `crossjack job {0}` has advice for each component", id);
+  require_one_request(job);
+  const auto stand_in = scheduler_of(*job.scheduler).script_like(job);
+  if (!stand_in)
+    throw Error("Crossjack cannot edit scripts of {}; `crossjack job {}` has advice", job.scheduler->title,
+                id);
   views::ScriptAdvice result{
-      .subject = fmt::format("{} {} ({})", job.parts.empty() ? "job" : "array", job.id, job.name)};
+      .subject = fmt::format("{} {} ({})", job.parts.empty() ? "job" : job.terms().group, job.id, job.name)};
   if (!job.start_time) {
     result.advice.declined = "it has not run";
     return result;
   }
-  const auto script = own_script_of(job);
-  Report next = job.parts.empty() ? job : *std::ranges::find_if(job.parts, [](const Report& part) {
-    return part.start_time.has_value();
-  });
-  if (job.parts.empty()) {
-    history.mine = false;
-    history.users = job.user.empty() ? std::vector<std::string>() : std::vector{job.user};
-    if (history.period) history.period->from = std::min(history.period->from, *job.start_time);
-    const std::vector<Report> jobs = source.list(history);
-    const Runs past = jobs_of(jobs, job.user);
-    // The request may have changed since this job.
-    for (const Report* run : past)
-      if (run->start_time && run->submit_time > next.submit_time && is_same_script(*run, job)) next = *run;
-    if (script) next = as_asked(next, in_effect(*script, next.submission));
-    result.advice = advise_from_history(next, past, limits);
+  const auto own_script = own_script_of(job);
+  if (own_script) result.path = shortest_path_to(job.submission.script);
+  if (!job.parts.empty()) {
+    advise_by_tasks(result, own_script.get(), job, limits);
+    return result;
+  }
+
+  history.mine = false;
+  history.users = job.user.empty() ? std::vector<std::string>() : std::vector{job.user};
+  if (history.period) history.period->from = std::min(history.period->from, *job.start_time);
+  const std::vector<Report> jobs = past_jobs(source, history, *job.scheduler);
+  if (stand_in->can_be_overridden()) {
+    advise_by_last_run(result, own_script.get(), job, jobs_of(jobs, job.user), limits);
   } else {
-    result.advice = advise_from_array(job, limits);
-    if (const auto swarm = std::ranges::find(job.findings, "short-jobs", &Finding::rule);
-        swarm != job.findings.end())
-      result.notes.push_back(
-          fmt::format("{} `crossjack job {}` shows how to bundle them.", swarm->headline, job.id));
+    advise_by_script(result, own_script ? *own_script : *stand_in, job, jobs, limits);
   }
-  if (script) {
-    const auto nearby = std::filesystem::path(job.submission.script)
-                            .lexically_proximate(std::filesystem::current_path())
-                            .string();
-    result.path = nearby.starts_with("..") ? job.submission.script : nearby;
-  }
-  apply(result, script ? *script : stand_in_for(next), next);
   return result;
 }
 

@@ -17,7 +17,7 @@ struct Selection {
   std::vector<std::string> accounts;
   std::vector<std::string> partitions;
   std::vector<std::string> names;
-  std::vector<std::string> states;
+  std::vector<JobState> states;
   std::optional<Span> period;  // Jobs that were queued or running at some time in it.
   std::size_t newest = 0;      // If not zero, a server need not be asked for more.
 
@@ -45,7 +45,8 @@ struct Selection {
     return job.submit_time && *job.submit_time + *job.end_time < time;
   }
 
-  static bool allows(const std::vector<std::string>& wanted, const std::string& value) {
+  template <class T>
+  static bool allows(const std::vector<T>& wanted, const T& value) {
     return wanted.empty() || std::ranges::count(wanted, value) > 0;
   }
 };

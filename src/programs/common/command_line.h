@@ -12,6 +12,7 @@
 #include "base/os/log.h"
 #include "base/os/terminal.h"
 #include "programs/common/help_table.h"
+#include "programs/common/rule_settings.h"
 
 // What the programs' main functions share.
 
@@ -19,7 +20,7 @@ namespace crossjack {
 
 // Makes a flag of each setting in the section.
 inline void add_setting_flags(CLI::App& app, std::string_view section, Settings::Flags& flags) {
-  for (const SettingInfo& setting : setting_table) {
+  for (const SettingInfo& setting : all_settings()) {
     if (section_of(setting) != section) continue;
     const std::string help = setting.fallback.empty()
                                  ? std::string(setting.help)
@@ -36,6 +37,7 @@ inline void add_setting_flags(CLI::App& app, std::string_view section, Settings:
 inline int run_main(int argc, char** argv, const char* name,
                     const std::function<int(CLI::App&, const std::function<void()>&)>& body) noexcept {
   try {
+    add_rule_settings();
     CLI::App app("", name);
     app.set_version_flag("--version", fmt::format("{} {}", name, CROSSJACK_VERSION));
     if (environment("CROSSJACK_HELP_AS_TABLE"))

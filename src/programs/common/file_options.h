@@ -58,8 +58,7 @@ struct FileOptions {
   }
 
   [[nodiscard]] SavedFile file(const std::string& path) const {
-    return {path, parse_column_names(columns), delimiter == "\\t" ? "\t" : delimiter, checked_cluster(),
-            order()};
+    return {path, split_columns(columns), delimiter == "\\t" ? "\t" : delimiter, checked_cluster(), order()};
   }
 
   [[nodiscard]] std::vector<SavedFile> saved_files(const std::vector<std::string>& paths) const {

@@ -29,7 +29,7 @@ inline std::string help_table(const CLI::App& app) {
   }
   for (const CLI::App* command : app.get_subcommands(nullptr))
     table += fmt::format("command\t{}\t{}\n", command->get_name(), command->get_description());
-  for (const SettingInfo& setting : setting_table)
+  for (const SettingInfo& setting : all_settings())
     table += fmt::format("setting\t{}\t{}\t{}\t{}\t{}\n", setting.name, setting.value_name, setting.fallback,
                          setting.variable != nullptr ? setting.variable : "", setting.help);
   return table;

@@ -57,7 +57,7 @@ Viewer Access::identify(const http::Request& request, Timestamp now) {
   return viewer;
 }
 
-void Access::set_roles(slurm::Roles roles) {
+void Access::set_roles(Roles roles) {
   const std::scoped_lock lock(mutex_);
   roles_ = std::move(roles);
 }

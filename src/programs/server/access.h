@@ -8,7 +8,7 @@
 #include "base/net/http.h"
 #include "base/net/site_key.h"
 #include "programs/server/sessions.h"
-#include "schedulers/slurm/roles.h"
+#include "schedulers/poller.h"
 #include "store/sql/store.h"
 
 namespace crossjack {
@@ -25,7 +25,7 @@ class Refusal : public Error {
 
 struct Viewer {
   Owner who;
-  slurm::Role role;
+  Role role;
   bool by_session = false;
 
   // A user sees their own jobs, a coordinator the account's, and an admin all.
@@ -46,7 +46,7 @@ class Access {
 
   // Throws a Refusal.
   Viewer identify(const http::Request& request, Timestamp now);
-  void set_roles(slurm::Roles roles);
+  void set_roles(Roles roles);
 
  private:
   [[nodiscard]] std::string_view name_from_proxy(const http::Request& request) const;
@@ -56,7 +56,7 @@ class Access {
   const SiteKey& key_;
   Sessions* sessions_;
   std::mutex mutex_;
-  slurm::Roles roles_;
+  Roles roles_;
 };
 
 }  // namespace crossjack

@@ -10,6 +10,7 @@
 #include "output/metrics/exposition.h"
 #include "output/metrics/server_metrics.h"
 #include "programs/server/requests.h"
+#include "schedulers/scheduler.h"
 
 namespace crossjack {
 namespace {

@@ -13,9 +13,10 @@ namespace crossjack {
 namespace {
 
 // Its runs as one. Nothing while it is in the queue, or if it never held a slot, as DAGMan does not.
-std::optional<Run> whole_condor_job(const JobPart& part) {
+std::optional<Run> all_attempts_as_one(const JobPart& part) {
   const Run& last = part.back().record;
-  const bool has_left = last.state == "COMPLETED" || last.state == "FAILED" || last.state == "CANCELLED";
+  const bool has_left = last.state == JobState::completed || last.state == JobState::failed ||
+                        last.state == JobState::cancelled;
   if (!has_left || last.attempt.basis != Attempt::job_ad) return std::nullopt;
   std::optional<Run> whole;
   for (const MeasuredRun& each : part) {
@@ -47,11 +48,11 @@ std::optional<views::UsageDocument> document_of(const JobPart& part, std::size_t
                                                 const std::function<Report()>& report) {
   const Run& run = part[index].record;
   if (!run.ended_at) return std::nullopt;
-  if (run.on_condor()) {
-    const auto whole = index + 1 == part.size() ? whole_condor_job(part) : std::nullopt;
+  if (run.scheduler->numbers_attempts) {
+    const auto whole = index + 1 == part.size() ? all_attempts_as_one(part) : std::nullopt;
     return whole ? std::optional(views::usage_document(*whole, report(), true)) : std::nullopt;
   }
-  if (!run.started_at || run.state == "UNKNOWN") return std::nullopt;
+  if (!run.started_at || run.state == JobState::unknown) return std::nullopt;
   const bool is_first = std::ranges::none_of(std::span(part).first(index), [](const MeasuredRun& earlier) {
     return earlier.record.started_at.has_value();
   });
@@ -66,7 +67,8 @@ std::optional<views::UsageDocument> document_of(const Run& run, Store& store, Jo
     for (std::size_t i = 0; i < part.size(); ++i) {
       if (part[i].record.submitted_at != run.submitted_at) continue;
       Job job{part.back().record.id, {part}, now};
-      if (run.on_condor()) jobs.attach_measurements(job);  // It is charged by its agent's slot and times.
+      if (run.scheduler->owner_edits_record)
+        jobs.attach_measurements(job);  // It is charged by its agent's slot and times.
       return document_of(job.parts.front(), i, [&] { return jobs.measured({job.id, {part}, now}); });
     }
   }

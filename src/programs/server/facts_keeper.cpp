@@ -43,15 +43,16 @@ std::string FactsKeeper::facts_of(const Run& run, Timestamp now) {
     // Report::runs leaves out HTCondor records that never started, so the index skips them too.
     const auto index =
         static_cast<std::size_t>(std::count_if(part.begin(), place, [&](const MeasuredRun& other) {
-          return !run.on_condor() || other.record.started_at;
+          return !run.scheduler->numbers_attempts || other.record.started_at;
         }));
     const Report report = jobs_.measured({part.back().record.id, {part}, now});
     Job job{run.id, {part}, now};
-    if (run.on_condor()) jobs_.attach_measurements(job);  // It is charged by its agent's slot and times.
+    if (run.scheduler->owner_edits_record)
+      jobs_.attach_measurements(job);  // It is charged by its agent's slot and times.
     const Run& charged = job.parts.front().at(static_cast<std::size_t>(place - part.begin())).record;
     return wire::encode_facts(
         alerts::origin_of(run), run.node_list,
-        alerts::facts_from(run.on_condor() ? charged : run,
+        alerts::facts_from(run.scheduler->owner_edits_record ? charged : run,
                            report.runs.empty() ? report : report.runs.at(index), stored));
   }
   return "";

@@ -22,7 +22,7 @@ class Health {
     state_.problems.erase(link);
   }
 
-  void note_audits(std::vector<views::AuditResult> audits) {
+  void note_audits(std::vector<AuditResult> audits) {
     const std::scoped_lock lock(mutex_);
     state_.audits = std::move(audits);
   }

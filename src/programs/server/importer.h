@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "programs/server/condor_poller.h"
+#include "programs/server/scheduler_poller.h"
 #include "schedulers/saved_file.h"
 #include "store/sql/store.h"
 
@@ -11,13 +11,12 @@ namespace crossjack {
 // Puts past jobs into the store, holding only a batch at a time. Doing it again changes nothing.
 class Importer {
  public:
-  explicit Importer(Store& store) : store_(store), condor_(store) {}
+  explicit Importer(Store& store) : store_(store) {}
 
   // They throw an Error if the source is of no use; what was read before that is kept.
   // False if some file was of no use; that is logged, and does not cost the others.
   bool import_files(const std::vector<SavedFile>& files);
-  void import_from_sacct(const std::vector<std::string>& clusters, Span period);
-  void import_from_schedd(const std::string& name, Span period);
+  void import_period(SchedulerPoller& schedulers, Span period);
 
   [[nodiscard]] bool skipped_everything() const { return stored_ == 0 && skipped_ > 0; }
   [[nodiscard]] std::size_t skipped() const { return skipped_; }
@@ -29,13 +28,10 @@ class Importer {
  private:
   void add(Run&& run);
   void flush();
-  void note_gap(const std::string& reason);
 
   Store& store_;
-  CondorWriter condor_;
-  std::size_t added_by_condor_ = 0;
-  std::vector<Run> batch_;
-  std::size_t records_in_batch_ = 0;
+  std::map<const Dialect*, std::unique_ptr<RecordWriter>> writers_;
+  std::size_t added_by_writers_ = 0;
   std::size_t stored_ = 0;
   std::size_t added_ = 0;
   std::size_t unfinished_ = 0;

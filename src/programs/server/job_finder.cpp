@@ -6,7 +6,6 @@
 #include "analysis/report/join.h"
 #include "base/text.h"
 #include "model/job_id.h"
-#include "schedulers/slurm/new_job.h"
 
 namespace crossjack {
 namespace {
@@ -16,8 +15,9 @@ bool is_settled(const Job& job) {
   return std::ranges::all_of(job.parts, [](const JobPart& part) {
     const Run& run = part.back().record;
     const bool is_over =
-        run.on_condor() ? run.ended_at && run.recorded_at > *run.ended_at + 10 : is_final(run);
-    return run.with_whole_job && is_over && run.state != "REQUEUED" && run.state != "RESIZING";
+        run.scheduler->has_steps ? is_final(run) : run.ended_at && run.recorded_at > *run.ended_at + 10;
+    return run.with_whole_job && is_over && run.state != JobState::requeued &&
+           run.state != JobState::resizing;
   });
 }
 
@@ -87,8 +87,8 @@ void JobFinder::attach_measurements(Job& job) {
     for (MeasuredRun& run : part) {
       const Span span = allocation_span(run.record, job.now);
       // An agent serves any schedd. One that saw nothing of a job may have missed it, as in a glidein.
-      if (run.record.on_condor() && run.usages.empty()) continue;
-      const auto cluster = run.record.on_condor() ? std::nullopt : std::optional(run.record.cluster);
+      if (run.record.scheduler->has_slots && run.usages.empty()) continue;
+      const auto cluster = run.record.scheduler->has_slots ? std::nullopt : std::optional(run.record.cluster);
       for (const std::string& node : nodes_of(run.record))
         run.watches[node] = agents_.watch_of(cluster, node, {span.from - 2, span.to + 2}, job.now);
     }
@@ -113,15 +113,17 @@ Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const st
     return found || problem;
   };
   const auto may_see = [&](const Run& queued) { return viewer.may_see(queued); };
-  if ((!found || !is_settled(*found)) && !ask_scheduler() && poller_.follows_slurm() && !is_condor_id(id) &&
-      !slurm::await_new_job(cluster, id, may_see, ask_scheduler))
-    throw Refusal(404, slurm::not_yet_accounted(id));
+  const Scheduler& scheduler = poller_.chosen();
+  const bool fits_scheduler = scheduler.parse_id(id).has_value();
+  if ((!found || !is_settled(*found)) && !ask_scheduler() && fits_scheduler)
+    if (const auto delay = scheduler.await_new_job(cluster, id, may_see, ask_scheduler))
+      throw Refusal(404, *delay);
   const auto damage = damaged_records(store_, viewer, [&, group = group_of(id)](const Run& run) {
     return (run.id == group || run.raw_id == group) && (cluster.empty() || run.cluster == cluster) &&
            store_.runs_of(run.cluster, run.raw_id).empty();
   });
   if (!found && damage) throw Refusal(503, *damage);
-  if (!found && std::string_view(poller_.title()) == "Slurm") refuse_step(id);
+  if (!found && poller_.follows_only_one()) scheduler.explain_id(id);
   if (!found && problem) throw without_scheduler(poller_, *problem);
   // Someone else's job gets the same answer as none at all.
   if (!found)
@@ -130,7 +132,7 @@ Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const st
         fmt::format(
             "there is no job {}{} that you may see; `{}` lists yours, and a new one takes a few seconds to appear",
             id, cluster.empty() ? "" : " on " + cluster,
-            poller_.follows_slurm() && !is_condor_id(id) ? "sacct -X" : "crossjack jobs"));
+            (fits_scheduler ? scheduler.dialect() : no_scheduler).terms.list_command));
   attach_measurements(*found);
   reporter_.consult_other_sources(*found);
   const auto note = measurements_note(store_, *found);
@@ -153,7 +155,7 @@ Report JobFinder::latest(const Viewer& viewer, const std::string& cluster, Times
   if (problem) throw without_scheduler(poller_, *problem);
   throw Refusal(
       404, fmt::format("the server knows of no recent job of yours; give a job's id, or submit one with {}",
-                       poller_.follows_slurm() ? "sbatch" : "condor_submit"));
+                       poller_.chosen().dialect().terms.submit_command));
 }
 
 // Nobody can have the server ask sacct for more than they may see.
@@ -180,7 +182,7 @@ views::ReportPage JobFinder::list(const Viewer& viewer, RunFilter filter, Timest
   page.warning = refresh(viewer, filter, now).value_or("");
   // The user's own sacct sees more than a blind server does, and the command falls back on it.
   if (const auto cause = page.warning.empty() ? std::nullopt : poller_.blindness())
-    throw Refusal(503, fmt::format("the server cannot see Slurm's jobs: {}", *cause));
+    throw Refusal(503, *cause);
   const auto runs = store_.list_runs(filter);
   if (runs.size() == filter.limit) page.next_offset = filter.offset + runs.size();
   std::set<std::string> unreadable;

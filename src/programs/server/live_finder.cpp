@@ -6,6 +6,7 @@
 #include "base/os/host.h"
 #include "base/text.h"
 #include "model/job_id.h"
+#include "schedulers/scheduler.h"
 
 namespace crossjack {
 namespace {
@@ -14,10 +15,6 @@ namespace {
 constexpr Seconds record_lasts = 20;
 constexpr Seconds absence_lasts = 3;
 constexpr std::size_t most_ids_in_a_question = 200;
-
-bool is_on(const std::string& wanted, const std::string& cluster) {
-  return wanted.empty() || cluster.empty() || cluster == wanted || to_lower(cluster) == wanted;
-}
 
 bool is_own(const Viewer& viewer, const LiveNode& node) {
   return viewer.role.admin || (node.uid && node.uid == viewer.who.uid);
@@ -70,7 +67,8 @@ std::vector<LiveNode> LiveFinder::nodes_anywhere(const std::string& raw_id, bool
   return nodes;
 }
 
-void LiveFinder::add_from_other_servers(ByRawId& nodes, const std::vector<Run>& records, Timestamp now) {
+void LiveFinder::add_from_other_servers(LiveNodesByRawId& nodes, const std::vector<Run>& records,
+                                        Timestamp now) {
   if (!store_.is_shared()) return;
   std::vector<std::string> raw_ids;
   std::ranges::transform(records, std::back_inserter(raw_ids), &Run::raw_id);
@@ -82,7 +80,7 @@ void LiveFinder::add_from_other_servers(ByRawId& nodes, const std::vector<Run>& 
 }
 
 // Agents that report to no server are heard of only there.
-void LiveFinder::add_from_redis(ByRawId& nodes, const std::vector<Run>& records,
+void LiveFinder::add_from_redis(LiveNodesByRawId& nodes, const std::vector<Run>& records,
                                 std::vector<std::string>& notes) {
   if (!board_) return;
   std::map<std::string, std::vector<std::string>> by_cluster;
@@ -108,29 +106,16 @@ bool LiveFinder::is_left_behind(const LiveNode& node, Timestamp now) {
          std::ranges::any_of(store_.runs_named(node.raw_id), left_it);
 }
 
-// It takes from `nodes` those that it uses.
-std::vector<LiveJob> LiveFinder::join(const std::vector<Run>& records, ByRawId& nodes, Timestamp now) {
-  std::vector<LiveJob> jobs;
-  jobs.reserve(records.size());
-  for (const Run& run : records) {
-    std::vector<LiveNode>& all = nodes[run.raw_id];
-    const auto others_end = std::stable_partition(
-        all.begin(), all.end(), [&](const LiveNode& node) { return !is_on(run.cluster, node.cluster); });
-    std::vector<LiveNode> own(std::make_move_iterator(others_end), std::make_move_iterator(all.end()));
-    all.erase(others_end, all.end());
-    // A cgroup that was left behind by an earlier job with this id is not this one's.
-    std::erase_if(own, [&](const LiveNode& node) {
-      return node.uid && run.uid && node.uid != run.uid && node.uid != 0U;
-    });
-    jobs.push_back(live_job_of(
-        &run, std::move(own),
-        [&](const std::string& node) { return agents_.heard_from(run.cluster, node, now); }, now));
-  }
-  return jobs;
+std::vector<LiveJob> LiveFinder::join(const std::vector<Run>& records, LiveNodesByRawId& nodes,
+                                      Timestamp now) {
+  return join_live(records, nodes, now, [&](const Run& run, const std::string& node) {
+    return agents_.heard_from(run.cluster, node, now);
+  });
 }
 
 std::vector<Run> LiveFinder::running_parts(const Viewer& viewer, const std::string& cluster,
-                                           const std::string& id, Timestamp now, std::string& state) {
+                                           const std::string& id, Timestamp now,
+                                           std::optional<JobState>& state) {
   auto records = store_.runs_named(group_of(id));
   std::erase_if(records,
                 [&](const Run& run) { return !viewer.may_see(run) || !is_on(cluster, run.cluster); });
@@ -145,7 +130,7 @@ std::vector<Run> LiveFinder::running_parts(const Viewer& viewer, const std::stri
 
 LiveView LiveFinder::job(const Viewer& viewer, const std::string& cluster, const std::string& id,
                          LiveDetail detail, Timestamp now) {
-  std::string state;
+  std::optional<JobState> state;
   auto records = running_parts(viewer, cluster, id, now, state);
   const auto is_doubtful = [&](const Run& run) {
     return run.recorded_at < now - record_lasts || nodes_anywhere(run.raw_id, false, now).empty();
@@ -154,12 +139,12 @@ LiveView LiveFinder::job(const Viewer& viewer, const std::string& cluster, const
     poller_.refresh_job(group_of(id), absence_lasts, cluster);
     records = running_parts(viewer, cluster, id, now, state);
   }
-  ByRawId nodes;
+  LiveNodesByRawId nodes;
   std::vector<std::string> notes;
   for (const Run& run : records) nodes[run.raw_id] = nodes_anywhere(run.raw_id, records.size() == 1, now);
   add_from_redis(nodes, records, notes);
   auto jobs = join(records, nodes, now);
-  if (state.empty()) {
+  if (!state) {
     auto unrecorded = nodes_anywhere(id, true, now);
     std::erase_if(unrecorded, [&](const LiveNode& node) {
       return !is_own(viewer, node) || !is_on(cluster, node.cluster);
@@ -168,10 +153,10 @@ LiveView LiveFinder::job(const Viewer& viewer, const std::string& cluster, const
   }
   if (jobs.empty())
     throw Refusal(
-        404,
-        state.empty()
-            ? fmt::format("there is no running job {} that you may see; `crossjack top` lists yours", id)
-            : fmt::format("job {0} is not running but {1}; `crossjack job {0}` reports on it", id, state));
+        404, !state
+                 ? fmt::format("there is no running job {} that you may see; `crossjack top` lists yours", id)
+                 : fmt::format("job {0} is not running but {1}; `crossjack job {0}` reports on it", id,
+                               name_of(*state)));
   LiveView view = live_view_of(std::move(jobs), true, detail, now);
   view.notes.insert(view.notes.end(), notes.begin(), notes.end());
   return view;
@@ -179,7 +164,7 @@ LiveView LiveFinder::job(const Viewer& viewer, const std::string& cluster, const
 
 LiveView LiveFinder::list(const Viewer& viewer, const std::string& cluster, const std::string& user,
                           LiveDetail detail, Timestamp now) {
-  ByRawId nodes;
+  LiveNodesByRawId nodes;
   // Only a list of everyone's jobs is worth reading all that other servers have heard.
   const bool is_of_all = viewer.role.admin && user.empty();
   for (LiveNode& node : is_of_all ? nodes_anywhere("", false, now) : ingest_.live_nodes("", false))
@@ -191,8 +176,8 @@ LiveView LiveFinder::list(const Viewer& viewer, const std::string& cluster, cons
   for (const Run& run : records) recorded.insert(run.raw_id);
   std::vector<std::string> unknown;
   for (const auto& [raw_id, own] : nodes)
-    if (!recorded.contains(raw_id) && unknown.size() < most_ids_in_a_question &&
-        (all_digits(raw_id) || is_condor_id(raw_id)))
+    if (!recorded.contains(raw_id) && unknown.size() < most_ids_in_a_question && is_job_id(raw_id) &&
+        !is_sluid(raw_id))
       unknown.push_back(raw_id);
   if (!unknown.empty() && !poller_.refresh_jobs(unknown, absence_lasts)) records = store_.running_runs();
 
@@ -220,7 +205,7 @@ LiveView LiveFinder::list(const Viewer& viewer, const std::string& cluster, cons
 }
 
 std::vector<LiveJob> LiveFinder::all(Timestamp now) {
-  ByRawId nodes;
+  LiveNodesByRawId nodes;
   for (LiveNode& node : nodes_anywhere("", false, now))
     nodes[node.cluster + " " + node.raw_id].push_back(std::move(node));
   std::vector<LiveJob> jobs;

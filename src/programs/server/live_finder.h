@@ -30,16 +30,15 @@ class LiveFinder {
   void check_redis();
 
  private:
-  using ByRawId = std::map<std::string, std::vector<LiveNode>>;
-
   // Of the job with this raw id; with none, of all.
   std::vector<LiveNode> nodes_anywhere(const std::string& raw_id, bool with_processes, Timestamp now);
-  void add_from_other_servers(ByRawId& nodes, const std::vector<Run>& records, Timestamp now);
+  void add_from_other_servers(LiveNodesByRawId& nodes, const std::vector<Run>& records, Timestamp now);
   bool is_left_behind(const LiveNode& node, Timestamp now);
-  void add_from_redis(ByRawId& nodes, const std::vector<Run>& records, std::vector<std::string>& notes);
-  std::vector<LiveJob> join(const std::vector<Run>& records, ByRawId& nodes, Timestamp now);
+  void add_from_redis(LiveNodesByRawId& nodes, const std::vector<Run>& records,
+                      std::vector<std::string>& notes);
+  std::vector<LiveJob> join(const std::vector<Run>& records, LiveNodesByRawId& nodes, Timestamp now);
   std::vector<Run> running_parts(const Viewer& viewer, const std::string& cluster, const std::string& id,
-                                 Timestamp now, std::string& state);
+                                 Timestamp now, std::optional<JobState>& state);
 
   Store& store_;
   UsageIngest& ingest_;

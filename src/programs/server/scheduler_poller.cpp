@@ -10,7 +10,7 @@
 namespace crossjack {
 namespace {
 
-constexpr Seconds last_minutes = SlurmPoller::long_overlap;
+constexpr Seconds last_minutes = Poller::long_overlap;
 
 // Users' questions must not be able to swamp slurmdbd.
 constexpr int most_refreshes_at_once = 3;
@@ -18,86 +18,83 @@ constexpr Seconds refresh_timeout = 10;
 
 }  // namespace
 
-SchedulerPoller::SchedulerPoller(Store& store, std::vector<std::string> clusters, Seconds history,
-                                 const Schedulers& schedulers)
-    : history_(history),
-      follows_slurm_(schedulers.slurm),
-      slurm_(store, std::move(clusters)),
-      slurm_audits_(store, "Slurm") {
-  for (const std::string& name : schedulers.schedds) schedds_.emplace_back(store, name);
-}
-
-const char* SchedulerPoller::title() const {
-  return schedds_.empty() ? "Slurm" : follows_slurm_ ? "the scheduler" : "HTCondor";
-}
-
-void SchedulerPoller::audit_slurm_if_due(Timestamp now, Seconds poll_interval, const std::stop_token& stop) {
-  slurm_.read_earlier(stop);
-  slurm_audits_.run_if_due(now, poll_interval, slurm_.awaits_repair(),
-                           [&] { return slurm_.audit(now, stop); });
-}
-
-void SchedulerPoller::poll_schedds(Timestamp now, Seconds poll_interval, const std::stop_token& stop) {
-  std::vector<std::string> problems;
-  for (Schedd& schedd : schedds_) {
-    try {
-      schedd.poller.poll(now, history_, stop);
-      schedd.audits.run_if_due(now, poll_interval, !schedd.audits.last(),
-                               [&] { return schedd.poller.audit(now, stop); });
-    } catch (const Error& error) {
-      problems.push_back(fmt::format("{}: {}", schedd.poller.name(), error.what()));
-    }
+SchedulerPoller::SchedulerPoller(Store& store, const Settings& settings, const std::string& cluster) {
+  const auto& all = all_schedulers();
+  const auto named =
+      std::ranges::find_if(all, [&](const Scheduler* each) { return each->is_named_for_server(settings); });
+  const bool is_hint = named != all.end() && !all.front()->is_installed();
+  const Scheduler& usual = choose_scheduler(settings.text("server.scheduler"), is_hint ? *named : nullptr);
+  if (!cluster.empty()) {
+    const bool is_named_ones =
+        named != all.end() && std::ranges::count((*named)->all_clusters(settings), cluster) > 0;
+    follow(is_named_ones ? **named : usual, store, settings, cluster);
+    return;
   }
-  if (!problems.empty()) throw Error("{}", join(problems, ". "));
+  follow(usual, store, settings, "");
+  for (const Scheduler* other : all)
+    if (other != &usual && other->is_named_for_server(settings)) follow(*other, store, settings, "");
 }
 
-std::vector<views::AuditResult> SchedulerPoller::audits() {
-  std::vector<views::AuditResult> results;
-  const auto add = [&](const AuditLog& log) {
-    if (auto result = log.last()) results.push_back(std::move(*result));
-  };
-  if (follows_slurm_) add(slurm_audits_);
-  for (const Schedd& schedd : schedds_) add(schedd.audits);
-  return results;
+void SchedulerPoller::follow(const Scheduler& scheduler, Store& store, const Settings& settings,
+                             const std::string& cluster) {
+  followed_.push_back({&scheduler, scheduler.poller(store, settings, cluster)});
+  if (!followed_.back().poller) throw UsageError("the server cannot follow {}", scheduler.dialect().title);
+}
+
+std::vector<PollTask> SchedulerPoller::tasks(const PollOptions& options) {
+  std::vector<PollTask> all;
+  for (const Followed& each : followed_)
+    std::ranges::move(each.poller->tasks(options), std::back_inserter(all));
+  return all;
+}
+
+AuditCount SchedulerPoller::import(const JobQuery& query, const OnRun& on_run) {
+  AuditCount count;
+  for (const Followed& each : followed_) count += each.poller->import(query, on_run);
+  return count;
+}
+
+std::vector<AuditResult> SchedulerPoller::audits() {
+  std::vector<AuditResult> all;
+  for (const Followed& each : followed_) std::ranges::move(each.poller->audits(), std::back_inserter(all));
+  return all;
 }
 
 std::optional<std::string> SchedulerPoller::gap_in(Span period) {
-  if (auto gap = follows_slurm_ ? slurm_.gap_in(period) : std::nullopt) return gap;
-  for (Schedd& schedd : schedds_)
-    if (auto gap = schedd.poller.gap_in(period)) return gap;
+  for (const Followed& each : followed_)
+    if (auto gap = each.poller->gap_in(period)) return gap;
   return std::nullopt;
 }
 
-std::optional<std::string> SchedulerPoller::blindness() {
-  return follows_slurm_ ? slurm_.blindness() : std::nullopt;
+bool SchedulerPoller::awaits_repair() {
+  return std::ranges::any_of(followed_, [](const Followed& each) { return each.poller->awaits_repair(); });
 }
 
-// A query that names a schedd goes to that one alone.
+std::optional<std::string> SchedulerPoller::blindness() {
+  for (const Followed& each : followed_)
+    if (const auto cause = each.poller->blindness())
+      return fmt::format("the server cannot see {}'s jobs: {}", each.scheduler->dialect().title, *cause);
+  return std::nullopt;
+}
+
+// A query goes to the schedulers that could have its ids, or else to the one that claims its cluster.
 std::optional<std::string> SchedulerPoller::ask_all(const JobQuery& query) {
+  const auto claims = [&](const Followed& each) {
+    return std::ranges::any_of(query.clusters,
+                               [&](const std::string& name) { return each.poller->claims(name); });
+  };
+  const bool is_claimed = std::ranges::any_of(followed_, claims);
   std::optional<std::string> problem;
-  const auto attempt = [&](const std::function<void()>& ask) {
+  for (const Followed& each : followed_) {
+    JobQuery own = query;
+    std::erase_if(own.ids, [&](const std::string& id) { return !each.scheduler->parse_id(id); });
+    if (own.ids.empty() != query.ids.empty() || (is_claimed && !claims(each))) continue;
     try {
-      ask();
+      each.poller->copy(std::move(own));
     } catch (const std::exception& error) {
       problem = error.what();
     }
-  };
-  const auto is_named = [&](Schedd& schedd) {
-    return std::ranges::count(query.clusters, schedd.poller.name()) > 0;
-  };
-  const bool names_one = std::ranges::any_of(schedds_, is_named);
-  JobQuery for_slurm = query;
-  std::erase_if(for_slurm.ids, is_condor_id);
-  if (follows_slurm_ && !names_one && for_slurm.ids.empty() == query.ids.empty())
-    attempt([&] { slurm_.copy(for_slurm); });
-  JobQuery own = query;
-  std::erase_if(own.ids, [&](const std::string& id) {
-    return !is_condor_id(id) && (!all_digits(id) || query.ids.size() > 1);
-  });
-  if (own.ids.size() > 1) own.period = Span{wall_time() - last_minutes, wall_time()};  // These are running.
-  for (Schedd& schedd : schedds_)
-    if (own.ids.empty() == query.ids.empty() && (!names_one || is_named(schedd)))
-      attempt([&] { schedd.poller.copy(own); });
+  }
   return problem;
 }
 
@@ -111,7 +108,8 @@ std::optional<std::string> SchedulerPoller::refresh(const std::string& subject, 
         last != refreshed_at_.end() && last->second + lasts >= began)
       return std::nullopt;
     if (refreshing_ == most_refreshes_at_once)
-      return fmt::format("{} is busy with other questions", schedds_.empty() ? "sacct" : title());
+      return fmt::format("{} is busy with other questions",
+                         (follows_only_one() ? chosen().dialect() : no_scheduler).terms.accounting);
     ++refreshing_;
   }
   query.timeout = refresh_timeout;
@@ -124,7 +122,7 @@ std::optional<std::string> SchedulerPoller::refresh(const std::string& subject, 
 
 std::optional<std::string> SchedulerPoller::refresh_job(const std::string& id, Seconds lasts,
                                                         const std::string& cluster) {
-  return refresh(schedds_.empty() ? id : cluster + " " + id, {.clusters = {cluster}, .ids = {id}}, lasts);
+  return refresh(cluster + " " + id, {.clusters = {cluster}, .ids = {id}}, lasts);
 }
 
 std::optional<std::string> SchedulerPoller::refresh_jobs(const std::vector<std::string>& ids, Seconds lasts) {
@@ -137,9 +135,9 @@ std::optional<std::string> SchedulerPoller::refresh_user(std::uint32_t uid, Time
 }
 
 std::optional<std::string> SchedulerPoller::complete_period(JobQuery query, Span period, Timestamp now) {
-  Span followed = follows_slurm_ ? slurm_.followed(now) : Span{0, now};
-  for (Schedd& schedd : schedds_) followed = followed.within(schedd.poller.followed(now));
-  const Timestamp after = followed.to - SlurmPoller::overlap;
+  Span followed{0, now};
+  for (const Followed& each : followed_) followed = followed.within(each.poller->followed(now));
+  const Timestamp after = followed.to - Poller::overlap;
   const auto lacking = followed.from < after ? std::vector<Span>{{0, followed.from}, {after, now}}
                                              : std::vector<Span>{{0, now}};
   for (const Span span : lacking) {

@@ -1,51 +1,44 @@
 #pragma once
 
-#include <list>
 #include <map>
 #include <mutex>
 #include <stop_token>
 #include <string>
 #include <vector>
 
-#include "programs/server/audit_log.h"
-#include "programs/server/condor_poller.h"
-#include "programs/server/slurm_poller.h"
+#include "schedulers/scheduler.h"
 #include "store/sql/store.h"
 
 namespace crossjack {
 
-// Whom a server asks.
-struct Schedulers {
-  bool slurm = true;
-  std::vector<std::string> schedds;  // An empty name is the local one.
-};
-
-// Keeps the store's records up with sacct and the schedds: by polling, by a daily audit, and for a job that
-// someone asks about, at once.
+// Keeps the store's records up with each scheduler that the settings name: by polling, by a daily audit, and
+// for a job that someone asks about, at once.
 class SchedulerPoller {
  public:
   static constexpr Seconds a_moment = 0.5;
 
-  SchedulerPoller(Store& store, std::vector<std::string> clusters, Seconds history,
-                  const Schedulers& schedulers = {});
+  // With a cluster, only for that one. Throws a UsageError.
+  SchedulerPoller(Store& store, const Settings& settings, const std::string& cluster = "");
 
-  [[nodiscard]] bool follows_slurm() const { return follows_slurm_; }
+  // The one that `server.scheduler` chooses.
+  [[nodiscard]] const Scheduler& chosen() const { return *followed_.front().scheduler; }
+  [[nodiscard]] bool follows_only_one() const { return followed_.size() == 1; }
   // "Slurm", "HTCondor" or "the scheduler".
-  [[nodiscard]] const char* title() const;
+  [[nodiscard]] std::string_view title() const {
+    return (follows_only_one() ? chosen().dialect() : no_scheduler).title;
+  }
 
-  // Each of these three from one thread. They throw an Error.
-  void poll_slurm(Timestamp now, const std::stop_token& stop) { slurm_.poll(now, history_, stop); }
-  void audit_slurm_if_due(Timestamp now, Seconds poll_interval, const std::stop_token& stop);
-  // Audits them too. One schedd's failure does not cost the others.
-  void poll_schedds(Timestamp now, Seconds poll_interval, const std::stop_token& stop);
+  std::vector<PollTask> tasks(const PollOptions& options);
+  // Poller::import, for each scheduler.
+  AuditCount import(const JobQuery& query, const OnRun& on_run);
 
   // The rest from any thread.
-  std::vector<views::AuditResult> audits();
+  std::vector<AuditResult> audits();
   // Why the store may lack some of the period's jobs although the schedulers answer, with the remedy.
   std::optional<std::string> gap_in(Span period);
   // Whether the store may have records that a time window has cut, which the audit has yet to read again.
-  [[nodiscard]] bool awaits_repair() const { return follows_slurm_ && slurm_.awaits_repair(); }
-  // Why sacct hides jobs from this server, with the remedy.
+  bool awaits_repair();
+  // Why a scheduler hides jobs from this server, with the remedy.
   std::optional<std::string> blindness();
 
   // These return why a scheduler gave no answer, or nothing if the store is now up to date.
@@ -59,22 +52,17 @@ class SchedulerPoller {
   std::optional<std::string> complete_period(JobQuery query, Span period, Timestamp now);
 
  private:
-  struct Schedd {
-    Schedd(Store& store, const std::string& name)
-        : poller(store, name), audits(store, name.empty() ? "HTCondor" : "HTCondor " + name) {}
-
-    CondorPoller poller;
-    AuditLog audits;
+  struct Followed {
+    const Scheduler* scheduler;
+    std::unique_ptr<Poller> poller;
   };
+
+  void follow(const Scheduler& scheduler, Store& store, const Settings& settings, const std::string& cluster);
 
   std::optional<std::string> ask_all(const JobQuery& query);
   std::optional<std::string> refresh(const std::string& subject, JobQuery query, Seconds lasts);
 
-  Seconds history_;
-  bool follows_slurm_;
-  SlurmPoller slurm_;
-  AuditLog slurm_audits_;
-  std::list<Schedd> schedds_;
+  std::vector<Followed> followed_;
   std::mutex mutex_;
   std::map<std::string, Seconds> refreshed_at_;
   int refreshing_ = 0;

@@ -8,33 +8,22 @@
 #include "base/os/files.h"
 #include "base/os/host.h"
 #include "base/os/log.h"
+#include "programs/server/compat/summary_writer.h"
 #include "programs/server/exports.h"
 #include "programs/server/leader_election.h"
 #include "programs/server/periodic_tasks.h"
 #include "programs/server/retention.h"
 #include "programs/server/store_keeper.h"
-#include "programs/server/summary_writer.h"
 
 namespace crossjack {
 namespace {
 
 using Stop = const std::stop_token&;
 
-void follow_schedulers(PeriodicTasks& tasks, const ServerOptions& options, SchedulerPoller& poller,
-                       SummaryWriter& summaries) {
-  const Seconds poll = options.poll_interval;
-  if (!options.schedulers.schedds.empty())
-    tasks.add({"follow HTCondor", poll, "htcondor"},
-              [&, poll](Stop stop) { poller.poll_schedds(wall_time(), poll, stop); });
-  if (poller.follows_slurm()) {
-    tasks.add({"follow Slurm's accounting", poll, "sacct"},
-              [&](Stop stop) { poller.poll_slurm(wall_time(), stop); });
-    tasks.add({"audit the store against Slurm's accounting", std::min(poll, 2.0), "audit", 10 * poll},
-              [&, poll](Stop stop) { poller.audit_slurm_if_due(wall_time(), poll, stop); });
-  }
-  if (options.write_jobstats)
-    tasks.add({"store Jobstats summaries in Slurm", poll, "jobstats"},
-              [&](Stop stop) { summaries.write_new(wall_time(), stop); });
+void add_poll_tasks(PeriodicTasks& tasks, const std::vector<PollTask>& all, bool on_every_server) {
+  for (const PollTask& task : all)
+    if (task.on_every_server == on_every_server)
+      tasks.add({task.what, task.period, task.link, task.retry}, task.work);
 }
 
 // A gap that nothing can fill must not keep health red. Reports on its time go on naming it.
@@ -65,7 +54,7 @@ void keep_tidy(PeriodicTasks& tasks, const ServerOptions& options, Store& store,
 
 }  // namespace
 
-void run_server(ServerOptions options, const Reporter& reporter) {
+void run_server(ServerOptions options, const Settings& settings, const Reporter& reporter) {
   const Fd stop_signal = signal_descriptor({SIGTERM, SIGINT});
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -79,7 +68,7 @@ void run_server(ServerOptions options, const Reporter& reporter) {
   Access access(options.access, key, &sessions);
   AgentRegistry agents(*store);
   UsageIngest ingest(*store);
-  SchedulerPoller poller(*store, options.clusters, options.history, options.schedulers);
+  SchedulerPoller poller(*store, settings);
   JobFinder jobs(*store, ingest, agents, poller, reporter);
   SummaryWriter summaries(*store, jobs, options.clusters);
   FactsKeeper facts(*store, ingest, poller, jobs);
@@ -97,8 +86,13 @@ void run_server(ServerOptions options, const Reporter& reporter) {
         options.http.listen.host, server.port());
 
     const Seconds poll = options.poll_interval;
+    const auto poll_tasks =
+        poller.tasks({poll, options.history, [&](Roles roles) { access.set_roles(std::move(roles)); }});
     LeaderElection election(*store, health, [&](PeriodicTasks& once) {
-      follow_schedulers(once, options, poller, summaries);
+      add_poll_tasks(once, poll_tasks, false);
+      if (options.write_jobstats)
+        once.add({"store Jobstats summaries in Slurm", poll, "jobstats"},
+                 [&](Stop stop) { summaries.write_new(wall_time(), stop); });
       once.add({"sum up ended jobs for alerts", poll, "facts"},
                [&](Stop stop) { facts.catch_up(wall_time(), stop); });
       once.add({"list jobs for the portal", 2, "listing", poll},
@@ -112,9 +106,7 @@ void run_server(ServerOptions options, const Reporter& reporter) {
       tasks.add({"share what agents say with other servers", 1}, [&](Stop) { agents.share(wall_time()); });
     tasks.add({"vouch for the stored records", std::min(poll, 5.0), "records"},
               [&](Stop) { check_records(poller, health, wall_time()); });
-    if (poller.follows_slurm())
-      tasks.add({"learn who Slurm's coordinators and operators are", 10 * poll, "sacctmgr", poll},
-                [&](Stop stop) { access.set_roles(slurm::read_roles(stop)); });
+    add_poll_tasks(tasks, poll_tasks, true);
     if (reporter.tariff().has_series())
       tasks.add({"read the hourly CO2 figures", SiteTariff::refresh_period, "carbon", poll},
                 [&](Stop) { reporter.tariff().refresh(); });

@@ -23,13 +23,13 @@ struct ServerOptions {
   Seconds history = 7 * day;
   bool write_jobstats = false;
   std::optional<RedisAddress> redis;
-  Schedulers schedulers;
+
   ExportOptions exports;
   Portal::Options portal;
   std::string rules;  // Changes with anything that would change a report.
 };
 
 // Serves until SIGTERM or SIGINT. Throws an Error if it cannot start.
-void run_server(ServerOptions options, const Reporter& reporter);
+void run_server(ServerOptions options, const Settings& settings, const Reporter& reporter);
 
 }  // namespace crossjack

@@ -4,6 +4,7 @@
 
 #include "base/os/clock.h"
 #include "model/job_id.h"
+#include "schedulers/scheduler.h"
 
 namespace crossjack {
 

@@ -41,8 +41,9 @@ std::string one_line_summary(const Report& job, bool is_final, bool is_since_che
 std::string main_finding(const Report& job) {
   if (job.findings.empty()) return "";
   const Finding& finding = job.findings.front();
-  return finding.fix.empty() ? finding.message
-                             : fmt::format("{} Change: {}", finding.message, join(finding.fix, "; "));
+  return finding.fix.lines.empty()
+             ? finding.message
+             : fmt::format("{} Change: {}", finding.message, join(finding.fix.lines, "; "));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "analysis/report/job_report.h"
 #include "programs/wrap/connection.h"
+#include "schedulers/htcondor/dialect/dialect.h"
 
 namespace crossjack::chirp {
 namespace {
@@ -10,10 +11,10 @@ Job job_in(const SlotJob& slot, NodeUsage usage, Seconds suspended) {
   const Timestamp now = usage.sampled_at;
   MeasuredRun run;
   Run& record = run.record;
-  record.scheduler = "htcondor";
+  record.scheduler = &condor::dialect;
   record.cluster = slot.schedd;
   record.id = record.raw_id = slot.id;
-  record.state = usage.ended_at ? "COMPLETED" : "RUNNING";
+  record.state = usage.ended_at ? JobState::completed : JobState::running;
   record.started_at = record.submitted_at = usage.started_at;
   record.recorded_at = now;
   if (usage.ended_at) record.ended_at = usage.ended_at = now;

@@ -54,15 +54,15 @@ Figure sum_in(const ClassAd& ad, const char* first, const char* second) {
 std::string reason_in(const ClassAd& ad, const char* name) { return ad.text(name).substr(0, 500); }
 
 // The limit that a hold's code and words tell of, if any.
-const char* limit_behind(Figure code, const std::string& reason) {
-  if (code == 46.0 || code == 47.0) return "TIMEOUT";
+std::optional<JobState> limit_behind(Figure code, const std::string& reason) {
+  if (code == 46.0 || code == 47.0) return JobState::timeout;
   const std::string words = to_lower(reason);
   const auto says = [&](const char* word) { return words.find(word) != std::string::npos; };
   // Code 34 is for any resource. With 3, 21 and 26, a policy has chosen the words.
   const bool by_policy = code == 3.0 || code == 21.0 || code == 26.0;
   const bool over_memory =
       code == 34.0 ? says("memory") || !says("disk") : by_policy && says("memory") && says("exceed");
-  return over_memory ? "OUT_OF_MEMORY" : nullptr;
+  return over_memory ? JobState::out_of_memory : std::optional<JobState>();
 }
 
 class AdStudy {
@@ -135,10 +135,10 @@ class AdStudy {
   [[nodiscard]] Run wait(std::uint32_t number) const {
     Run wait = job_;
     wait.attempt = {.number = number, .basis = Attempt::under_way};
-    wait.state = status_ == held        ? "HELD"
-                 : status_ == removed   ? "CANCELLED"
-                 : status_ == completed ? "COMPLETED"
-                                        : "PENDING";
+    wait.state = status_ == held        ? JobState::held
+                 : status_ == removed   ? JobState::cancelled
+                 : status_ == completed ? JobState::completed
+                                        : JobState::pending;
     if (status_ == held || status_ == removed)
       wait.reason = reason_in(ad_, status_ == held ? "HoldReason" : "RemoveReason");
     if (status_ == idle) wait.eligible_at = entered_at_;
@@ -244,24 +244,24 @@ class AdStudy {
   void take_exit(Run& run) const {
     const bool by_signal = ad_.number("ExitBySignal") == 1.0;
     (by_signal ? run.signal : run.exit_code) = ad_.number(by_signal ? "ExitSignal" : "ExitCode");
-    run.state = by_signal || run.exit_code > 0.0 ? "FAILED" : "COMPLETED";
+    run.state = by_signal || run.exit_code > 0.0 ? JobState::failed : JobState::completed;
   }
 
   // An earlier run's exit code and signal stay in the ad, so they count only where this one has exited.
   void take_ending(Run& run) const {
     if (status_ == completed) return take_exit(run);
     if (status_ == removed && ended_in_run()) {
-      run.state = "CANCELLED";
+      run.state = JobState::cancelled;
       run.reason = reason_in(ad_, "RemoveReason");
       return;
     }
     const bool was_held = !written_at_ && was(status_ == held ? running : held);
     const char* const prefix = !was_held ? "Vacate" : status_ == held ? "Hold" : "LastHold";
     const std::string reason = reason_in(ad_, fmt::format("{}Reason", prefix).c_str());
-    const char* const limit = limit_behind(ad_.number(fmt::format("{}ReasonCode", prefix)), reason);
+    const auto limit = limit_behind(ad_.number(fmt::format("{}ReasonCode", prefix)), reason);
     const bool was_vacated = date_("LastVacateTime") > run.started_at || ad_.has("VacateReasonCode");
-    if (limit == nullptr && !was_vacated && ad_.number("NumJobCompletions") > 0.0) return take_exit(run);
-    run.state = limit != nullptr ? limit : was_held ? "HELD" : "EVICTED";
+    if (!limit && !was_vacated && ad_.number("NumJobCompletions") > 0.0) return take_exit(run);
+    run.state = limit.value_or(was_held ? JobState::held : JobState::evicted);
     run.reason = reason;
   }
 
@@ -314,12 +314,12 @@ class AdStudy {
                .first_started_at = date_("JobStartDate"),
                .previous_started_at = date_("JobLastStartDate")};
     take_times(run);
-    run.state = status_ == suspended ? "SUSPENDED" : "RUNNING";
+    run.state = status_ == suspended ? JobState::suspended : JobState::running;
     if (!is_active_) take_ending(run);
-    const double own_completions = run.state == "COMPLETED" || run.state == "FAILED" ? 1 : 0;
+    const double own_completions = run.state == JobState::completed || run.state == JobState::failed ? 1 : 0;
     const bool only_evictions =
         ad_.number("NumJobCompletions") <= own_completions && !ad_.has("LastHoldReasonCode");
-    attempt.earlier_state = only_evictions ? "EVICTED" : "RESTARTED";
+    attempt.earlier_state = only_evictions ? JobState::evicted : JobState::restarted;
     attempt.saved_seconds = std::max(
         0.0, length_in(ad_, "CommittedTime").value_or(0) - (status_ == completed ? attempt.wall_seconds : 0));
     if (!takes_slot(ad_)) return run;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "schedulers/htcondor/dialect/dialect.h"
 
 namespace crossjack::condor {
 namespace {
@@ -100,7 +101,7 @@ bool takes_slot(const ClassAd& ad) {
 }
 
 Run describe_job(const ClassAd& ad, const AdDates& dates) {
-  Run run{.scheduler = std::string(htcondor)};
+  Run run{.scheduler = &dialect};
   identify(run, ad, dates);
   name_job(run, ad);
   run.user = first_text(ad, {"Owner", "User"});

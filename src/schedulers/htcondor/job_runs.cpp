@@ -23,7 +23,7 @@ void keep_best_of_each(std::vector<Run>& records) {
   for (Run& run : records) {
     if (best.empty() || best.back().attempt.number != run.attempt.number) {
       best.push_back(std::move(run));
-    } else if (run.attempt.basis == Attempt::epoch && best.back().state == "EVICTED") {
+    } else if (run.attempt.basis == Attempt::epoch && best.back().state == JobState::evicted) {
       // The job's ad forgets why, once the job has waited again.
       std::tie(best.back().state, best.back().reason) = std::tie(run.state, run.reason);
     }
@@ -96,7 +96,8 @@ bool lifetimes_meet(Span one, Span other) {
 
 bool has_left(const Run& run) {
   return run.attempt.basis == Attempt::job_ad &&
-         (run.state == "COMPLETED" || run.state == "FAILED" || run.state == "CANCELLED");
+         (run.state == JobState::completed || run.state == JobState::failed ||
+          run.state == JobState::cancelled);
 }
 
 Span lifetime_of(const Run& run) {
@@ -154,7 +155,7 @@ std::vector<Run> settled_runs(std::vector<Run> records) {
     run.recorded_at = records.back().recorded_at;
     run.ended_at = over->ended_at.value_or(over->recorded_at);
     run.started_at = run.elapsed_seconds = run.eligible_at = std::nullopt;
-    run.state = "RESTARTED";
+    run.state = JobState::restarted;
   }
   std::ranges::sort(runs, {}, [](const Run& run) { return run.attempt.number; });
   return runs;

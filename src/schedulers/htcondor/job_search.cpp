@@ -23,7 +23,7 @@ std::string constraint_of(const JobQuery& query) {
   const auto job = [](const std::string& typed) {
     const std::string id = checked_job_id(typed);
     const std::string cluster = group_of(id);
-    if (!all_digits(cluster) || (id != cluster && !is_condor_id(id)))
+    if (!all_digits(cluster) || (id != cluster && id.find('.') == std::string::npos))
       throw UsageError(
           "'{}' is not the id of an HTCondor job; those look like 12.0, or 12 for a job cluster or a DAG",
           id);

@@ -2,27 +2,30 @@
 
 #include "schedulers/htcondor/class_ad.h"
 #include "schedulers/htcondor/job_runs.h"
+#include "schedulers/saved_file.h"
 
 namespace crossjack::condor {
 
 // The ads of saved files to their runs. Each bad ad is logged and skipped.
-class SavedAds {
+class SavedAds final : public SavedReader {
  public:
   // `schedd` is for ads that name none.
-  SavedAds(std::string schedd, std::function<void(Run&&)> on_run,
-           std::function<void(std::size_t file, const Run&)> on_record)
-      : schedd_(std::move(schedd)), jobs_(std::move(on_run)), on_record_(std::move(on_record)) {}
+  SavedAds(std::string schedd, const SavedRunSink& sink)
+      : schedd_(std::move(schedd)), jobs_(sink.on_run), on_record_(sink.on_record) {}
 
-  void turn_to(std::size_t file, const std::string& source) {
-    file_ = file;
-    source_ = source;
+  [[nodiscard]] std::optional<std::size_t> first_line_in(std::string_view start,
+                                                         const SavedFile& file) const override;
+  void begin_file(std::size_t number, const std::string& name) override {
+    file_ = number;
+    source_ = name;
   }
-  void take(const ClassAd& ad, std::size_t line);
-  void skip(std::size_t line, std::string_view why);
-  void finish();
-  [[nodiscard]] std::size_t skipped() const { return skipped_; }
+  void read(std::string_view start, const SavedFile& file, const NextChunk& next) override;
+  std::size_t finish() override;
 
  private:
+  void take(const ClassAd& ad, std::size_t line);
+  void skip(std::size_t line, std::string_view why);
+
   std::string schedd_;
   JobGatherer jobs_;
   std::function<void(std::size_t file, const Run&)> on_record_;  // May be empty.

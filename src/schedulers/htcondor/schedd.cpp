@@ -7,6 +7,7 @@
 #include "base/os/host.h"
 #include "base/os/subprocess.h"
 #include "model/job_id.h"
+#include "schedulers/htcondor/dialect/dialect.h"
 #include "schedulers/htcondor/job_ad.h"
 #include "schedulers/htcondor/job_search.h"
 
@@ -81,7 +82,7 @@ bool Schedd::has_in_history(Bookmark bookmark, const JobQuery& query) {
 }
 
 bool Schedd::owns(const Run& run) {
-  return run.on_condor() &&
+  return run.scheduler == &dialect &&
          (run.cluster == name() || (tools_.lacks_domain() && run.cluster.starts_with(name() + ".")));
 }
 

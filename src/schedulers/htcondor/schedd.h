@@ -13,8 +13,6 @@ namespace crossjack::condor {
 // It filters by id, owner and account at the schedd, and by time only here: an owner can edit every date.
 class Schedd {
  public:
-  using OnRun = std::function<void(Run&&)>;
-
   // What a reading of the history has found besides jobs.
   struct Reading {
     std::optional<Bookmark> newest;  // Of the ads that matched.

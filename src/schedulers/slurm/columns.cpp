@@ -83,7 +83,7 @@ bool has_shape(std::string_view text, Shape shape) {
     case Shape::time:
       return is_time(text);
     case Shape::state:
-      return !parse_state(text).empty();
+      return !state_name_in(text).empty();
     case Shape::exit_code:
       return parse_exit_code(text).has_value();
     case Shape::list:

@@ -133,7 +133,7 @@ Figure parse_memory(std::string_view text, Bytes bare_unit) {
   return text.empty() ? std::nullopt : parse_size(with_decimal_point(ungrouped(text, ", '")), bare_unit);
 }
 
-std::string parse_state(std::string_view text) {
+std::string state_name_in(std::string_view text) {
   if (is_known_state(text)) return std::string(text);
   std::string name = to_upper(text.substr(0, 64));
   if (const auto by = name.find(" BY "); by != std::string::npos && name.find('|') == std::string::npos)
@@ -151,8 +151,8 @@ bool is_known_state(std::string_view state) {
   return std::ranges::find(states, state, &State::name) != states.end();
 }
 
-bool has_ended(std::string_view state) {
-  const auto* const known = std::ranges::find(states, state, &State::name);
+bool has_ended(JobState state) {
+  const auto* const known = std::ranges::find(states, name_of(state), &State::name);
   return known != states.end() && known->ended;
 }
 

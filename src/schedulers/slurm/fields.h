@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/units.h"
+#include "model/job_state.h"
 
 // The values in sacct's columns, as sacct prints them and as spreadsheets save them again. Text that is
 // not such a value gives nothing.
@@ -30,9 +31,10 @@ Figure parse_duration(std::string_view text);
 Figure parse_memory(std::string_view text, Bytes bare_unit);
 
 // In capitals and in full: "cancelled by 1000", "CANCELLED+" and "CA" are all CANCELLED. Empty for no state.
-std::string parse_state(std::string_view text);
+std::string state_name_in(std::string_view text);
+inline JobState parse_state(std::string_view text) { return state_named(state_name_in(text)); }
 bool is_known_state(std::string_view state);
-bool has_ended(std::string_view state);
+bool has_ended(JobState state);
 
 struct ExitCode {
   double status = 0;

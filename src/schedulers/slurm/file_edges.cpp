@@ -56,8 +56,8 @@ void FileEdges::note(const Run& run) {
   if (run.ended_at > end_.moment) end_ = {.moment = run.ended_at, .has_others = end_.moment.has_value()};
   end_.has_others |= run.ended_at && run.ended_at < end_.moment;
   // One scancel, or one failure, ends many jobs at once.
-  if (is_at_end(run) && run.state != "CANCELLED" && run.state != "NODE_FAIL" && run.state != "PREEMPTED" &&
-      run.state != "REQUEUED" && run.state != "FAILED")
+  if (is_at_end(run) && run.state != JobState::cancelled && run.state != JobState::node_fail &&
+      run.state != JobState::preempted && run.state != JobState::requeued && run.state != JobState::failed)
     end_.add(run, run.started_at.value_or(0));
 }
 

@@ -6,6 +6,7 @@
 #include "base/os/clock.h"
 #include "base/os/subprocess.h"
 #include "base/text.h"
+#include "schedulers/slurm/dialect.h"
 
 namespace crossjack::slurm {
 namespace {
@@ -80,7 +81,7 @@ const GpuTracking::Cluster& GpuTracking::cluster_named(const std::string& name) 
 }
 
 void GpuTracking::correct(Run& run) {
-  if (run.gpus != 0.0 || run.scheduler != "slurm" || run.gpu_type == "shard") return;
+  if (run.gpus != 0.0 || run.scheduler != &dialect || run.gpu_type == "shard") return;
   const std::scoped_lock lock(mutex_);
   const Cluster& cluster = cluster_named(run.cluster);
   if (!cluster.has_untracked_gpus) return;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "model/truncation.h"
+#include "schedulers/slurm/dialect.h"
 #include "schedulers/slurm/fields.h"
 
 namespace crossjack::slurm {
@@ -37,7 +38,7 @@ bool is_step_zero(const RunRow& row, const RunRow& job) {
                          std::tie(job.run.name, job.run.elapsed_seconds, job.run.cpu_seconds);
   if (row.kind == RowKind::step) return !is_repeat || !row.run.steps.empty();
   // The columns tell nothing, but a job that has completed is not run again without a batch step.
-  return job.run.state == "COMPLETED" && !job.steps.empty() && !is_repeat;
+  return job.run.state == JobState::completed && !job.steps.empty() && !is_repeat;
 }
 
 auto worth_of(const StepRecord& step) {
@@ -151,12 +152,12 @@ void JobRows::add_stand_in(const std::string& cluster, const std::string& id) {
   const StepRecord& longest = std::ranges::max_element(strays_, {}, [](const StepRow& row) {
                                 return std::pair(row.step.name == "batch", length_of(row.step));
                               })->step;
-  Run run{.scheduler = "slurm", .cluster = cluster, .id = id, .raw_id = id, .state = longest.state};
+  Run run{.scheduler = &dialect, .cluster = cluster, .id = id, .raw_id = id, .state = longest.state};
   run.elapsed_seconds = length_of(longest);
   run.undated = !longest.started_at;
   run.started_at = longest.started_at.value_or(0);
   run.recorded_at = longest.started_at.value_or(0) + run.elapsed_seconds.value_or(0);
-  if (run.state.empty() || has_ended(run.state)) run.ended_at = run.recorded_at;
+  if (run.state == JobState::none || has_ended(run.state)) run.ended_at = run.recorded_at;
   add({.run = std::move(run)});
 }
 

@@ -5,15 +5,9 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "schedulers/poller.h"
 
 namespace crossjack::slurm {
-
-struct Role {
-  bool admin = false;                 // An operator or administrator.
-  std::vector<std::string> accounts;  // Those that the user coordinates.
-};
-
-using Roles = std::map<std::string, Role>;  // By user; ordinary users are left out.
 
 // From lines of "user|admin level|account,account".
 Roles parse_roles(std::string_view text);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "model/job_id.h"
 #include "model/spans.h"
+#include "schedulers/slurm/dialect.h"
 #include "schedulers/slurm/fields.h"
 #include "schedulers/slurm/sbatch_options.h"
 
@@ -70,9 +71,9 @@ class Row {
     return figure;
   }
 
-  [[nodiscard]] std::string state() const {
-    std::string state = parse_state(cells_["State"]);
-    if (state.empty() && has("State")) reject("State", "a state");
+  [[nodiscard]] JobState state() const {
+    const JobState state = parse_state(cells_["State"]);
+    if (state == JobState::none && has("State")) reject("State", "a state");
     return state;
   }
   [[nodiscard]] std::string node_list() const {
@@ -150,12 +151,12 @@ Period period_in(const Row& row, Timestamp not_before) {
 // Fills in for columns that were not saved.
 void complete_period(const Row& row, Run& run) {
   const Seconds length = run.elapsed_seconds.value_or(0);
-  const bool ran = run.state != "PENDING" && (length > 0 || run.state != "CANCELLED");
+  const bool ran = run.state != JobState::pending && (length > 0 || run.state != JobState::cancelled);
   if (!row.has("Start") && ran) {
     run.undated = !run.ended_at;
     run.started_at = run.ended_at ? *run.ended_at - length : 0;
   }
-  if (!row.has("End") && (run.state.empty() || has_ended(run.state))) {
+  if (!row.has("End") && (run.state == JobState::none || has_ended(run.state))) {
     run.undated |= !run.started_at && run.submitted_at == 0;
     run.ended_at = run.started_at.value_or(run.submitted_at) + length;
   }
@@ -166,7 +167,8 @@ void read_period(const Row& row, Run& run) {
   run.submitted_at = submitted ? submitted->earlier : 0;
   const Period period = period_in(row, run.submitted_at);
   run.started_at = period.start;
-  if (run.state != "PENDING" && run.state != "RUNNING" && run.state != "SUSPENDED") run.ended_at = period.end;
+  if (run.state != JobState::pending && run.state != JobState::running && run.state != JobState::suspended)
+    run.ended_at = period.end;
   run.elapsed_seconds = row.elapsed();
   if (!run.elapsed_seconds && run.started_at && run.ended_at) {
     const Seconds suspended = row.duration("Suspended").value_or(0);
@@ -179,7 +181,7 @@ void read_period(const Row& row, Run& run) {
   if (to_lower(row["NodeList"].substr(0, 14)) == "none assigned") run.started_at.reset();
   if (!run.started_at) run.elapsed_seconds.reset();
   // For some seconds, the record of a job that has started can still say that it is waiting.
-  if (run.state == "PENDING" && run.started_at) run.state = "RUNNING";
+  if (run.state == JobState::pending && run.started_at) run.state = JobState::running;
   run.recorded_at =
       run.ended_at.value_or(run.started_at.value_or(run.submitted_at) + run.elapsed_seconds.value_or(0));
 }
@@ -249,7 +251,7 @@ void read_step_period(const Row& row, Timestamp not_before, StepRecord& step) {
   step.ended_at = period.end;
   const Figure length = row.elapsed();
   if (!length) return;
-  if (period.start && !row.has("End") && (step.state.empty() || has_ended(step.state)))
+  if (period.start && !row.has("End") && (step.state == JobState::none || has_ended(step.state)))
     step.ended_at = *period.start + *length;
   if (period.end && !row.has("Start")) step.started_at = *period.end - *length;
   // sacct ends an open step with its job. That is before the step's start if sacctmgr has closed a runaway.
@@ -270,7 +272,7 @@ Figure step_cpu_seconds(const Row& row, Figure tasks) {
 Run read_job_row(const Cells& cells, TimeReader& times, std::vector<BadField>& bad) {
   const Row row(cells, times, bad);
   Run run;
-  run.scheduler = "slurm";
+  run.scheduler = &dialect;
   run.cluster = to_lower(row["Cluster"]);
   run.id = id_in(cells, "JobID", "JobIDRaw");
   run.raw_id = id_in(cells, "JobIDRaw", "JobID");

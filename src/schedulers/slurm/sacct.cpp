@@ -30,10 +30,7 @@ bool lies_in(const Run& run, Span window, Timestamp now) {
 }
 
 // Requeues and resizes leave a record in one of these states.
-bool may_have_later_run(const Run& run) {
-  return run.state == "REQUEUED" || run.state == "RESIZING" || run.state == "NODE_FAIL" ||
-         run.state == "PREEMPTED";
-}
+bool may_have_later_run(const Run& run) { return was_cut_short(run.state); }
 
 // slurmctld 22.05 replaces provisional records every five seconds, and sacct's times are whole seconds.
 constexpr Seconds provisional_for = 7;

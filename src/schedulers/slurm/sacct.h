@@ -15,7 +15,6 @@
 namespace crossjack::slurm {
 
 using SacctQuery = JobQuery;
-using OnRun = std::function<void(Run&&)>;
 
 // Asks the sacct on PATH. Safe to share between threads. Failures throw an Error.
 //

@@ -169,7 +169,7 @@ bool SacctParser::row_is_surely_whole(const RowLayout& layout) const {
   const auto last =
       std::find_if(proved.cells.rbegin(), proved.cells.rend(), [](auto cell) { return !cell.empty(); });
   if (last != proved.cells.rend() && last->data() == layout.cells_of(proved)["JobName"].data()) return false;
-  return !layout.has("State") || is_known_state(parse_state(layout.cells_of(proved)["State"]));
+  return !layout.has("State") || is_known_state(state_name_in(layout.cells_of(proved)["State"]));
 }
 
 bool SacctParser::join_loose(const RowLayout& layout) {

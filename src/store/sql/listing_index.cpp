@@ -62,7 +62,7 @@ void ListingIndex::hold(const Listing& job, std::int64_t origin) {
            whole_seconds(job.ended_at.value_or(never)),
            word_for(job.name),
            word_for(job.partition),
-           word_for(job.state),
+           word_for(std::string(name_of(job.state))),
            word_for(job.rating)};
   constexpr double largest = std::numeric_limits<float>::max();
   for (std::size_t i = 0; i < listing_figures.size(); ++i) {

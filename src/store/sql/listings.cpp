@@ -13,8 +13,7 @@ namespace crossjack::sql {
 namespace {
 
 // In the order of their columns.
-constexpr std::array listed_texts{&Listing::id,    &Listing::raw_id, &Listing::name,   &Listing::partition,
-                                  &Listing::state, &Listing::rating, &Listing::verdict};
+constexpr std::array listed_names{&Listing::id, &Listing::raw_id, &Listing::name, &Listing::partition};
 
 // Parts that were submitted further apart are of two jobs that had the same id.
 constexpr Seconds longest_submission = 7 * day;
@@ -24,7 +23,8 @@ std::vector<Value> columns_of(const Listing& job, std::int64_t key, std::int64_t
   std::vector<Value> values;
   values.reserve(36);
   values.insert(values.end(), {key, job.parent, job.parts, origin});
-  for (const auto text : listed_texts) values.emplace_back(job.*text);
+  for (const auto text : listed_names) values.emplace_back(job.*text);
+  values.insert(values.end(), {name_of(job.state), job.rating, job.verdict});
   values.insert(values.end(),
                 {job.submitted_at, nullable(job.started_at), nullable(job.ended_at), job.counted_until,
                  nullable(job.elapsed_seconds), nullable(job.cpus), nullable(job.gpus)});
@@ -287,7 +287,9 @@ void each_listing(Connection& database, std::string_view condition, const std::v
     if (const std::int64_t uid = row.integer(column++); uid >= 0) job.uid = static_cast<std::uint32_t>(uid);
     for (std::int64_t* number : {&job.key, &job.parent, &job.parts}) *number = row.integer(column++);
     const std::int64_t origin = row.integer(column++);
-    for (const auto text : listed_texts) job.*text = row.bytes(column++);
+    for (const auto text : listed_names) job.*text = row.bytes(column++);
+    job.state = state_named(row.bytes(column++));
+    for (const auto text : {&Listing::rating, &Listing::verdict}) job.*text = row.bytes(column++);
     job.submitted_at = row.number(column++);
     for (Figure* time : {&job.started_at, &job.ended_at}) *time = row.figure(column++);
     job.counted_until = row.number(column++);

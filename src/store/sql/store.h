@@ -14,6 +14,7 @@
 #include "model/node_usage.h"
 #include "model/run.h"
 #include "model/spans.h"
+#include "schedulers/record_store.h"
 
 namespace crossjack {
 
@@ -52,13 +53,6 @@ struct WatchRecord {
   std::string node;
   Timestamp began = 0;  // By the agent's clock; it names the record while its span grows.
   Span span;
-};
-
-// A job that agents have measured.
-struct MeasuredJob {
-  std::string cluster;  // Empty if the agents do not know it.
-  std::string raw_id;
-  Timestamp sampled_at = 0;  // The last time, by the site's clock.
 };
 
 // An ended run whose facts are missing or out of date.
@@ -139,7 +133,7 @@ struct PeerUsage {
 };
 
 // Locks for work that only one process may do at a time. All releases must agree on the values.
-enum class LockName { leading = 1, exporting, listing, summing_up, settling_condor };
+enum class LockName { leading = 1, exporting, listing, summing_up, settling_attempts };
 
 // Held until it is destroyed, or until the database drops the process's connection.
 class StoreLock {
@@ -159,28 +153,16 @@ class StoreLock {
 //
 // Readers leave out a damaged row and go on, and `damage` then names it. With a run they leave out the other
 // runs of its raw id, and with a usage the job's other usages, since the rest would pass for the whole job.
-class Store {
+class Store : public RecordStore {
  public:
-  Store() = default;
-  Store(const Store&) = delete;
-  Store& operator=(const Store&) = delete;
-  virtual ~Store() = default;
+  std::shared_ptr<void> lock_runs() override { return lock(LockName::settling_attempts); }
+  bool has_runs() override { return !list_runs({.limit = 1}).empty(); }
+  void each_run(Span period, const std::function<void(const Run&)>& visit) override;
 
-  // The later record of a run wins.
-  virtual void put_runs(std::span<const Run> runs) = 0;
-  // For records that may lack columns: they only fill the gaps of known runs. Returns how many were new.
-  virtual std::size_t add_runs(std::span<const Run> runs) = 0;
-  // With their facts and listings. What has been exported of them stays on record.
-  virtual void remove_runs(std::span<const Run> runs) = 0;
-  // In any cluster: the runs with this raw id, group id, SLUID or DAG.
-  virtual std::vector<Run> runs_named(const std::string& name) = 0;
-  virtual std::vector<Run> running_runs() = 0;
   virtual std::set<std::string> running_raw_ids() = 0;
-  virtual std::vector<Run> runs_of(const std::string& cluster, const std::string& raw_id) = 0;
+
   // Newest submission first. A damaged one keeps its place, with only its ids and its time of submission.
   virtual std::vector<Run> list_runs(const RunFilter& filter) = 0;
-
-  virtual std::vector<Run> waiting_runs() = 0;
 
   // Each write of an ended run, or of a usage of one, is a change. A run is listed once for each.
   virtual std::vector<ChangedRun> changed_runs(Span ended, std::size_t limit) = 0;
@@ -214,8 +196,7 @@ class Store {
   virtual std::optional<NodeUsage> usage(const UsageKey& key) = 0;
   // In any cluster: the usages with this raw id or SLUID.
   virtual std::vector<NodeUsage> usages_named(const std::string& name) = 0;
-  // The jobs that were sampled since then, at a time for which the store has no run of theirs.
-  virtual std::vector<MeasuredJob> unrecorded_jobs(Timestamp since) = 0;
+
   // Of up to `limit` usages that were last sampled before then, all timelines but the `kept` metrics'. That
   // is no change to their runs. Returns how many it did.
   virtual std::size_t drop_timelines(Timestamp before, std::span<const Metric> kept, std::size_t limit) = 0;
@@ -235,10 +216,6 @@ class Store {
   virtual std::size_t count_exports(const std::string& destination, ExportState state) = 0;
   // Those in this state wait again, for a new document. If they were sent, that replaces the old one.
   virtual void reopen_exports(const std::string& destination, ExportState state) = 0;
-
-  // How far some source has been followed.
-  virtual void put_cursor(const std::string& name, Timestamp position) = 0;
-  virtual std::optional<Timestamp> cursor(const std::string& name) = 0;
 
   // What this process knows to be damaged or lost, and after a semicolon how to mend it. It reads nothing.
   virtual std::optional<std::string> damage() = 0;

@@ -27,7 +27,7 @@ const alerts::Entry sliding_window =
 // A job that started at t0, with a card for each of these times at which it was last busy.
 Report gpu_job(Seconds age, const std::vector<Figure>& last_busy = {std::nullopt}) {
   Report job;
-  job.state = "RUNNING";
+  job.state = JobState::running;
   job.start_time = t0;
   job.elapsed_seconds = age;
   job.gpu.allocated = static_cast<double>(last_busy.size());
@@ -107,7 +107,7 @@ TEST(Cancellation, SparesWhatItCannotBeSureOf) {
     return alerts::decide(first_window, job, warned, t0 + 3 * hour).step;
   };
   EXPECT_EQ(step_after([](Report&) {}), Step::cancel);
-  EXPECT_EQ(step_after([](Report& job) { job.state = "SUSPENDED"; }), Step::leave);
+  EXPECT_EQ(step_after([](Report& job) { job.state = JobState::suspended; }), Step::leave);
   EXPECT_EQ(step_after([](Report& job) { job.elapsed_seconds = 1.5 * hour; }), Step::leave);
   EXPECT_EQ(step_after([](Report& job) { job.id = "42+1"; }), Step::leave);
   EXPECT_EQ(step_after([](Report& job) { job.gpu.allocated = 2; }), Step::leave);
@@ -133,7 +133,7 @@ struct RandomLife {
     GpuCard& card = job.gpu.cards[0];
     const bool was_silent = silent;
     for (bool* state : {&works, &silent, &suspended}) flip(*state);
-    job.state = suspended ? "SUSPENDED" : "RUNNING";
+    job.state = suspended ? JobState::suspended : JobState::running;
     job.elapsed_seconds = job.elapsed_seconds.value_or(0) + (suspended ? 0 : minute);
     if (was_silent && !silent) card.measured_since = now - minute;
     if (!silent) card.measured_until = now;

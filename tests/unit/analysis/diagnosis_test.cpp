@@ -172,11 +172,11 @@ TEST(Diagnosis, GrowingMemory) {
   };
   EXPECT_THAT(advice(judged(1, {up_to(3 * gibibyte)})), ElementsAre("growing-memory"));
   const Report killed =
-      judged(1, {up_to(4 * gibibyte)}, [](crossjack::Run& run) { run.state = "OUT_OF_MEMORY"; });
+      judged(1, {up_to(4 * gibibyte)}, [](crossjack::Run& run) { run.state = JobState::out_of_memory; });
   EXPECT_THAT(advice(killed), ElementsAre("growing-memory --mem=8G"));
   EXPECT_TRUE(killed.findings[0].failure);
   const Report running = judged(1, {up_to(3 * gibibyte)}, [](crossjack::Run& run) {
-    run.state = "RUNNING";
+    run.state = JobState::running;
     run.ended_at.reset();
     run.time_limit_seconds = day;
   });
@@ -197,7 +197,7 @@ TEST(Diagnosis, MemoryThatRisesInOneStepOrComesAndGoesIsNotGrowing) {
 
 TEST(Diagnosis, AJobThatHungIsNotJustGivenLonger) {
   const Report report = judged(8, {[](double done) { return Load{.busy = done <= 0.2 ? 8.0 : 0}; }},
-                               [](crossjack::Run& run) { run.state = "TIMEOUT"; });
+                               [](crossjack::Run& run) { run.state = JobState::timeout; });
   EXPECT_THAT(advice(report), ElementsAre(HasSubstr("timeout"), "idle-tail"));
   EXPECT_THAT(report.findings[0].message, HasSubstr("not stuck"));
 }

@@ -14,9 +14,9 @@ Lines advice(const Run& run, double busy, Bytes memory = mebibyte) {
 }
 
 TEST(Findings, AGoodJobHasNone) {
-  EXPECT_THAT(
-      advice(ending(finished_run("1", hour, 8, 8 * gibibyte), "COMPLETED", 2 * hour), 7.6, 6 * gibibyte),
-      IsEmpty());
+  EXPECT_THAT(advice(ending(finished_run("1", hour, 8, 8 * gibibyte), JobState::completed, 2 * hour), 7.6,
+                     6 * gibibyte),
+              IsEmpty());
 }
 
 TEST(Findings, SerialCode) {
@@ -45,7 +45,7 @@ TEST(Findings, ASiblingHyperthreadIsNotTheUsersFault) {
 TEST(Findings, TooMuchMemoryOnlyOnceTheJobHasCompleted) {
   const auto run = finished_run("1", hour, 1, 64 * gibibyte);
   EXPECT_THAT(advice(run, 1, 9 * gibibyte), ElementsAre("too-much-memory --mem=11G"));
-  EXPECT_THAT(advice(ending(run, "CANCELLED"), 1, 9 * gibibyte), IsEmpty());
+  EXPECT_THAT(advice(ending(run, JobState::cancelled), 1, 9 * gibibyte), IsEmpty());
 }
 
 TEST(Findings, TooLittleMemoryAsAnAgentMeasuredIt) {
@@ -56,14 +56,14 @@ TEST(Findings, TooLittleMemoryAsAnAgentMeasuredIt) {
 }
 
 TEST(Findings, TooMuchTime) {
-  EXPECT_THAT(advice(ending(finished_run("1", hour), "COMPLETED", 2 * day), 1),
+  EXPECT_THAT(advice(ending(finished_run("1", hour), JobState::completed, 2 * day), 1),
               ElementsAre("too-much-time --time=01:30:00"));
 }
 
 TEST(Findings, FailuresAskForDouble) {
-  EXPECT_THAT(advice(ending(finished_run("1", hour, 4, 4 * gibibyte), "OUT_OF_MEMORY", day), 1),
+  EXPECT_THAT(advice(ending(finished_run("1", hour, 4, 4 * gibibyte), JobState::out_of_memory, day), 1),
               ElementsAre("out-of-memory --mem=8G"));
-  EXPECT_THAT(advice(ending(finished_run("1", 18 * hour), "TIMEOUT", 18 * hour), 1),
+  EXPECT_THAT(advice(ending(finished_run("1", 18 * hour), JobState::timeout, 18 * hour), 1),
               ElementsAre("timeout --time=1-12:00:00"));
 }
 
@@ -151,7 +151,7 @@ TEST(Findings, AreInTheJobsOwnTerms) {
 }
 
 TEST(Findings, HaveTheirEvidenceAndCostAndComeCostliestFirst) {
-  const auto run = ending(finished_run("1", 2 * hour, 16, 20 * gibibyte), "COMPLETED", day);
+  const auto run = ending(finished_run("1", 2 * hour, 16, 20 * gibibyte), JobState::completed, day);
   const Report report = report_of(run, {steady_usage("1", "n1", {t0, t0 + 2 * hour}, 1, 4 * gibibyte)});
   ASSERT_EQ(report.findings.size(), 3);
   EXPECT_EQ(report.findings[0].cost.core_hours, 30);
@@ -162,8 +162,10 @@ TEST(Findings, HaveTheirEvidenceAndCostAndComeCostliestFirst) {
 
 TEST(Findings, AShownFindingKeepsItsMemoryLineWhenTheOneOnMemoryIsNotShown) {
   const auto run = finished_run("1", hour, 32, 64 * gibibyte);
-  const Report report = report_job(
-      job_of("1", {run}, {steady_usage("1", "n1", {t0, t0 + hour}, 1, 9 * gibibyte)}), {.most_findings = 1});
+  findings::Limits limits;
+  limits.set(findings::limit::most_findings, 1);
+  const Report report =
+      report_job(job_of("1", {run}, {steady_usage("1", "n1", {t0, t0 + hour}, 1, 9 * gibibyte)}), limits);
   EXPECT_THAT(advice(report), ElementsAre("serial-code --cpus-per-task=1 --ntasks=1 --mem=11G"));
   EXPECT_EQ(report.more_findings.at(0).rule, "too-much-memory");
 }
@@ -183,15 +185,15 @@ TEST(Findings, WholeNodesAreNotScoldedForTheirMemory) {
 }
 
 TEST(Findings, FewerCpusBringTheTimeThatTheyNeed) {
-  const auto run =
-      ending(accounted(finished_run("1", hour, 16, gibibyte), 4, 1, mebibyte), "COMPLETED", 70 * minute);
+  const auto run = ending(accounted(finished_run("1", hour, 16, gibibyte), 4, 1, mebibyte),
+                          JobState::completed, 70 * minute);
   EXPECT_THAT(advice(report_of(run)), ElementsAre("idle-cpus --cpus-per-task=5 --ntasks=1 --time=02:30:00"));
 }
 
 TEST(Findings, SacctsCountOfAKilledJobIsNoEvidenceOfIdleness) {
   const auto run = accounted(finished_run("1", hour, 16, gibibyte), 0.001, 1, mebibyte);
   EXPECT_THAT(advice(report_of(run)), ElementsAre("idle-allocation"));
-  EXPECT_THAT(advice(report_of(ending(run, "CANCELLED"))), IsEmpty());
+  EXPECT_THAT(advice(report_of(ending(run, JobState::cancelled))), IsEmpty());
 }
 
 TEST(Findings, ASwarmOfShortTasksIsBundled) {
@@ -201,8 +203,8 @@ TEST(Findings, ASwarmOfShortTasksIsBundled) {
     tasks.push_back(part_of(accounted(finished_run(std::to_string(1000 + i), 30), 1, 1, 80 * mebibyte),
                             fmt::format("1100_{}", i)));
   const Finding swarm = report_job(job_of("1100", tasks)).findings.at(0);
-  EXPECT_THAT(swarm.fix, ElementsAre("#SBATCH --time=00:15:00", "#SBATCH --array=1-100:20",
-                                     HasSubstr("100 | head -n 20"), HasSubstr("$i"), "done"));
+  EXPECT_THAT(swarm.fix.lines, ElementsAre("#SBATCH --time=00:15:00", "#SBATCH --array=1-100:20",
+                                           HasSubstr("100 | head -n 20"), HasSubstr("$i"), "done"));
   EXPECT_TRUE(swarm.cost.estimate);
   tasks.erase(tasks.begin(), tasks.end() - 10);
   EXPECT_THAT(report_job(job_of("1100", tasks)).findings, IsEmpty());
@@ -218,7 +220,7 @@ TEST(Findings, AdviceAlwaysFitsTheJobAndIsNotAdvisedAgain) {
     auto run =
         ending(finished_run("1", elapsed, 1,
                             std::ceil(peak / gibibyte * static_cast<double>(1 + random() % 9)) * gibibyte),
-               "COMPLETED", elapsed * static_cast<double>(1 + random() % 9));
+               JobState::completed, elapsed * static_cast<double>(1 + random() % 9));
     for (const Finding& finding :
          report_of(run, {steady_usage("1", "n1", {t0, t0 + elapsed}, 1, peak)}).findings) {
       const bool memory = finding.rule == "too-much-memory";

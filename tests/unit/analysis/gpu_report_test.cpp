@@ -2,7 +2,6 @@
 
 #include "analysis/alerts/facts.h"
 #include "analysis/report/summary_use.h"
-#include "analysis/sizing/fix_lines.h"
 #include "jobs.h"
 
 namespace crossjack::test {

@@ -76,7 +76,7 @@ class FourCards {
 
   [[nodiscard]] Run record_of(const CardHolder& job) const {
     Run run = finished_run(job.usage.raw_id, holding_time, 1, 2 * mebibyte);
-    run.state = "RUNNING";
+    run.state = JobState::running;
     run.ended_at.reset();
     run.recorded_at = t0 + holding_time;
     if (is_tracked) run.gpus = static_cast<double>(job.given.size());

@@ -11,7 +11,7 @@ namespace {
 class History {
  public:
   History& add(Seconds elapsed, Bytes peak = 40 * gibibyte, double busy = 8,
-               const std::string& state = "COMPLETED", const std::string& name = "fit") {
+               JobState state = JobState::completed, const std::string& name = "fit") {
     Run run =
         ending(finished_run(std::to_string(runs_.size() + 1), elapsed, 8, 64 * gibibyte), state, 2 * day);
     run.name = name;
@@ -33,7 +33,7 @@ class History {
 };
 
 TEST(History, TooFewRunsGetNoAdvice) {
-  const Advice advice = History().add(hour).add(hour).add(minute, gibibyte, 8, "FAILED").advise();
+  const Advice advice = History().add(hour).add(hour).add(minute, gibibyte, 8, JobState::failed).advise();
   EXPECT_EQ(advice.declined, "only 2 runs have completed, and advice needs 3");
   EXPECT_EQ(advice.request, Request{});
 }
@@ -51,12 +51,12 @@ TEST(History, MoreRunsGiveCloserAdvice) {
 }
 
 TEST(History, OneFailureIsEnoughToAskForMore) {
-  EXPECT_EQ(History().add(2 * day, gibibyte, 8, "TIMEOUT").advise().request.time_seconds, 4 * day);
+  EXPECT_EQ(History().add(2 * day, gibibyte, 8, JobState::timeout).advise().request.time_seconds, 4 * day);
   EXPECT_EQ(History()
                 .add(hour, gibibyte)
                 .add(hour, gibibyte)
                 .add(hour, gibibyte)
-                .add(hour, gibibyte, 8, "OUT_OF_MEMORY")
+                .add(hour, gibibyte, 8, JobState::out_of_memory)
                 .advise()
                 .request.memory_bytes,
             128 * gibibyte);
@@ -73,8 +73,8 @@ TEST(History, AnotherScriptsRunsCountOnlyWhereEveryRunHasANameOfItsOwn) {
   History same_name;
   History own_names;
   for (int i = 0; i < 12; ++i) {
-    same_name.add(hour, gibibyte, 8, "COMPLETED", "other");
-    own_names.add(hour, gibibyte, 8, "COMPLETED", std::to_string(i));
+    same_name.add(hour, gibibyte, 8, JobState::completed, "other");
+    own_names.add(hour, gibibyte, 8, JobState::completed, std::to_string(i));
   }
   EXPECT_THAT(same_name.add(hour).advise().declined, HasSubstr("only 1 run"));
   EXPECT_EQ(own_names.add(hour).advise().basis, Advice::Basis::request);
@@ -89,7 +89,7 @@ TEST(History, AdviceFitsEveryRunThatItRestsOn) {
     for (auto runs = 3 + random() % 10; runs > 0; --runs) {
       const auto elapsed = static_cast<Seconds>(60 + random() % (100UL * (1 + round)));
       const Bytes peak = static_cast<double>(1 + random() % (100UL * (1 + round))) * mebibyte;
-      history.add(elapsed, peak, 8, runs > 3 && random() % 4 == 0 ? "FAILED" : "COMPLETED");
+      history.add(elapsed, peak, 8, runs > 3 && random() % 4 == 0 ? JobState::failed : JobState::completed);
       longest = std::max(longest, elapsed);
       fullest = std::max(fullest, peak);
     }

@@ -5,7 +5,7 @@
 namespace crossjack::test {
 namespace {
 
-Run shifted(Run run, Seconds by, const std::string& state = "COMPLETED") {
+Run shifted(Run run, Seconds by, JobState state = JobState::completed) {
   run.state = state;
   run.submitted_at += by;
   add_to(run.started_at, by);
@@ -74,7 +74,7 @@ TEST(Report, WhereAnAgentMissedTheEndTheSchedulersLargerTotalWins) {
 
 TEST(Report, ARunningJobIsNotChargedForTheSampleThatIsYetToCome) {
   auto run = finished_run("1", 100);
-  run.state = "RUNNING";
+  run.state = JobState::running;
   run.ended_at.reset();
   run.recorded_at = t0 + 100;
   NodeUsage usage = steady_usage("1", "n1", {t0, t0 + 80}, 1);
@@ -150,14 +150,15 @@ TEST(Join, EachRunOfARequeuedJobGetsItsOwnUsageDespiteASkewedClock) {
   NodeUsage second = steady_usage("42", "n1", {t0 + 2 * hour - 500, t0 + 3 * hour - 500}, 0.5);
   second.clock_offset = 500;
   const Report report = report_job(job_of(
-      "42", {shifted(finished_run("42", hour), 2 * hour), shifted(finished_run("42", hour), 0, "REQUEUED")},
+      "42",
+      {shifted(finished_run("42", hour), 2 * hour), shifted(finished_run("42", hour), 0, JobState::requeued)},
       {steady_usage("42", "n1", {t0 - 20, t0 + hour - 20}, 1), second}));
   ASSERT_EQ(report.runs.size(), 2);
   EXPECT_EQ(report.runs[0].cpu.seconds, hour);
   EXPECT_EQ(report.runs[1].cpu.seconds, hour / 2);
   EXPECT_EQ(report.elapsed_seconds, 2 * hour);
   EXPECT_EQ(report.cpu.efficiency, 0.75);
-  EXPECT_EQ(report.state, "COMPLETED");
+  EXPECT_EQ(report.state, JobState::completed);
 }
 
 TEST(Join, AReusedIdMeansTheNewestJobAndOnlyItsUsage) {

@@ -12,7 +12,7 @@ enum class Start { of_the_job, of_the_resize };  // Slurm 22.05's, and that of l
 
 StepRecord step_between(const char* name, Seconds from, Seconds to, Figure cpu_seconds, double nodes = 1) {
   return {.name = name,
-          .state = cpu_seconds ? "COMPLETED" : "RESIZING",
+          .state = cpu_seconds ? JobState::completed : JobState::resizing,
           .node_list = nodes == 1 ? "n1" : "n[1-2]",
           .started_at = t0 + from,
           .ended_at = t0 + to,
@@ -21,7 +21,7 @@ StepRecord step_between(const char* name, Seconds from, Seconds to, Figure cpu_s
 }
 
 // Each node has 4 CPUs, 1 GiB and a GPU.
-Run size_between(Seconds from, Seconds to, double nodes, const char* state, Start start) {
+Run size_between(Seconds from, Seconds to, double nodes, JobState state, Start start) {
   Run run = finished_run("7", to, 4 * nodes, nodes * gibibyte);
   run.state = state;
   run.nodes = run.gpus = nodes;
@@ -35,8 +35,9 @@ Run size_between(Seconds from, Seconds to, double nodes, const char* state, Star
 
 // Three nodes for an hour, two for the next, and one for two more.
 std::vector<Run> shrinking(Start start) {
-  return {size_between(0, hour, 3, "RESIZING", start), size_between(hour, 2 * hour, 2, "RESIZING", start),
-          size_between(2 * hour, 4 * hour, 1, "COMPLETED", start)};
+  return {size_between(0, hour, 3, JobState::resizing, start),
+          size_between(hour, 2 * hour, 2, JobState::resizing, start),
+          size_between(2 * hour, 4 * hour, 1, JobState::completed, start)};
 }
 
 std::vector<NodeUsage> shrinking_usages() {
@@ -116,7 +117,7 @@ TEST_P(Resize, StepsThatAreAllWithTheFirstRecordAreSharedOut) {
 
 TEST_P(Resize, AnEarlierRequeueAddsItsOwnRun) {
   auto records = shrinking(GetParam());
-  auto first = size_between(-2 * hour, -60, 3, "REQUEUED", Start::of_the_resize);
+  auto first = size_between(-2 * hour, -60, 3, JobState::requeued, Start::of_the_resize);
   first.started_at = t0 - hour - 60;
   first.elapsed_seconds = hour;
   records.push_back(first);
@@ -127,16 +128,16 @@ TEST_P(Resize, AnEarlierRequeueAddsItsOwnRun) {
 }
 
 TEST(ResizeThenRequeue, TheRunThatWasWrittenOverTheLastSizeIsItsOwn) {
-  auto mixed = size_between(hour, 6 * hour, 2, "COMPLETED", Start::of_the_job);
+  auto mixed = size_between(hour, 6 * hour, 2, JobState::completed, Start::of_the_job);
   mixed.node_list = "n1";
   mixed.nodes = 1;
   mixed.steps = {step_between("batch", 5 * hour, 6 * hour, 10),
                  step_between("0", 5 * hour, 6 * hour, 1000, 2), step_between("1", hour, 2 * hour, 300)};
   mixed.cpu_seconds = 1310;
-  const auto first = size_between(0, hour, 2, "RESIZING", Start::of_the_job);
+  const auto first = size_between(0, hour, 2, JobState::resizing, Start::of_the_job);
   auto split = mixed;
   const auto rerun = split_off_rerun(split).value_or(mixed);
-  auto endless_copy = size_between(2 * hour, 50 * hour, 2, "COMPLETED", Start::of_the_resize);
+  auto endless_copy = size_between(2 * hour, 50 * hour, 2, JobState::completed, Start::of_the_resize);
   endless_copy.started_at = t0 + 5 * hour;
   endless_copy.ended_at.reset();
   EXPECT_TRUE(std::isnan(alerts::facts_from(endless_copy, nullptr).elapsed));
@@ -149,7 +150,7 @@ TEST(ResizeThenRequeue, TheRunThatWasWrittenOverTheLastSizeIsItsOwn) {
     EXPECT_EQ(report.elapsed_seconds, 3 * hour);
     EXPECT_EQ(core_hours(report), 8 + 4 + 8);
     EXPECT_EQ(report.cpu.seconds, 1310);
-    EXPECT_EQ(report.state, "COMPLETED");
+    EXPECT_EQ(report.state, JobState::completed);
   }
 }
 

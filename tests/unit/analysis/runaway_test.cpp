@@ -11,7 +11,7 @@ namespace {
 
 // As sacct gives it 30 days after its start.
 Run still_running(Figure limit = 12 * hour, Seconds elapsed = 30 * day) {
-  Run run = ending(finished_run("7", elapsed, 64), "RUNNING", limit);
+  Run run = ending(finished_run("7", elapsed, 64), JobState::running, limit);
   run.ended_at.reset();
   run.recorded_at = later;
   return run;
@@ -19,12 +19,12 @@ Run still_running(Figure limit = 12 * hour, Seconds elapsed = 30 * day) {
 
 Run closed_by_sacctmgr() {
   Run run = finished_run("7", 0, 64);
-  run.steps = {{.name = "0", .state = "COMPLETED", .started_at = t0 + 600, .ended_at = t0}};
+  run.steps = {{.name = "0", .state = JobState::completed, .started_at = t0 + 600, .ended_at = t0}};
   return run;
 }
 
 Run forgotten() {
-  Run run = ending(finished_run("7", 3 * day, 64), "UNKNOWN");
+  Run run = ending(finished_run("7", 3 * day, 64), JobState::unknown);
   run.elapsed_seconds.reset();
   return run;
 }
@@ -41,7 +41,7 @@ TEST(Runaway, IsOnlyAJobFarPastItsLimit) {
   EXPECT_FALSE(is_runaway(still_running(12 * hour, 2 * hour), later));  // Long suspended
   EXPECT_TRUE(is_runaway(still_running(12 * hour, 2 * hour), later + day));
   EXPECT_FALSE(is_runaway(still_running(std::nullopt), later));
-  EXPECT_FALSE(is_runaway(ending(still_running(), "SUSPENDED", hour), later));
+  EXPECT_FALSE(is_runaway(ending(still_running(), JobState::suspended, hour), later));
 }
 
 TEST(Runaway, TopListsItOnlyIfAnAgentSeesIt) {
@@ -53,13 +53,13 @@ TEST(Runaway, TopListsItOnlyIfAnAgentSeesIt) {
   EXPECT_THAT(view({}, false).jobs, IsEmpty());
   EXPECT_THAT(view({}, false).notes, ElementsAre(HasSubstr("leaves out 1 job")));
   EXPECT_EQ(view({}, true).jobs.at(0).elapsed_seconds, std::nullopt);
-  EXPECT_EQ(view({{.name = "n1", .sample_time = later}}, false).jobs.at(0).state, "RUNNING");
+  EXPECT_EQ(view({{.name = "n1", .sample_time = later}}, false).jobs.at(0).state, JobState::running);
 }
 
 TEST(Runaway, ItsHoursAreUnknown) {
   for (const auto& run : {still_running(), closed_by_sacctmgr(), forgotten()}) {
     const Report report = report_of(run);
-    EXPECT_EQ(report.elapsed_seconds, std::nullopt) << run.state;
+    EXPECT_EQ(report.elapsed_seconds, std::nullopt) << name_of(run.state);
     EXPECT_EQ(core_hours(report), std::nullopt);
     EXPECT_EQ(report.energy.watt_hours, std::nullopt);
     EXPECT_THAT(report.notes, ElementsAre(HasSubstr("core-hours are unknown")));
@@ -74,7 +74,7 @@ TEST(Runaway, ItsHoursAreUnknown) {
 TEST(Runaway, AnEndThatAgentsMeasuredIsUsed) {
   for (const auto& run : {still_running(), closed_by_sacctmgr(), forgotten()}) {
     const Report report = report_of(run, {two_busy_hours()});
-    EXPECT_EQ(report.end_time, t0 + 2 * hour) << run.state;
+    EXPECT_EQ(report.end_time, t0 + 2 * hour) << name_of(run.state);
     EXPECT_EQ(core_hours(report), 128);
     EXPECT_EQ(report.cpu.efficiency, 0.5);
     EXPECT_EQ(report.coverage, 1);

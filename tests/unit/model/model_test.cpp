@@ -3,6 +3,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "model/job_id.h"
+#include "schedulers/scheduler.h"
 #include "support.h"
 
 namespace crossjack::test {

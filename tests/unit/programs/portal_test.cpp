@@ -4,6 +4,7 @@
 #include "jobs.h"
 #include "output/json/portal_json.h"
 #include "programs/server/listing_keeper.h"
+#include "schedulers/htcondor/dialect/dialect.h"
 #include "stores.h"
 
 namespace crossjack::test {
@@ -34,7 +35,7 @@ struct Lister {
   std::unique_ptr<Store> store;
   AgentRegistry agents{*store};
   UsageIngest ingest{*store};
-  SchedulerPoller poller{*store, {}, 0};
+  SchedulerPoller poller{*store, Settings()};
   Reporter reporter{Settings()};
   JobFinder jobs{*store, ingest, agents, poller, reporter};
   ListingKeeper keeper;
@@ -49,7 +50,7 @@ crossjack::Run random_record(std::mt19937& random, Timestamp recorded_at) {
   run.user = number / 4 % 2 == 0 ? "ann" : "ben";
   run.uid.reset();
   run.account = random() % 4 == 0 ? "biology" : "physics";
-  run.state = random() % 5 == 0 ? "FAILED" : "COMPLETED";
+  run.state = random() % 5 == 0 ? JobState::failed : JobState::completed;
   if (random() % 4 != 0) run.cpu_seconds = elapsed * static_cast<double>(random() % 100) / 100;
   run.recorded_at = recorded_at;
   return run;
@@ -133,7 +134,7 @@ TEST(Listings, AnArrayIsOneRowThatOpensToItsSpread) {
   for (int task = 0; task < 5; ++task)
     site.put(ending(
         part_of(finished_run(std::to_string(40 + task), 100.0 * (task + 1)), fmt::format("40_{}", task)),
-        task == 2 ? "TIMEOUT" : "COMPLETED"));
+        task == 2 ? JobState::timeout : JobState::completed));
   site.put(finished_run("50", 10));
   EXPECT_EQ(site.ids({}), (Lines{"50", "40"}));
   for (const char* search : {"40", "40_3", "43"})
@@ -192,9 +193,9 @@ TEST(Listings, HoursGoToTheDaysOnWhichTheyWereSpent) {
   EXPECT_THAT(found, ElementsAre(std::tuple(10, 6, 0), std::tuple(11, 24, 0), std::tuple(12, 18, 1)));
 }
 
-crossjack::Run listed_condor_run(int number, double cpus, const char* state) {
+crossjack::Run listed_condor_run(int number, double cpus, JobState state) {
   crossjack::Run run = ending(finished_run("12.0", hour, cpus), state);
-  run.scheduler = htcondor;
+  run.scheduler = &condor::dialect;
   run.submitted_at += number * 0x1p-20;
   run.started_at = t0 + number * 2 * hour;
   run.ended_at = t0 + number * 2 * hour + hour;
@@ -204,9 +205,9 @@ crossjack::Run listed_condor_run(int number, double cpus, const char* state) {
 TEST(Listings, CountEachHtcondorRunAtItsOwnSlotAndNoTimeWhileHeld) {
   const TestDatabase data;
   Lister site(data);
-  site.put(listed_condor_run(0, 1, "EVICTED"));
-  site.put(listed_condor_run(1, 4, "HELD"));
-  crossjack::Run waiting = listed_condor_run(2, 4, "HELD");
+  site.put(listed_condor_run(0, 1, JobState::evicted));
+  site.put(listed_condor_run(1, 4, JobState::held));
+  crossjack::Run waiting = listed_condor_run(2, 4, JobState::held);
   waiting.started_at = waiting.ended_at = waiting.elapsed_seconds = std::nullopt;
   site.put(waiting);
   EXPECT_EQ(site.ids({.search = "12.0", .state = "HELD"}), Lines{"12.0"});
@@ -228,18 +229,18 @@ TEST(Listings, AKeyThatPassesToAnotherUserShowsNothingOfTheirs) {
 }
 
 TEST(Rating, GoesByWhatTheFindingsCost) {
-  const auto rating_at = [](double cpus, double busy, const char* state, Figure limit) {
+  const auto rating_at = [](double cpus, double busy, JobState state, Figure limit) {
     return report_of(ending(finished_run("42", hour, cpus), state, limit),
                      {steady_usage("42", "n1", {t0, t0 + hour}, busy, 80 * mebibyte)})
         .rating;
   };
-  EXPECT_EQ(rating_at(4, 4, "COMPLETED", 1.2 * hour), "good");
-  EXPECT_EQ(rating_at(4, 4, "COMPLETED", 3 * day), "fair");
-  EXPECT_EQ(rating_at(4, 1, "COMPLETED", 1.2 * hour), "wasteful");
-  EXPECT_EQ(rating_at(4, 4, "FAILED", 1.2 * hour), "failed");
+  EXPECT_EQ(rating_at(4, 4, JobState::completed, 1.2 * hour), "good");
+  EXPECT_EQ(rating_at(4, 4, JobState::completed, 3 * day), "fair");
+  EXPECT_EQ(rating_at(4, 1, JobState::completed, 1.2 * hour), "wasteful");
+  EXPECT_EQ(rating_at(4, 4, JobState::failed, 1.2 * hour), "failed");
   EXPECT_EQ(report_of(finished_run("42", hour)).rating, "unrated");
-  EXPECT_NE(report_of(listed_condor_run(0, 1, "UNKNOWN")).rating, "failed");
-  crossjack::Run held = listed_condor_run(0, 1, "HELD");
+  EXPECT_NE(report_of(listed_condor_run(0, 1, JobState::unknown)).rating, "failed");
+  crossjack::Run held = listed_condor_run(0, 1, JobState::held);
   held.ended_at.reset();
   held.cpu_seconds = hour;
   EXPECT_NE(report_of(held).rating, "good");

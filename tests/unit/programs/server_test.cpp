@@ -47,7 +47,7 @@ struct Site {
   Access access{{}, site_key};
   AgentRegistry agents{*store};
   UsageIngest ingest{*store};
-  SchedulerPoller poller{*store, {}, 0};
+  SchedulerPoller poller{*store, Settings()};
   Reporter reporter{Settings()};
   JobFinder jobs{*store, ingest, agents, poller, reporter};
   LiveFinder live{*store, ingest, agents, poller, std::nullopt, site_key};

@@ -27,8 +27,6 @@ std::string fault_of(const std::string& expression) {
   });
 }
 
-TEST(Site, TheSettingsDefaultsAreTheRules) { EXPECT_EQ(Reporter(Settings()).limits(), findings::Limits{}); }
-
 TEST(Site, SetsThresholdsLinksAndNodeSizes) {
   EXPECT_THAT(reported("").findings, IsEmpty());
   const Report report = reported(

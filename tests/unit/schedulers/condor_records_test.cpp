@@ -99,7 +99,7 @@ TEST(CondorRuns, AddUpToTheJobsTotalsWhicheverAdsWereSeen) {
     ASSERT_EQ(report.elapsed_seconds, total) << trial;
     ASSERT_EQ(report.lost_seconds, total - job.lengths.back()) << trial;
     ASSERT_EQ(report.run_count, job.lengths.size()) << trial;
-    ASSERT_EQ(report.state, "COMPLETED") << trial;
+    ASSERT_EQ(report.state, JobState::completed) << trial;
   }
 }
 

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "base/times.h"
 #include "schedulers/slurm/batch_script.h"
-#include "schedulers/slurm/node/conf.h"
 #include "schedulers/slurm/fields.h"
+#include "schedulers/slurm/node/conf.h"
 #include "schedulers/slurm/roles.h"
 #include "schedulers/slurm/sbatch_options.h"
 #include "sources/jobstats/js1.h"
@@ -57,8 +57,8 @@ TEST(SacctFields, CountsAndStates) {
   for (const char* text : {"1.000", "1.5", "-1", "x"})
     EXPECT_EQ(slurm::parse_count(text), std::nullopt) << text;
   for (const char* text : {"CANCELLED by 1000", "cancelled", "CANCELLED+", "CA"})
-    EXPECT_EQ(slurm::parse_state(text), "CANCELLED") << text;
-  EXPECT_EQ(slurm::parse_state("OUT_OF_ME+"), "OUT_OF_MEMORY");
+    EXPECT_EQ(slurm::parse_state(text), JobState::cancelled) << text;
+  EXPECT_EQ(slurm::parse_state("OUT_OF_ME+"), JobState::out_of_memory);
 }
 
 TEST(Times, EverySpellingIsOneMoment) {

@@ -49,7 +49,7 @@ TEST(SacctParser, NoNameCanForgeARowOfALiveSacct) {
     const auto [runs, problems] = parse(text, {.delimiter = "<>", .straight_from_sacct = true}, piece);
     ASSERT_EQ(runs.size(), 1);
     EXPECT_EQ(runs[0].name, name);
-    EXPECT_EQ(runs[0].state, "CANCELLED");
+    EXPECT_EQ(runs[0].state, JobState::cancelled);
     EXPECT_EQ(runs[0].steps.at(0).name, "interactive");
     EXPECT_THAT(problems, IsEmpty());
   }
@@ -133,7 +133,7 @@ TEST(SacctParser, ABadRowDoesNotBecomePartOfTheNameAbove) {
   const auto [runs, problems] =
       parse("JobID|JobName|NCPUS|State\n1|x|4|COMPLETED\n|y|8|FAILED\n2|a\nb|1|FAILED\n");
   EXPECT_EQ(std::tuple(runs.at(0).name, runs.at(0).state, runs.at(1).name),
-            std::tuple("x", "COMPLETED", "a\nb"));
+            std::tuple("x", JobState::completed, "a\nb"));
   EXPECT_THAT(problems, ElementsAre(HasSubstr("line 3: skipping")));
 }
 
@@ -152,7 +152,7 @@ TEST(SacctParser, TextsSideBySideAreCalledAmbiguous) {
 
 TEST(SacctParser, FilesThatWereJoinedKeepEachItsOwnHeader) {
   const auto runs = parse("JobID|State|\n1|FAILED|\nState;JobID\nTIMEOUT;2\n").runs;
-  EXPECT_EQ(std::tuple(runs.at(0).state, runs.at(1).state), std::tuple("FAILED", "TIMEOUT"));
+  EXPECT_EQ(std::tuple(runs.at(0).state, runs.at(1).state), std::tuple(JobState::failed, JobState::timeout));
 }
 
 TEST(SacctParser, TheOrderOfDayAndMonthIsLearntFromAnyRowOrAskedFor) {
@@ -175,8 +175,8 @@ TEST(SacctParser, WhatWasNotGatheredIsUnknown) {
 
 TEST(SacctParser, AJobThatHasStartedIsRunningWhateverItsRecordStillSays) {
   const auto runs = parse("JobID|Start|State\n1|1800000000|PENDING\n2|Unknown|PENDING\n").runs;
-  EXPECT_EQ(runs.at(0).state, "RUNNING");
-  EXPECT_EQ(runs.at(1).state, "PENDING");
+  EXPECT_EQ(runs.at(0).state, JobState::running);
+  EXPECT_EQ(runs.at(1).state, JobState::pending);
 }
 
 TEST(SacctParser, WhatIsNotSacctsIsRefusedWithTheCause) {

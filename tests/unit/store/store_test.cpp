@@ -54,7 +54,7 @@ TEST(Store, FindsRunsByEveryNameAndKeepsTheLaterRecord) {
   task.id = "40_7";
   task.sluids = {"s5K1KKYAYG5D00"};
   auto stale = task;
-  stale.state = "RUNNING";
+  stale.state = JobState::running;
   stale.ended_at.reset();
   stale.recorded_at -= 50;
   data.open()->put_runs(std::array{task, stale});

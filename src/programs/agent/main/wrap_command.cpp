@@ -10,12 +10,14 @@
 #include "collect/power/shared_power.h"
 #include "programs/agent/task_hook.h"
 #include "programs/common/energy_settings.h"
+#include "programs/common/rule_settings.h"
 #include "programs/wrap/wrap_options.h"
 
 namespace crossjack {
 namespace {
 
 std::vector<std::string> options_of_site() {
+  add_rule_settings();
   const Settings settings = Settings::load({});
   const PowerModel model = power_model_from(settings);
   std::vector<std::string> options{

@@ -8,7 +8,7 @@
 #include "programs/alerts/calendar.h"
 #include "programs/common/command_line.h"
 #include "programs/common/file_options.h"
-#include "schedulers/slurm/node/conf.h"
+#include "schedulers/scheduler.h"
 
 namespace crossjack::alerts {
 namespace {
@@ -130,7 +130,7 @@ void settle_source(Order& order, Typed& typed) {
   if (typed.from.empty() && (!typed.columns.empty() || !typed.delimiter.empty()))
     throw UsageError("--columns and --delimiter describe a file; name it with --from");
   if (typed.from.empty()) return;
-  typed.cluster = clusters.size() == 1 ? clusters.front() : slurm::Conf::local().cluster();
+  typed.cluster = clusters.size() == 1 ? clusters.front() : local_cluster();
   order.origins.files = typed.saved_files(typed.from);
   if (order.flags.contains(cancel_zero_gpu_jobs.flag) && !order.check)
     throw UsageError("--cancel-zero-gpu-jobs needs live measurements, which --from does not have");

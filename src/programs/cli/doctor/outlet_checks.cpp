@@ -27,7 +27,7 @@ void check_series(Visit& visit, Prometheus& prometheus) {
   std::set<std::string> clusters;
   for (const Prometheus::Series& series : found)
     if (series.labels.contains(label)) clusters.insert(series.labels.at(label));
-  const std::string& cluster = visit.conf.cluster();
+  const std::string cluster = visit.scheduler->local_cluster();
   if (label != "none" && clusters.empty())
     return visit.broken(
         "Prometheus", fmt::format("its cgroup series have no label '{}'", label),
@@ -38,7 +38,7 @@ void check_series(Visit& visit, Prometheus& prometheus) {
                                     *clusters.begin(), cluster),
                         fmt::format("label this cluster's scrape targets with {}: {}", label, cluster));
   std::set<std::string, std::less<>> nodes;
-  for (const auto& [name, size] : visit.conf.node_sizes()) nodes.emplace(short_host_name(name));
+  for (const auto& [name, size] : visit.scheduler->node_sizes()) nodes.emplace(short_host_name(name));
   const auto is_a_node = [&](const Prometheus::Series& series) { return nodes.contains(series.node()); };
   if (!nodes.empty() && std::ranges::none_of(found, is_a_node))
     return visit.broken("Prometheus", "no `instance` of its cgroup series is a node of slurm.conf",

@@ -33,22 +33,20 @@ void check_shared_key(Visit& visit, http::Client& client, Timestamp server_time)
 }
 
 void check_links(Visit& visit, const views::ServerHealth& health) {
-  const std::map<std::string, std::string> fixes{
+  std::map<std::string, std::string> fixes{
       {"store",
        "give server.data a local disk with room, which the server's user may write and no other program has locked"},
-      {"sacct", fmt::format("on the server's host, put sacct on the server's PATH, and check {} and slurmdbd",
-                            visit.slurm_uses_munge() ? "munged" : "sackd")},
-      {"audit", "the server tries again by itself; see the check of its sacct"},
+
       {"records", "until that is mended, no alert is mailed and no statement sent for that time"},
-      {"htcondor",
-       "on the server's host, put condor_q and condor_history on the server's PATH, and check server.schedds"},
-      {"sacctmgr",
-       "put sacctmgr on the server's PATH; until then Slurm's coordinators and operators see only their own jobs"},
+
       {"jobstats", "make the server's user a Slurm operator, or turn off server.write_jobstats"},
       {"export",
        "jobs are kept until they are taken; check the settings under export, and try `crossjack export`"},
       {"carbon", "check carbon.file and carbon.url; until then the yearly figure stands in"},
       {"redis", "check server.redis"}};
+
+  for (const Scheduler* scheduler : all_schedulers())
+    for (const auto& [link, fix] : scheduler->link_remedies()) fixes[link] = fix;
   for (const auto& [link, problem] : health.problems) {
     if (problem.empty()) {
       visit.good("server's " + link, "it works");
@@ -78,7 +76,7 @@ void check_links(Visit& visit, const views::ServerHealth& health) {
 void check_audits(Visit& visit, const views::ServerHealth& health) {
   if (health.audits.empty())
     visit.skipped("audit", "the server has yet to compare its store with the scheduler");
-  for (const views::AuditResult& audit : health.audits) {
+  for (const AuditResult& audit : health.audits) {
     const Seconds age = std::max(0.0, wall_time() - audit.time);
     const auto count = [](double runs) { return format_count(static_cast<std::size_t>(runs)); };
     const std::string found =
@@ -97,22 +95,24 @@ void check_audits(Visit& visit, const views::ServerHealth& health) {
 }
 
 void check_names(Visit& visit, const std::vector<views::AgentState>& agents) {
-  std::set<std::string> followed{visit.conf.cluster(), ""};
+  const std::string local = visit.scheduler->local_cluster();
+  if (local.empty()) return;
+  const std::string_view title = visit.scheduler->dialect().title;
+  std::set<std::string> followed{local, ""};
   for (const std::string& name : visit.settings.list("server.clusters")) followed.insert(to_lower(name));
   std::map<std::string, std::vector<std::string>> strangers;
   for (const views::AgentState& agent : agents)
-    if (agent.live && !visit.conf.cluster().empty() && !followed.contains(agent.cluster))
-      strangers[agent.cluster].push_back(agent.node);
+    if (agent.live && !followed.contains(agent.cluster)) strangers[agent.cluster].push_back(agent.node);
   for (const auto& [cluster, nodes] : strangers)
     visit.broken(
         "cluster names",
-        fmt::format("the agents on {} say that their cluster is '{}', and Slurm says '{}'", some_hosts(nodes),
-                    cluster, visit.conf.cluster()),
+        fmt::format("the agents on {} say that their cluster is '{}', and {} says '{}'", some_hosts(nodes),
+                    cluster, title, local),
         fmt::format(
             "remove or correct agent.cluster there; or, if {} is a second cluster, list both in server.clusters",
             cluster));
-  if (strangers.empty() && !agents.empty() && !visit.conf.cluster().empty())
-    visit.good("cluster names", "the agents and Slurm agree");
+  if (strangers.empty() && !agents.empty())
+    visit.good("cluster names", fmt::format("the agents and {} agree", title));
 }
 
 void check_agents(Visit& visit, const std::vector<views::AgentState>& agents) {
@@ -132,7 +132,7 @@ void check_agents(Visit& visit, const std::vector<views::AgentState>& agents) {
   for (const auto name : heard)
     if (!live.contains(name)) silent.emplace_back(name);
   std::vector<std::string> missing;
-  for (const std::string& name : visit.conf.standing_nodes())
+  for (const std::string& name : visit.scheduler->standing_nodes())
     if (!heard.contains(short_host_name(name))) missing.push_back(name);
   if (!missing.empty() || agents.empty())
     visit.broken(
@@ -156,9 +156,10 @@ void check_agents(Visit& visit, const std::vector<views::AgentState>& agents) {
 
 // True if that is why signing in has failed.
 bool explain_missing_munge(Visit& visit, std::string_view error) {
-  if (visit.slurm_uses_munge() || error.find("MUNGE") == std::string_view::npos) return false;
+  const std::string cause = visit.scheduler->why_no_munge();
+  if (cause.empty() || error.find("MUNGE") == std::string_view::npos) return false;
   visit.broken(
-      "sign-in", fmt::format("Slurm uses auth/slurm, which Crossjack cannot, and {}", take_until(error, ';')),
+      "sign-in", fmt::format("{}, and {}", cause, take_until(error, ';')),
       "run munged, with one key, on the server's host and the login nodes; Slurm and compute nodes need no change. Or give each user a token from `crossjack-server token`");
   return true;
 }
@@ -171,13 +172,13 @@ void check_inside(Visit& visit) {
     check_audits(visit, health);
     const auto agents = views::agents_from_json(server.ask("/api/v1/nodes"));
     check_agents(visit, agents);
-    if (!visit.on_condor) check_names(visit, agents);
+    check_names(visit, agents);
   } catch (const ServerUnusable& error) {
     if (!explain_missing_munge(visit, error.what()))
       visit.failed("sign-in", error.what(), "see the server's log");
+  } catch (const Forbidden&) {
+    visit.skipped("agents", "only an admin can check them and the server's store");
   } catch (const Error& error) {
-    if (std::string_view(error.what()).starts_with("only admins"))
-      return visit.skipped("agents", "only an admin can check them and the server's store");
     if (explain_missing_munge(visit, error.what())) return;
     visit.broken("sign-in", error.what(),
                  "use the same MUNGE key as the server's host, or a token from `crossjack-server token`");
@@ -210,9 +211,8 @@ void check_server(Visit& visit) {
         "set client.server, agent.server and server.listen, as the manual's admins/install.md shows");
   if (url.empty())
     return visit.settings.text("agent.server").empty()
-               ? visit.skipped("server",
-                               fmt::format("none is set, so reports come from {}",
-                                           visit.on_condor ? "condor_q and condor_history" : "sacct"))
+               ? visit.skipped("server", fmt::format("none is set, so reports come from {}",
+                                                     visit.scheduler->dialect().terms.record_commands))
                : visit.broken("server", "agents have a server, but users' commands do not",
                               "set client.server to the same URL as agent.server");
   try {
@@ -228,7 +228,7 @@ void check_server(Visit& visit) {
                    fmt::format("this host is {} {} the server", format_duration(std::abs(skew)),
                                skew > 0 ? "ahead of" : "behind"),
                    fmt::format("run chronyd or ntpd on both; the server must agree with {}",
-                               visit.on_condor ? "the schedds" : "slurmctld"));
+                               visit.scheduler->dialect().terms.controller));
     } else {
       visit.good("clock", "this host agrees with the server");
     }

@@ -3,25 +3,23 @@
 #include "base/os/terminal.h"
 #include "programs/cli/main/commands.h"
 #include "programs/cli/script_advice.h"
-#include "programs/cli/submit_advice.h"
 #include "schedulers/scheduler.h"
 
 namespace crossjack {
 
 int advise_command(const AdviseArguments& arguments, const Settings& settings) {
   const std::string& subject = arguments.subject;
-  const bool is_id = subject.find_first_not_of("0123456789_+.") == std::string::npos || is_sluid(subject);
-  const auto submit_file = is_id ? std::nullopt : read_submit_file(subject);
+  const bool is_id = subject.find_first_not_of("0123456789_+.") == std::string::npos || is_job_id(subject);
+  const ScriptFile file = is_id ? ScriptFile() : read_script(subject);
   SourceArguments from = arguments.scope.source;
-  from.signs_of_condor = submit_file || (is_id && is_condor_id(subject) && is_installed(Scheduler::condor));
+  from.hint = is_id ? hint_from_id(subject) : file.scheduler;
   Selection history = arguments.scope.selection(90 * day);
   history.newest = 10'000;
   const Reporter reporter(settings);
   const auto source = from.open(settings, reporter, [&](const Run& run) { return history.may_include(run); });
   const views::ScriptAdvice result =
-      is_id         ? advise_on_job(checked_job_id(subject), *source, history, reporter.limits())
-      : submit_file ? advise_on_submit_file(subject, *submit_file, *source, history, reporter.limits())
-                    : advise_on_script(subject, *source, history, reporter.limits());
+      is_id ? advise_on_job(checked_job_id(subject), *source, history, reporter.limits())
+            : advise_on_script(file, *source, history, reporter.limits());
   print(arguments.json ? views::advice_json(result)
                        : views::advice_text(result, wants_colour(STDOUT_FILENO)));
   return 0;

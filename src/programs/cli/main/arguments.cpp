@@ -21,7 +21,7 @@ std::unique_ptr<JobSource> SourceArguments::open(const Settings& settings, const
   if (!from.empty()) return file_source(saved_files(from), reporter, wanted);
   if (!columns.empty() || !delimiter.empty())
     throw UsageError("--columns and --delimiter describe a file; name it with --from");
-  return live_source(settings, reporter, checked_cluster(), signs_of_condor);
+  return live_source(settings, reporter, checked_cluster(), hint);
 }
 
 std::unique_ptr<JobSource> SourceArguments::open(const Settings& settings, const Reporter& reporter,
@@ -29,7 +29,9 @@ std::unique_ptr<JobSource> SourceArguments::open(const Settings& settings, const
   std::set<std::string> groups;
   std::ranges::transform(ids, std::inserter(groups, groups.end()), group_of);
   SourceArguments own = *this;
-  own.signs_of_condor |= std::ranges::any_of(ids, is_condor_id) && is_installed(Scheduler::condor);
+  // A number fits every scheduler, so only another form of id is a hint.
+  for (const std::string& id : ids)
+    if (own.hint == nullptr && !all_digits(id)) own.hint = hint_from_id(id);
   return own.open(settings, reporter, [&](const Run& run) {
     return groups.contains(JobSource::latest) ||
            std::ranges::any_of(names_of(run), [&](const std::string& name) { return groups.contains(name); });

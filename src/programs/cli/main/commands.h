@@ -24,7 +24,7 @@ int run_command(const RunArguments& arguments);
 // Where to get jobs from.
 struct SourceArguments : FileOptions {
   std::vector<std::string> from;
-  bool signs_of_condor = false;  // They choose where both schedulers are installed.
+  const Scheduler* hint = nullptr;  // For `choose_scheduler`.
 
   // Of a file, only the records that are wanted are kept.
   [[nodiscard]] std::unique_ptr<JobSource> open(const Settings& settings, const Reporter& reporter,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/os/terminal.h"
+#include "output/text/doctor_view.h"
 #include "programs/cli/doctor/doctor.h"
 #include "programs/cli/main/commands.h"
 
@@ -12,7 +13,7 @@ int doctor_command(const DoctorArguments& arguments, const Settings::Flags& flag
   const auto checks = doctor::check_all(arguments.root, flags);
   print(arguments.json ? views::checks_json(checks)
                        : views::checks_text(checks, wants_colour(STDOUT_FILENO)));
-  return std::ranges::count(checks, views::Check::Status::broken, &views::Check::status) > 0 ? 1 : 0;
+  return std::ranges::count(checks, Check::Status::broken, &Check::status) > 0 ? 1 : 0;
 }
 
 }  // namespace crossjack

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
-
-#include "model/job_id.h"
+#include "schedulers/scheduler.h"
 
 namespace crossjack {
 namespace {
 
 bool could_be_ids(std::string_view word) {
-  return word == "latest" || is_sluid(word) ||
+  return word == "latest" || is_job_id(word) ||
          word.find_first_not_of("0123456789_+.,") == std::string_view::npos;
 }
 

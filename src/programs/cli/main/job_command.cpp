@@ -10,7 +10,6 @@
 #include "output/text/report_text.h"
 #include "programs/cli/main/commands.h"
 #include "programs/cli/own_script.h"
-#include "schedulers/htcondor/schedd.h"
 
 namespace crossjack {
 
@@ -29,11 +28,13 @@ Report report_from_sandbox(const Run& own, const Reporter& reporter) {
 int job_command(const JobArguments& arguments, const Settings& settings) {
   std::vector<std::string> ids = checked_job_ids(arguments.ids);
   SourceArguments from = arguments.source;
-  const auto own = ids.empty() && from.from.empty() ? condor::enclosing_job() : std::nullopt;
+  std::optional<Run> own;
+  for (const Scheduler* scheduler : all_schedulers())
+    if (!own && ids.empty() && from.from.empty()) own = scheduler->enclosing_job();
   if (own) {
     ids.push_back(own->id);
     if (from.cluster.empty()) from.cluster = own->cluster;
-    from.signs_of_condor = true;
+    from.hint = &scheduler_of(*own->scheduler);
   }
   if (ids.empty()) ids.emplace_back(JobSource::latest);
   const std::string& page = arguments.html_path;

@@ -10,10 +10,17 @@
 #include "output/text/job_list_text.h"
 #include "output/text/phrases.h"
 #include "programs/cli/main/commands.h"
-#include "schedulers/slurm/fields.h"
 
 namespace crossjack {
 namespace {
+
+JobState typed_state(const std::string& typed) {
+  for (const Scheduler* scheduler : all_schedulers())
+    if (const auto state = scheduler->parse_state(typed)) return *state;
+  throw UsageError(
+      "'{}' is not a state; there are COMPLETED, FAILED, TIMEOUT, OOM, CANCELLED, RUNNING and others",
+      typed.substr(0, 40));
+}
 
 Selection selection_from(const JobsArguments& arguments) {
   Selection selection = arguments.scope.selection(7 * day);
@@ -27,14 +34,7 @@ Selection selection_from(const JobsArguments& arguments) {
   }
   selection.partitions = arguments.partitions;
   selection.names = arguments.names;
-  for (const std::string& typed : arguments.states) {
-    std::string& state = selection.states.emplace_back(slurm::parse_state(typed));
-    if (state == "IDLE" || state == "REMOVED") state = state == "IDLE" ? "PENDING" : "CANCELLED";
-    if (!slurm::is_known_state(state) && state != "HELD")
-      throw UsageError(
-          "'{}' is not a state; there are COMPLETED, FAILED, TIMEOUT, OOM, CANCELLED, RUNNING and others",
-          typed.substr(0, 40));
-  }
+  std::ranges::transform(arguments.states, std::back_inserter(selection.states), typed_state);
   return selection;
 }
 

@@ -37,10 +37,10 @@ void show(const std::string& id, JobSource& source, const JobstatsArguments& arg
   const Report& run = run_meant(job, id);
   const bool for_programs = arguments.json || arguments.base64;
   if (!(for_programs ? run : job).start_time)
-    throw Error("job {} is {} and has not run, so it has no statistics", id, job.state);
+    throw Error("job {} is {} and has not run, so it has no statistics", id, name_of(job.state));
   const JobstatsForm form(run, arguments.force);
   const std::string about =
-      fmt::format("job {} on {}: raw id {}, {}, {}", id, run.cluster, run.raw_id, run.state,
+      fmt::format("job {} on {}: raw id {}, {}, {}", id, run.cluster, run.raw_id, name_of(run.state),
                   !form.has_data()               ? "no summary"
                   : run.jobstats_comment.empty() ? "measured by agents"
                                                  : "a summary is stored");

@@ -58,7 +58,8 @@ DeviceOptions devices_to_watch() {
   }
 }
 
-Report report_on(const Job& job) {
+Report report_on(Job job) {
+  job.parts.front().front().record.scheduler = &command_dialect();
   try {
     return Reporter(Settings::load({})).report(job);
   } catch (const Error& error) {

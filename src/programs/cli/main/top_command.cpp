@@ -53,7 +53,7 @@ int top_command(const TopArguments& arguments, const Settings& settings) {
       arguments.user,
       arguments.all_users,
       {LiveDetail::parse_by(to_lower(arguments.by)), arguments.pids}};
-  LiveClient client(settings, is_condor_id(question.id) && is_installed(Scheduler::condor));
+  LiveClient client(settings, hint_from_id(question.id));
   LiveView view = client.view(question);
   if (arguments.json) {
     print(views::live_view_json(view));

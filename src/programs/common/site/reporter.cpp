@@ -7,7 +7,8 @@
 #include "base/error.h"
 #include "base/net/http.h"
 #include "base/text.h"
-#include "schedulers/slurm/node/conf.h"
+#include "programs/common/rule_settings.h"
+#include "schedulers/scheduler.h"
 #include "sources/jobstats/js1.h"
 #include "sources/ldms/ldms_source.h"
 #include "sources/prometheus/exporter_source.h"
@@ -27,38 +28,9 @@ std::map<std::string, Bytes> sizes_in(const Settings& settings, std::string_view
 }
 
 findings::Limits limits_from(const Settings& settings) {
-  const auto number = [&](std::string_view key) { return settings.number(fmt::format("advice.{}", key)); };
-  return {
-      .most_findings = number("most_findings"),
-      .memory_per_core = number("memory_per_core"),
-      .shortest_run = number("shortest_run"),
-      .least_coverage = number("least_coverage"),
-      .idle_cpus = number("idle_cpus"),
-      .low_cpu_efficiency = number("low_cpu_efficiency"),
-      .aimed_cpu_efficiency = number("aimed_cpu_efficiency"),
-      .most_threads_per_cpu = number("most_threads_per_cpu"),
-      .least_node_balance = number("least_node_balance"),
-      .most_io_wait = number("most_io_wait"),
-      .most_memory_wait = number("most_memory_wait"),
-      .most_idle_end = number("most_idle_end"),
-      .least_memory_growth = number("least_memory_growth"),
-      .low_memory_efficiency = number("low_memory_efficiency"),
-      .least_unused_memory = number("least_unused_memory"),
-      .least_unused_sampled_memory = number("least_unused_sampled_memory"),
-      .memory_headroom = number("memory_headroom"),
-      .low_time_efficiency = number("low_time_efficiency"),
-      .least_unused_time = number("least_unused_time"),
-      .time_headroom = number("time_headroom"),
-      .short_job = number("short_job"),
-      .fewest_short_jobs = number("fewest_short_jobs"),
-      .job_overhead = number("job_overhead"),
-      .fewest_past_runs = number("fewest_past_runs"),
-      .idle_gpu = number("idle_gpu"),
-      .low_gpu_utilization = number("low_gpu_utilization"),
-      .least_gpu_coverage = number("least_gpu_coverage"),
-      .cores_per_gpu = number("cores_per_gpu"),
-      .smaller_gpus = sizes_in(settings, "advice.smaller_gpus", "GPU"),
-  };
+  findings::Limits limits = thresholds_in(settings);
+  limits.smaller_gpus = sizes_in(settings, "advice.smaller_gpus", "GPU");
+  return limits;
 }
 
 std::map<std::string, NodeSize> sizes_from(const Settings& settings) {
@@ -75,7 +47,8 @@ std::map<std::string, NodeSize> sizes_from(const Settings& settings) {
 }
 
 std::map<std::string, std::string> links_from(const Settings& settings) {
-  auto known = findings::rule_names();
+  std::vector<std::string> known;
+  for (const findings::Rule* rule : findings::all_rules) known.emplace_back(rule->name);
   known.emplace_back("default");
   std::map<std::string, std::string> links;
   for (const auto& [where, keys] : settings.items("advice.links")) {
@@ -136,18 +109,21 @@ std::string Reporter::dashboard_url(const Report& report, Timestamp now) const {
                      (*report.start_time - minute) * 1000, (report.end_time.value_or(now) + minute) * 1000);
 }
 
+const Reporter::LocalNodes& Reporter::local_nodes_of(const Dialect& dialect) const {
+  const std::scoped_lock lock(mutex_);
+  const auto [known, is_new] = local_nodes_.try_emplace(&dialect);
+  if (is_new) known->second = {scheduler_of(dialect).local_cluster(), scheduler_of(dialect).node_sizes()};
+  return known->second;
+}
+
 NodeSize Reporter::node_size_of(const Run& run) const {
-  if (run.scheduler.empty()) return {};
-  std::call_once(conf_read_, [&] {
-    const auto conf = slurm::Conf::local();
-    cluster_ = conf.cluster();
-    sizes_by_node_ = conf.node_sizes();
-  });
+  if (!run.scheduler->is_scheduler()) return {};
+  const LocalNodes& local = local_nodes_of(*run.scheduler);
   NodeSize size;
-  if (!sizes_by_node_.empty() && !run.on_condor() && (run.cluster == cluster_ || run.cluster.empty())) {
+  if (!local.sizes.empty() && (run.cluster == local.cluster || run.cluster.empty())) {
     for (const std::string& node : nodes_of(run)) {
-      const auto known = sizes_by_node_.find(node);
-      if (known == sizes_by_node_.end()) continue;
+      const auto known = local.sizes.find(node);
+      if (known == local.sizes.end()) continue;
       lower_to(size.cpus, known->second.cpus);
       lower_to(size.memory_bytes, known->second.memory_bytes);
       lower_to(size.gpus, known->second.gpus);
@@ -181,7 +157,7 @@ Report Reporter::report(Job job) const {
   }
   Report report = report_job(job, limits_, *tariff_.current());
   add_links(report);
-  if (report.scheduler.empty()) return report;
+  if (report.is_command()) return report;
   report.site_notes = notes_.notes_on(report);
   report.dashboard_url = dashboard_url(report, job.now);
   return report;

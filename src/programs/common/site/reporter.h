@@ -37,10 +37,14 @@ class Reporter {
   SiteTariff tariff_;
   LdmsRates rates_;
 
-  // From slurm.conf, once a job needs it.
-  mutable std::once_flag conf_read_;
-  mutable std::string cluster_;
-  mutable std::map<std::string, NodeSize> sizes_by_node_;
+  // A scheduler's own sizes of its nodes, read once a job needs them.
+  struct LocalNodes {
+    std::string cluster;
+    std::map<std::string, NodeSize> sizes;
+  };
+  [[nodiscard]] const LocalNodes& local_nodes_of(const Dialect& dialect) const;
+  mutable std::mutex mutex_;
+  mutable std::map<const Dialect*, LocalNodes> local_nodes_;
 };
 
 }  // namespace crossjack

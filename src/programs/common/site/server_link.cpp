@@ -11,8 +11,8 @@
 
 namespace crossjack {
 
-ServerLink::ServerLink(const Settings& settings) {
-  if (choose_scheduler(settings.text("client.scheduler")) == Scheduler::condor) fallback_ = "HTCondor";
+ServerLink::ServerLink(const Settings& settings)
+    : fallback_(choose_scheduler(settings.text("client.scheduler")).dialect().terms.accounting) {
   if (settings.text("client.server").empty()) return;
   url_ = http::parse_url(settings.text("client.server"));
   if (const std::string& path = settings.text("client.token_file"); !path.empty()) {
@@ -62,6 +62,7 @@ std::string ServerLink::ask(const std::string& target, const char* method) {
     throw ServerUnusable("{}; {}", fmt::format("{} answers HTTP {}", url_->text(), response.status),
                          "check that it is crossjack-server");
   if (response.status >= 500) throw ServerUnusable("{}; {}", url_->text(), reason);
+  if (response.status == 403) throw Forbidden("{}", reason);
   throw Error("{}", reason);
 }
 

@@ -15,6 +15,12 @@ class ServerUnusable : public Error {
   using Error::Error;
 };
 
+// The server knows who is asking, and does not let them see this.
+class Forbidden : public Error {
+ public:
+  using Error::Error;
+};
+
 // Asks the server, as the user who runs this.
 class ServerLink {
  public:
@@ -33,7 +39,7 @@ class ServerLink {
   std::optional<http::Client> client_;
   std::string token_;  // Empty for MUNGE.
   std::optional<std::uint32_t> server_uid_;
-  const char* fallback_ = "sacct";
+  std::string_view fallback_;  // Whom the command asks without a server.
 };
 
 }  // namespace crossjack

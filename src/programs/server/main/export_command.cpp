@@ -11,13 +11,12 @@
 #include "base/os/log.h"
 #include "base/os/terminal.h"
 #include "base/text.h"
+#include "model/run_versions.h"
 #include "output/export/gracc_record.h"
 #include "programs/server/exports.h"
 #include "programs/server/importer.h"
-#include "programs/server/main/followed.h"
 #include "programs/server/main/store_commands.h"
-#include "programs/server/stored_runs.h"
-#include "schedulers/slurm/node/conf.h"
+#include "schedulers/scheduler.h"
 
 namespace crossjack {
 namespace {
@@ -28,7 +27,7 @@ using DocumentSink = std::function<void(const std::optional<views::UsageDocument
 struct StoredJobs {
   StoredJobs(const StorePlace& place, const Settings& settings, const Reporter& reporter)
       : store(open_store(place)),
-        poller(*store, clusters_in(settings), 0, schedulers_in(settings)),
+        poller(*store, settings),
         finder(*store, ingest, agents, poller, reporter) {}
 
   std::optional<views::UsageDocument> document(const Run& run) {
@@ -53,8 +52,7 @@ StorePlace store_to_export(const ExportArguments& arguments, const Settings& set
 
 std::vector<SavedFile> files_to_export(const ExportArguments& arguments) {
   std::vector<SavedFile> files = arguments.saved_files(arguments.from);
-  const std::string cluster =
-      files.front().cluster.empty() ? slurm::Conf::local().cluster() : files.front().cluster;
+  const std::string cluster = files.front().cluster.empty() ? local_cluster() : files.front().cluster;
   for (SavedFile& file : files) file.cluster = cluster;
   return files;
 }
@@ -98,7 +96,7 @@ int print_documents(const ExportArguments& arguments, const Settings& settings,
   if (arguments.from.empty()) {
     StoredJobs jobs(store_to_export(arguments, settings), settings, reporter);
     const bool awaits_repair = jobs.poller.awaits_repair();
-    each_stored_run(*jobs.store, {options.since, wall_time()}, [&](const Run& run) {
+    jobs.store->each_run({options.since, wall_time()}, [&](const Run& run) {
       if (!options.selects(run)) return;
       if (awaits_repair && may_be_cut(run)) log_sparingly("these records may change: {}", awaiting_repair);
       take(jobs.document(run));

@@ -5,11 +5,9 @@
 #include "programs/common/file_options.h"
 #include "programs/server/importer.h"
 #include "programs/server/main/export_command.h"
-#include "programs/server/main/followed.h"
 #include "programs/server/main/store_commands.h"
 #include "programs/server/server.h"
 #include "schedulers/scheduler.h"
-#include "schedulers/slurm/node/conf.h"
 
 namespace crossjack {
 namespace {
@@ -24,7 +22,7 @@ Portal::Options portal_options(const Settings& settings) {
 
 std::string rules_in(const Settings& settings) {
   std::string rules = CROSSJACK_VERSION;
-  for (const SettingInfo& setting : setting_table) {
+  for (const SettingInfo& setting : all_settings()) {
     if (const auto section = section_of(setting);
         section != "advice" && section != "energy" && section != "carbon")
       continue;
@@ -45,7 +43,8 @@ Figure keep_timelines_in(const Settings& settings) {
 ServerOptions server_options(const Settings& settings) {
   // Slurm lets its own user see every job, and its MailProg runs as that.
   std::vector<std::string> admins = settings.list("server.admins");
-  if (const std::string user = slurm::Conf::local().slurm_user(); !user.empty()) admins.push_back(user);
+  for (const Scheduler* scheduler : all_schedulers())
+    if (const std::string user = scheduler->own_user(); !user.empty()) admins.push_back(user);
   return {.http = {.listen = http::parse_endpoint(settings.text("server.listen")),
                    .certificate_file = settings.text("server.tls_certificate"),
                    .key_file = settings.text("server.tls_key")},
@@ -53,12 +52,12 @@ ServerOptions server_options(const Settings& settings) {
           .key_file = settings.text("server.key_file"),
           .store = store_in(settings),
           .keep_timelines = keep_timelines_in(settings),
-          .clusters = clusters_in(settings),
+          .clusters = clusters_in(settings, "server.clusters"),
           .poll_interval = settings.number("server.poll_interval"),
           .history = settings.number("server.history_days") * day,
           .write_jobstats = settings.is_on("server.write_jobstats"),
           .redis = RedisAddress::from(settings, "server"),
-          .schedulers = schedulers_in(settings),
+
           .exports = ExportOptions::from(settings, wall_time()),
           .portal = portal_options(settings),
           .rules = rules_in(settings)};
@@ -102,18 +101,6 @@ void add_import_options(CLI::App& import, ImportArguments& arguments, Settings::
   arguments.add_to(import);
 }
 
-void import_period(Importer& importer, const ImportArguments& arguments, const Settings& settings) {
-  const Span period = arguments.period(arguments.start, arguments.end, wall_time(), 0);
-  auto [slurm, schedds] = schedulers_in(settings);
-  const std::string named = arguments.checked_cluster();
-  if (!named.empty()) {
-    slurm = slurm && std::ranges::count(schedds, named) == 0;
-    schedds.assign(slurm ? 0 : 1, named);
-  }
-  if (slurm) importer.import_from_sacct(named.empty() ? clusters_in(settings) : std::vector{named}, period);
-  for (const std::string& schedd : schedds) importer.import_from_schedd(schedd, period);
-}
-
 int import_jobs(const ImportArguments& arguments, const Settings& settings) {
   if (arguments.files.empty() ? arguments.start.empty() : !arguments.start.empty() || !arguments.end.empty())
     throw UsageError("name the files to import, or else give -S to import from sacct");
@@ -127,11 +114,14 @@ int import_jobs(const ImportArguments& arguments, const Settings& settings) {
   Importer importer(*store);
   std::vector<SavedFile> files = arguments.saved_files(arguments.files);
   if (!files.empty() && files.front().cluster.empty()) {
-    const std::string cluster = slurm::Conf::local().cluster();
+    const std::string cluster = local_cluster();
     for (SavedFile& file : files) file.cluster = cluster;
   }
   const int status = files.empty() || importer.import_files(files) ? 0 : 1;
-  if (arguments.files.empty()) import_period(importer, arguments, settings);
+  if (arguments.files.empty()) {
+    SchedulerPoller schedulers(*store, settings, arguments.checked_cluster());
+    importer.import_period(schedulers, arguments.period(arguments.start, arguments.end, wall_time(), 0));
+  }
   print(importer.summary());
   return importer.skipped_everything() || importer.has_gap() ? 1 : status;
 }
@@ -210,7 +200,7 @@ int server_main(CLI::App& app, const std::function<void()>& parse) {
   } else if (migrate->parsed()) {
     migrate_command(settings);
   } else {
-    run_server(server_options(settings), Reporter(settings, carbon_archive_in(settings)));
+    run_server(server_options(settings), settings, Reporter(settings, carbon_archive_in(settings)));
   }
   return 0;
 }

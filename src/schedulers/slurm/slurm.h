@@ -1,0 +1,9 @@
+#pragma once
+
+#include "schedulers/scheduler.h"
+
+namespace crossjack::slurm {
+
+const Scheduler& scheduler();
+
+}  // namespace crossjack::slurm
