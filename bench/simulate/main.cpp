@@ -12,10 +12,10 @@
 
 #include "base/os/files.h"
 #include "base/os/host.h"
+#include "base/os/kernel_text.h"
 #include "base/os/log.h"
 #include "base/os/terminal.h"
 #include "base/text.h"
-#include "collect/kernel/kernel_text.h"
 #include "fleet.h"
 #include "model/wire/usage_codec.h"
 #include "noisy_job.h"

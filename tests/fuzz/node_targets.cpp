@@ -1,12 +1,12 @@
 #include <filesystem>
 
+#include "base/os/process_files.h"
 #include "base/text.h"
 #include "collect/gpu/amdgpu.h"
 #include "collect/gpu/dcgm.h"
 #include "collect/gpu/gpu_claims.h"
 #include "collect/kernel/cgroup.h"
 #include "collect/kernel/node.h"
-#include "collect/kernel/process.h"
 #include "collect/power/counters.h"
 #include "collect/power/redfish.h"
 #include "collect/power/sensors.h"

@@ -1,7 +1,7 @@
 #include "collect/command/descendants.h"
 
+#include "base/os/process_files.h"
 #include "base/text.h"
-#include "collect/kernel/process.h"
 
 namespace crossjack {
 
@@ -22,8 +22,7 @@ std::vector<pid_t> Descendants::list(const Dir& proc) {
     if (!pid) continue;
     if (const auto known = known_.find(*pid); known != known_.end() && known->second.inode == entry.inode) {
       present.insert(*known);
-    } else if (const auto stat =
-                   parse_process_stat(proc.file((entry.name + "/stat").c_str()).read().value_or(""))) {
+    } else if (const auto stat = read_process_stat(proc, *pid)) {
       by_parent.emplace(stat->parent, Newcomer{*pid, entry.inode});
     }
   }

@@ -1,6 +1,5 @@
 #include "collect/command/signal_relay.h"
 
-#include <fmt/core.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -9,9 +8,9 @@
 #include <csignal>
 
 #include "base/os/clock.h"
+#include "base/os/process_files.h"
 #include "collect/command/launch.h"
 #include "collect/command/stop_follower.h"
-#include "collect/kernel/process.h"
 
 namespace crossjack {
 namespace {
@@ -83,7 +82,7 @@ void SignalRelay::add(SentSignal signal, int code, void* value) {
 // One that has ended already, as kill(1) soon does, passes for an outsider.
 SignalRelay::Sender SignalRelay::who_is(pid_t pid) const {
   while (pid > 1 && pid != command_) {
-    const auto stat = parse_process_stat(Dir("/proc").read(fmt::format("{}/stat", pid)).value_or(""));
+    const auto stat = read_process_stat(Dir("/proc"), pid);
     if (stat && stat->parent == ::getpid()) return Sender::orphan;
     pid = stat ? stat->parent : 0;
   }

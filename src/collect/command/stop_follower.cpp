@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "collect/kernel/process.h"
+#include "base/os/process_files.h"
 
 namespace crossjack {
 namespace {

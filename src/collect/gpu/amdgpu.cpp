@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "collect/kernel/kernel_text.h"
+#include "base/os/kernel_text.h"
 
 namespace crossjack {
 namespace {

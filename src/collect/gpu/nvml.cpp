@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "base/error.h"
-#include "collect/kernel/kernel_text.h"
+#include "base/os/kernel_text.h"
 #include "model/gpu_models.h"
 
 namespace crossjack {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collect/kernel/cgroup_mounts.h"
+#include "base/os/cgroup_mounts.h"
 #include "collect/kernel/disks.h"
 #include "model/sample.h"
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
+#include "base/os/kernel_text.h"
 #include "collect/kernel/disks.h"
-#include "collect/kernel/kernel_text.h"
 
 namespace crossjack {
 namespace {

@@ -57,10 +57,6 @@ void count_threads(const Dir& proc, pid_t pid, Reading& reading) {
 
 }  // namespace
 
-std::optional<std::uint32_t> read_real_uid(const Dir& proc, pid_t pid) {
-  return parse_real_uid(proc.read(fmt::format("{}/status", pid)).value_or(""));
-}
-
 void Inherited::operator+=(const Inherited& more) {
   user_seconds += more.user_seconds;
   system_seconds += more.system_seconds;

@@ -3,8 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "base/os/dir.h"
-#include "collect/kernel/process.h"
+#include "base/os/process_files.h"
 #include "model/sample.h"
 
 namespace crossjack {
@@ -16,8 +15,6 @@ inline constexpr auto process_count_metrics =
     std::to_array<Metric>({"processes", "processes_running", "processes_blocked", "threads"});
 inline constexpr auto thread_state_metrics =
     std::to_array<Metric>({"threads_running", "threads_blocked", "threads_sleeping", "threads_stopped"});
-
-std::optional<std::uint32_t> read_real_uid(const Dir& proc, pid_t pid);
 
 // The counts that a process hands to its parent when it is waited for.
 struct Inherited {

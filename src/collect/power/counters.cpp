@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "collect/kernel/kernel_text.h"
+#include "base/os/kernel_text.h"
 
 namespace crossjack {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "base/error.h"
-#include "collect/kernel/kernel_text.h"
+#include "base/os/kernel_text.h"
 #include "model/plausible_power.h"
 
 namespace crossjack {

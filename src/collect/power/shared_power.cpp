@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/os/dir.h"
-#include "collect/kernel/kernel_text.h"
+#include "base/os/kernel_text.h"
 
 namespace crossjack {
 

@@ -8,8 +8,8 @@
 #include <array>
 #include <set>
 
+#include "base/os/process_files.h"
 #include "base/text.h"
-#include "collect/kernel/process.h"
 
 namespace crossjack {
 namespace {
@@ -78,9 +78,9 @@ Dir home_of(const Dir& process, pid_t pid) {
 }  // namespace
 
 std::optional<Starter> starter_at(const Dir& proc, pid_t pid) {
-  const auto stat = parse_process_stat(proc.read(fmt::format("{}/stat", pid)).value_or(""));
+  const auto stat = read_process_stat(proc, pid);
   if (!stat || stat->name != "condor_starter" || stat->state == 'Z') return std::nullopt;
-  const auto uid = parse_real_uid(proc.read(fmt::format("{}/status", pid)).value_or(""));
+  const auto uid = read_real_uid(proc, pid);
   if (uid != 0U && uid != ::getuid()) return std::nullopt;
   return Starter{pid, stat->started_after_boot};
 }

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/os/cgroup_mounts.h"
 #include "base/os/kernel_events.h"
-#include "collect/kernel/cgroup_mounts.h"
 
 namespace crossjack {
 
@@ -46,7 +46,7 @@ class CgroupFinder {
   enum class News { none, job_made, job_removed, root_made };
   [[nodiscard]] News interpret(const KernelEvents::Event& event) const;
 
-  [[nodiscard]] const PerHierarchy<Dir>& mounts() const { return mounts_; }
+  [[nodiscard]] const CgroupMounts& mounts() const { return mounts_; }
   [[nodiscard]] std::vector<std::string> node_names() const;
 
  private:
@@ -76,7 +76,7 @@ class CgroupFinder {
   const KernelEvents& events_;
   std::string slot_base_;
   bool with_containers_;
-  PerHierarchy<Dir> mounts_;
+  CgroupMounts mounts_;
   std::vector<Root> roots_;
   WatchedByPath above_roots_;
   WatchedByPath above_jobs_;

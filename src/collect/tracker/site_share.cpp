@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collect/kernel/kernel_text.h"
+#include "base/os/kernel_text.h"
 
 namespace crossjack {
 namespace {

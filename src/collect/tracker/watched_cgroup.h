@@ -9,7 +9,7 @@ namespace crossjack {
 
 // What following any cgroup takes. All of it outlives the cgroups.
 struct Surroundings {
-  const PerHierarchy<Dir>& mounts;
+  const CgroupMounts& mounts;
   const KernelEvents& events;
   bool thread_states;
   Timestamp clock_origin;  // The agent's time at boot.

@@ -1,7 +1,7 @@
 
+#include "base/os/process_files.h"
 #include "collect/kernel/cgroup.h"
 #include "collect/kernel/node.h"
-#include "collect/kernel/process.h"
 #include "support.h"
 
 namespace crossjack::test {

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/net/site_key.h"
+#include "base/os/cgroup_mounts.h"
 #include "base/text.h"
-#include "collect/kernel/cgroup_mounts.h"
 #include "model/spool_limits.h"
 #include "programs/cli/doctor/doctor.h"
 

@@ -1,4 +1,4 @@
-#include "collect/kernel/cgroup_mounts.h"
+#include "base/os/cgroup_mounts.h"
 
 #include <algorithm>
 #include <string>
@@ -51,10 +51,10 @@ bool holds(const Mount& mount, Hierarchy hierarchy) {
 
 }  // namespace
 
-PerHierarchy<Dir> open_cgroup_mounts(const Dir& root) {
+CgroupMounts open_cgroup_mounts(const Dir& root) {
   auto mounts = parse_mounts(root.read("proc/mounts").value_or(""));
   if (mounts.empty()) mounts = mounts_by_name(root);
-  PerHierarchy<Dir> tops;
+  CgroupMounts tops;
   for (const Hierarchy hierarchy : all_hierarchies)
     for (const Mount& mount : mounts)
       if (!tops[hierarchy] && holds(mount, hierarchy)) tops[hierarchy] = root.subdirectory(mount.path);

@@ -1,10 +1,11 @@
-#include "collect/kernel/process.h"
+#include "base/os/process_files.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <csignal>
 
-#include "collect/kernel/kernel_text.h"
+#include "base/os/kernel_text.h"
 
 namespace crossjack {
 
@@ -42,6 +43,10 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
   return stat;
 }
 
+std::optional<ProcessStat> read_process_stat(const Dir& proc, pid_t pid) {
+  return parse_process_stat(proc.file(fmt::format("{}/stat", pid).c_str()).read().value_or(""));
+}
+
 std::optional<ProcessIo> parse_process_io(std::string_view text) {
   const auto [read, written, storage_read, storage_written] =
       parse_keyed(text, {"rchar:", "wchar:", "read_bytes:", "write_bytes:"});
@@ -53,6 +58,10 @@ std::optional<std::uint32_t> parse_real_uid(std::string_view text) {
   const auto uid = parse_keyed(text, {"Uid:"})[0];
   if (!uid || *uid > UINT32_MAX) return std::nullopt;
   return static_cast<std::uint32_t>(*uid);
+}
+
+std::optional<std::uint32_t> read_real_uid(const Dir& proc, pid_t pid) {
+  return parse_real_uid(proc.read(fmt::format("{}/status", pid)).value_or(""));
 }
 
 std::optional<ProcessMemory> parse_process_memory(std::string_view text) {

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/os/dir.h"
 #include "base/units.h"
-#include "model/metric.h"
 
 // The files of /proc/PID, as proc(5) describes them.
 
@@ -30,6 +30,7 @@ struct ProcessStat {
 };
 
 std::optional<ProcessStat> parse_process_stat(std::string_view text);
+std::optional<ProcessStat> read_process_stat(const Dir& proc, pid_t pid);
 
 // Of a process and the children that it has waited for.
 struct ProcessIo {
@@ -48,8 +49,9 @@ struct ProcessMemory {
   Bytes swapped = 0;
 };
 
-// Both from "status".
+// From "status".
 std::optional<std::uint32_t> parse_real_uid(std::string_view text);
+std::optional<std::uint32_t> read_real_uid(const Dir& proc, pid_t pid);
 std::optional<ProcessMemory> parse_process_memory(std::string_view text);
 
 // From "smaps_rollup": anonymous and shared memory, each page divided among the processes that map it.

@@ -7,7 +7,7 @@
 
 namespace crossjack {
 
-// The cgroup trees that hold something of ours: v2's one, and three of v1's.
+// The cgroup trees that are read: v2's only one, and three of v1's.
 enum class Hierarchy { unified, cpuacct, memory, cpuset };
 
 inline constexpr std::array all_hierarchies{Hierarchy::unified, Hierarchy::cpuacct, Hierarchy::memory,
@@ -23,8 +23,11 @@ class PerHierarchy {
   std::array<Value, all_hierarchies.size()> values_{};
 };
 
+// The top directory of each hierarchy; closed for one that is not mounted.
+using CgroupMounts = PerHierarchy<Dir>;
+
 // Opens the top of each hierarchy that `root`/proc/mounts lists. A saved tree may have no mount table;
-// then the names under sys/fs/cgroup tell.
-PerHierarchy<Dir> open_cgroup_mounts(const Dir& root);
+// then the directory names under sys/fs/cgroup are used.
+CgroupMounts open_cgroup_mounts(const Dir& root);
 
 }  // namespace crossjack
