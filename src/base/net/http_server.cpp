@@ -13,7 +13,6 @@
 #include "base/net/quota.h"
 #include "base/net/stream.h"
 #include "base/net/workers.h"
-#include "base/os/attempt.h"
 #include "base/os/clock.h"
 #include "base/os/log.h"
 #include "base/text.h"

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <exception>
 #include <string_view>
 #include <utility>
 
@@ -24,6 +25,18 @@ void log(fmt::format_string<Args...> format, Args&&... args) {
 template <class... Args>
 void log_sparingly(fmt::format_string<Args...> format, Args&&... args) {
   log_line_sparingly(fmt::format(format, std::forward<Args>(args)...));
+}
+
+// Does the work, and logs what it throws. `what` completes "cannot ...". Returns whether the work succeeded.
+template <class Work>
+bool attempt(std::string_view what, const Work& work) {
+  try {
+    work();
+    return true;
+  } catch (const std::exception& error) {
+    log_sparingly("cannot {}: {}", what, error.what());
+    return false;
+  }
 }
 
 }  // namespace crossjack

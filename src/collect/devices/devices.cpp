@@ -67,26 +67,19 @@ Devices::Devices(DeviceOptions options, std::string root, Clock clock)
 }
 
 void Devices::look_for_gpus() {
-  if (thread_ || !may_have_gpus(options_, Dir(root_))) return;
-  exchange_ = std::make_shared<Guarded<Exchange>>();
-  thread_.emplace([exchange = exchange_, reader = std::make_shared<GpuReader>(options_, root_, clock_)] {
-    GpuSnapshot answer =
-        reader->read(exchange->with([](Exchange& kept) { return std::move(kept.question); }));
-    exchange->with([&](Exchange& kept) { kept.answer = std::move(answer); });
-  });
+  if (reader_ || !may_have_gpus(options_, Dir(root_))) return;
+  const auto reader = std::make_shared<GpuReader>(options_, root_, clock_);
+  reader_.emplace(ThreadOptions{"read the GPUs"},
+                  [reader](const GpuQuestion& question) { return reader->read(question); });
 }
 
-bool Devices::take_answer(Tenants tenants) {
-  auto answer = awaiting_
-                    ? exchange_->with([](Exchange& kept) { return std::exchange(kept.answer, std::nullopt); })
-                    : std::nullopt;
-  if (!answer) return false;
-  awaiting_ = false;
+void Devices::take_answer(Tenants tenants) {
+  auto answer = reader_ ? reader_->take() : std::nullopt;
+  if (!answer) return;
   gpu_seconds_ += answer->time - asked_at_;
   problems_ = answer->problems;
   gpus_.take(std::move(*answer), tenants);
   answered_for_ = asked_at_;
-  return true;
 }
 
 void Devices::ask(Tenants tenants) {
@@ -102,9 +95,7 @@ void Devices::ask(Tenants tenants) {
   for (const HeldGpu& gpu : known)
     for (const HeldGpu::Holder& holder : gpu.holders)
       if (!holder.id.empty()) question.jobs_by_uuid[gpu.gpu.uuid].push_back(holder.id);
-  exchange_->with([&](Exchange& kept) { kept.question = std::move(question); });
-  awaiting_ = true;
-  if (thread_) thread_->wake();
+  if (reader_) reader_->post(std::move(question));
 }
 
 void Devices::attend(Tenants tenants) {
@@ -113,13 +104,13 @@ void Devices::attend(Tenants tenants) {
   const Timestamp now = attended_at_ = clock_();
   take_answer(tenants);
   // The GPUs of a young job are read more often, and those of one that has ended once more.
-  if (thread_)
+  if (reader_)
     for (const Tenant& tenant : tenants) {
       const NodeUsage& usage = tenant.usage;
       if (now - usage.started_at < youth) next_ask_at_ = std::min(next_ask_at_, asked_at_ + 1);
       if (usage.ended_at > asked_at_) next_ask_at_ = 0;
     }
-  if (thread_ && !awaiting_ && now >= next_ask_at_) ask(tenants);
+  if (reader_ && !is_awaiting() && now >= next_ask_at_) ask(tenants);
   if (now - energy_.settled_at() < shortest_settlement) return;
   energy_.settle(now, gpus_, tenants);
   energy_seconds_ += clock_() - now;
@@ -128,8 +119,8 @@ void Devices::attend(Tenants tenants) {
 void Devices::await_gpus(Tenants tenants, Seconds timeout) {
   constexpr Seconds step = 0.002;
   const Timestamp began = clock_();
-  for (Seconds waited = 0; thread_ && answered_for_ < began && waited < timeout;) {
-    if (!awaiting_) ask(tenants);
+  for (Seconds waited = 0; reader_ && answered_for_ < began && waited < timeout;) {
+    if (!is_awaiting()) ask(tenants);
     std::this_thread::sleep_for(std::chrono::duration<double>(step));
     waited += step;
     take_answer(tenants);
@@ -139,10 +130,10 @@ void Devices::await_gpus(Tenants tenants, Seconds timeout) {
 
 Timestamp Devices::next_due() const {
   constexpr Seconds quickest_answer = 0.02;
-  if (!thread_) return energy_.next_due();
+  if (!reader_) return energy_.next_due();
   // The longer an answer has taken, the less often it is looked for.
   const Seconds pause = std::clamp(attended_at_ - asked_at_, quickest_answer, longest_farewell);
-  return std::min(energy_.next_due(), awaiting_ ? attended_at_ + pause : next_ask_at_);
+  return std::min(energy_.next_due(), is_awaiting() ? attended_at_ + pause : next_ask_at_);
 }
 
 bool Devices::is_done_with(const NodeUsage& ended) const {
@@ -159,7 +150,7 @@ void Devices::add_node_energy(Reading& node) const {
 std::vector<std::string> Devices::gpu_problems() const {
   constexpr Seconds hung_after = 10;
   std::vector<std::string> found = problems_;
-  if (awaiting_ && clock_() - asked_at_ > hung_after)
+  if (is_awaiting() && clock_() - asked_at_ > hung_after)
     found.emplace_back(
         "the GPU driver does not answer, so GPUs are not measured; try nvidia-smi or rocm-smi");
   return found;

@@ -27,19 +27,15 @@ class Devices {
   [[nodiscard]] std::vector<HeldGpu> gpus() const { return gpus_.gpus(clock_()); }
   [[nodiscard]] const EnergyBook& energy() const { return energy_; }
   void add_node_energy(Reading& node) const;
-  [[nodiscard]] bool has_gpu_source() const { return thread_.has_value(); }
+  [[nodiscard]] bool has_gpu_source() const { return reader_.has_value(); }
   [[nodiscard]] bool has_read_gpus() const { return answered_for_ > 0; }
   [[nodiscard]] std::vector<std::string> gpu_problems() const;
   [[nodiscard]] Seconds gpu_seconds() const { return gpu_seconds_; }
   [[nodiscard]] Seconds energy_seconds() const { return energy_seconds_; }
 
  private:
-  struct Exchange {
-    GpuQuestion question;
-    std::optional<GpuSnapshot> answer;
-  };
-
-  bool take_answer(Tenants tenants);
+  [[nodiscard]] bool is_awaiting() const { return reader_ && reader_->is_pending(); }
+  void take_answer(Tenants tenants);
   void ask(Tenants tenants);
 
   GpuOptions options_;
@@ -47,9 +43,7 @@ class Devices {
   Clock clock_;
   GpuBook gpus_;
   EnergyBook energy_;
-  std::shared_ptr<Guarded<Exchange>> exchange_;
-  std::optional<Background> thread_;
-  bool awaiting_ = false;
+  std::optional<Worker<GpuQuestion, GpuSnapshot>> reader_;
   Timestamp asked_at_ = 0;
   Timestamp answered_for_ = 0;  // When the question was asked that was answered last.
   Timestamp attended_at_ = 0;

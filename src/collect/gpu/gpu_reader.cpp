@@ -26,7 +26,8 @@ GpuReader::GpuReader(GpuOptions options, std::string root, Clock clock)
   dcgm_ = std::make_shared<Guarded<FromDcgm>>();
   // Asking twice as often as the exporter reads keeps its values from growing much older here.
   dcgm_thread_.emplace(
-      [latest = dcgm_, fetch = options_.dcgm, now = clock_] {
+      ThreadOptions{"read DCGM"}, options_.dcgm_interval / 2,
+      [latest = dcgm_, fetch = options_.dcgm, now = clock_](const std::stop_token& /*stop*/) {
         try {
           FromDcgm fresh{fetch(), now()};
           latest->with([&](FromDcgm& kept) { kept = std::move(fresh); });
@@ -34,8 +35,7 @@ GpuReader::GpuReader(GpuOptions options, std::string root, Clock clock)
           latest->with(
               [&](FromDcgm& kept) { kept.problem = fmt::format("DCGM cannot be read: {}", error.what()); });
         }
-      },
-      options_.dcgm_interval / 2);
+      });
 }
 
 // deploy/slurm/without-nvml locks "wanted", and then waits for "in-use".

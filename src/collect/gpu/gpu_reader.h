@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/os/background.h"
+#include "base/os/threads.h"
 #include "collect/gpu/gpu_claims.h"
 #include "collect/gpu/nvml.h"
 
@@ -54,7 +54,7 @@ class GpuReader {
   Timestamp next_load_at_ = 0;
   std::string load_problem_;
   std::shared_ptr<Guarded<FromDcgm>> dcgm_;
-  std::optional<Background> dcgm_thread_;
+  std::optional<Periodic> dcgm_thread_;
   std::map<std::string, std::pair<Timestamp, GpuLayout>> layouts_;  // By node, with when each is due again.
   std::map<std::string, std::string> dcgm_files_;                   // What each holds.
 };

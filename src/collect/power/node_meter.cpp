@@ -81,7 +81,8 @@ void NodeMeter::add_polled(const std::string& name, std::function<ChassisPower()
   meter.includes_gpus = name != "hwmon-cpu" && name != "agent";
   meter.polled = std::make_shared<Guarded<Polled>>();
   meter.thread.emplace(
-      [=, read = std::move(read), polled = meter.polled] {
+      ThreadOptions{"read a power meter"}, interval,
+      [=, read = std::move(read), polled = meter.polled](const std::stop_token& /*stop*/) {
         try {
           const ChassisPower power = read();
           polled->with([&](Polled& kept) {
@@ -93,8 +94,7 @@ void NodeMeter::add_polled(const std::string& name, std::function<ChassisPower()
         } catch (const std::exception& error) {
           polled->with([&](Polled& kept) { kept.problem = error.what(); });
         }
-      },
-      interval);
+      });
 }
 
 Figure NodeMeter::take_counted(Meter& meter, Seconds elapsed) {

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "base/os/background.h"
+#include "base/os/threads.h"
 #include "collect/devices/options.h"
 #include "collect/power/counters.h"
 
@@ -56,7 +56,7 @@ class NodeMeter {
     std::vector<Figure> counts;
     bool moves = false;  // A virtual machine can have counters that never do.
     std::shared_ptr<Guarded<Polled>> polled;
-    std::optional<Background> thread;
+    std::optional<Periodic> thread;
   };
 
   void add_polled(const std::string& name, std::function<ChassisPower()> read, Seconds interval,

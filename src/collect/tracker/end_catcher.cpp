@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
-#include "base/os/attempt.h"
 #include "base/os/clock.h"
+#include "base/os/log.h"
 
 namespace crossjack {
 namespace {

@@ -1,15 +1,10 @@
 #include "collect/tracker/process_scan.h"
 
 #include <algorithm>
-#include <chrono>
-#include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <set>
 
-#include "base/os/attempt.h"
 #include "base/os/clock.h"
-#include "base/os/log.h"
 
 namespace crossjack {
 namespace {
@@ -61,6 +56,16 @@ ProcessScanner::ProcessScanner(const Dir& root, Seconds timeout)
       timeout_(timeout),
       waiting_(waiting_share, timeout) {}
 
+bool ProcessScanner::work_on_queue(Seconds timeout) {
+  if (!worker_)
+    worker_.emplace(ThreadOptions{"read jobs' processes", /*keeps_priority=*/true, /*exit_timeout=*/0},
+                    [proc = proc_](const std::shared_ptr<Queue>& queue) { queue->work(*proc); });
+  worker_->post(queue_);
+  if (worker_->wait(timeout)) return true;
+  worker_.reset();
+  return false;
+}
+
 bool ProcessScanner::run(const std::vector<std::shared_ptr<ProcessScan>>& scans) {
   if (scans.empty()) return true;
   const Seconds began = uptime();
@@ -70,9 +75,8 @@ bool ProcessScanner::run(const std::vector<std::shared_ptr<ProcessScan>>& scans)
   }
   // When a thread is slow, another takes the rest. Even if every thread gets stuck, that fits the timeout.
   const Seconds turn = timeout_ / most_threads;
-  const auto work = [queue = queue_, proc = proc_] { queue->work(*proc); };
   std::size_t threads = 0;
-  while (!thread_.run(work, turn) && ++threads < most_threads && queue_->has_work_for_another_thread()) {
+  while (!work_on_queue(turn) && ++threads < most_threads && queue_->has_work_for_another_thread()) {
   }
 
   const Seconds allowed = std::clamp((began - waiting_.available_at()) * waiting_share, turn, timeout_);

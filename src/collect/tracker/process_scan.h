@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/os/side_thread.h"
+#include "base/os/threads.h"
 #include "collect/cpu_budget.h"
 #include "collect/kernel/process_set.h"
 
@@ -39,11 +39,14 @@ class ProcessScanner {
  private:
   struct Queue;
 
+  // False if the thread is still at work after the timeout. The next call then gets a new thread.
+  bool work_on_queue(Seconds timeout);
+
   std::shared_ptr<const Dir> proc_;
   std::shared_ptr<Queue> queue_;
   Seconds timeout_;
   CpuBudget waiting_;
-  SideThread thread_;
+  std::optional<Worker<std::shared_ptr<Queue>>> worker_;
 };
 
 }  // namespace crossjack

@@ -47,36 +47,31 @@ std::string identify_all(std::vector<SlotRoster::UnidentifiedCgroup>& unidentifi
 
 }  // namespace
 
+SlotRoster::SlotRoster(HtcondorOptions options)
+    : worker_({"ask the startd"}, [options = std::move(options)](std::vector<UnidentifiedCgroup> cgroups) {
+        std::string problem = identify_all(cgroups, options);
+        return Answers{std::move(cgroups), std::move(problem)};
+      }) {}
+
 void SlotRoster::ask(std::vector<UnidentifiedCgroup> unidentified, Timestamp now) {
-  if (awaiting_ || unidentified.empty() || now < next_due()) return;
-  if (!thread_)
-    thread_.emplace([exchange = exchange_, options = options_] {
-      Exchange work = exchange->with([](Exchange& kept) { return std::move(kept); });
-      work.problem = identify_all(work.unidentified, options);
-      work.is_answered = true;
-      exchange->with([&](Exchange& kept) { kept = std::move(work); });
-    });
-  exchange_->with([&](Exchange& kept) { kept = {std::move(unidentified)}; });
-  thread_->wake();
-  awaiting_ = true;
+  if (is_awaiting() || unidentified.empty() || now < next_due()) return;
+  worker_.post(std::move(unidentified));
   asked_at_ = looked_at_ = now;
   pause_ = std::min(2 * pause_, minute);
 }
 
 std::vector<SlotRoster::UnidentifiedCgroup> SlotRoster::take_answers(Timestamp now) {
-  if (!awaiting_) return {};
+  if (!is_awaiting()) return {};
   looked_at_ = now;
-  Exchange answer =
-      exchange_->with([](Exchange& kept) { return kept.is_answered ? std::exchange(kept, {}) : Exchange{}; });
-  if (!answer.is_answered) return {};
-  awaiting_ = false;
-  problem_ = std::move(answer.problem);
-  return std::move(answer.unidentified);
+  auto answers = worker_.take();
+  if (!answers) return {};
+  problem_ = std::move(answers->problem);
+  return std::move(answers->cgroups);
 }
 
 Timestamp SlotRoster::next_due() const {
   // The longer an answer has taken, the less often it is looked for.
-  return looked_at_ + (awaiting_ ? std::clamp((looked_at_ - asked_at_) / 4, 0.01, 1.0) : pause_);
+  return looked_at_ + (is_awaiting() ? std::clamp((looked_at_ - asked_at_) / 4, 0.01, 1.0) : pause_);
 }
 
 }  // namespace crossjack

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "base/os/background.h"
+#include "base/os/threads.h"
 #include "collect/slot/slot_ad.h"
 #include "collect/tracker/cgroup_finder.h"
 
@@ -32,7 +32,7 @@ class SlotRoster {
     bool is_stranger = false;    // A container that HTCondor did not start.
   };
 
-  explicit SlotRoster(HtcondorOptions options) : options_(std::move(options)) {}
+  explicit SlotRoster(HtcondorOptions options);
 
   // Does nothing until next_due(), and never waits.
   void ask(std::vector<UnidentifiedCgroup> unidentified, Timestamp now);
@@ -42,22 +42,18 @@ class SlotRoster {
 
   // When to look for an answer, or to ask again.
   [[nodiscard]] Timestamp next_due() const;
-  [[nodiscard]] bool is_awaiting() const { return awaiting_; }
+  [[nodiscard]] bool is_awaiting() const { return worker_.is_pending(); }
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
   static constexpr Seconds shortest_pause = 0.05;
 
-  struct Exchange {
-    std::vector<UnidentifiedCgroup> unidentified;
+  struct Answers {
+    std::vector<UnidentifiedCgroup> cgroups;
     std::string problem;
-    bool is_answered = false;
   };
 
-  HtcondorOptions options_;
-  std::shared_ptr<Guarded<Exchange>> exchange_ = std::make_shared<Guarded<Exchange>>();
-  std::optional<Background> thread_;
-  bool awaiting_ = false;
+  Worker<std::vector<UnidentifiedCgroup>, Answers> worker_;
   Timestamp asked_at_ = 0;
   Timestamp looked_at_ = 0;
   Seconds pause_ = shortest_pause;

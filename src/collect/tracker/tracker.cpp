@@ -48,7 +48,9 @@ Tracker::Tracker(Options options, std::vector<NodeUsage> earlier)
       roster_(options_.htcondor),
       earlier_(std::move(earlier)),
       unbroken_since_(now()),
-      sampled_at_(unbroken_since_) {}
+      sampled_at_(unbroken_since_),
+      node_reader_({"read the node's counters", /*keeps_priority=*/true, /*exit_timeout=*/0},
+                   [](const std::shared_ptr<const Dir>& root) { return read_node(*root); }) {}
 
 void Tracker::take_events() {
   using News = CgroupFinder::News;
@@ -74,11 +76,10 @@ void Tracker::read_node_unless_fresh() {
   if (now() - node_read_at_ < std::min(1.0, options_.interval / 2)) return;
   node_read_at_ = now();
   node_reading_ = {};
-  if (!node_in_progress_.expired()) return;  // A device has not answered the last reading yet.
-  const auto reading = std::make_shared<Reading>();
-  node_in_progress_ = reading;
-  if (node_thread_.run([reading, root = root_] { *reading = read_node(*root); }, options_.read_timeout))
-    node_reading_ = *reading;
+  node_reader_.take();                    // A reading that came too late is dropped.
+  if (node_reader_.is_pending()) return;  // A device has not answered the last reading yet.
+  node_reader_.post(root_);
+  if (node_reader_.wait(options_.read_timeout)) node_reading_ = node_reader_.take().value_or(Reading{});
   node_reading_["node_rated_watts_per_cpu"] = devices_.energy().rated_watts_per_cpu();
   node_seconds_ += now() - node_read_at_;
 }

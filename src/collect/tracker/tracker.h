@@ -135,8 +135,7 @@ class Tracker {
   Timestamp sampled_at_;
   Timestamp refreshed_at_ = 0;
 
-  SideThread node_thread_;
-  std::weak_ptr<Reading> node_in_progress_;
+  Worker<std::shared_ptr<const Dir>, Reading> node_reader_;
   Reading node_reading_;
   Timestamp node_read_at_ = 0;
 };

@@ -1,55 +1,36 @@
 #include "programs/agent/chirp_outlet.h"
 
-#include <system_error>
-#include <thread>
-
 #include "base/error.h"
-#include "base/os/log.h"
 #include "programs/wrap/publish.h"
 
 namespace crossjack {
+namespace {
+
+constexpr const char* chirp_task = "publish in the ad of a Docker job";
+
+}  // namespace
 
 ChirpOutlet::ChirpOutlet(const std::string& root, Seconds every, Tariff tariff)
     : proc_(root + "/proc"), every_(every), tariff_(std::move(tariff)) {}
 
-void ChirpOutlet::deliver(Guarded<Mailbox>& mailbox, const std::string& proc, const Tariff& tariff) {
-  const auto take = [](Mailbox& kept) {
-    kept.has_courier = kept.next.has_value();
-    return std::exchange(kept.next, std::nullopt);
-  };
-  while (auto update = mailbox.with(take)) {
-    try {
-      const auto address = chirp_address_of(Dir(proc), update->starter);
-      if (!address) throw Error("its sandbox names no port of its starter's");
-      chirp::publish(*address, update->slot, std::move(update->usage), tariff);
-    } catch (const std::exception& error) {
-      log_sparingly("cannot publish in the ad of a Docker job: {}", error.what());
-    }
-  }
+Worker<NodeUsage> ChirpOutlet::sender_for(const Starter& starter, SlotJob slot) const {
+  return {{chirp_task, /*keeps_priority=*/true, /*exit_timeout=*/0},
+          [starter, slot = std::move(slot), proc = proc_, tariff = tariff_](NodeUsage usage) {
+            const auto address = chirp_address_of(Dir(proc), starter);
+            if (!address)
+              throw Error("the .chirp.config in its sandbox names no port that its starter listens on");
+            chirp::publish(*address, slot, std::move(usage), tariff);
+          }};
 }
 
-void ChirpOutlet::send(Followed& job, const NodeUsage& usage, bool is_done) const {
+void ChirpOutlet::send(Followed& job, NodeUsage usage, bool is_done) {
   job.sent_at = usage.sampled_at;
   job.was_done = is_done;
-  Update update{job.starter, job.slot, usage};
   if (is_done && !usage.ended_at) {
-    update.usage.ended_at = usage.sampled_at;
-    update.usage.complete = true;
+    usage.ended_at = usage.sampled_at;
+    usage.complete = true;
   }
-  // Each job has its own thread, since one that keeps its starter busy must not cost others their last
-  // update.
-  try {
-    job.mailbox->with([&](Mailbox& kept) {
-      kept.next = std::move(update);
-      if (!kept.has_courier)
-        std::thread([mailbox = job.mailbox, proc = proc_, tariff = tariff_] {
-          deliver(*mailbox, proc, tariff);
-        }).detach();
-      kept.has_courier = true;
-    });
-  } catch (const std::system_error& error) {
-    log_sparingly("cannot publish in the ad of a Docker job: {}", error.what());
-  }
+  attempt(chirp_task, [&] { job.sender.post(std::move(usage)); });
 }
 
 void ChirpOutlet::post(const Tracker& tracker, const std::vector<NodeUsage>& finished) {
@@ -60,8 +41,9 @@ void ChirpOutlet::post(const Tracker& tracker, const std::vector<NodeUsage>& fin
     if (!occupancy || occupancy->kind != JobKind::container || !occupancy->job || !occupancy->starter)
       continue;
     const NodeUsage& usage = tracked.usage();
-    Followed& job =
-        jobs_.try_emplace(usage.key, Followed{*occupancy->starter, *occupancy->job}).first->second;
+    if (!jobs_.contains(usage.key))
+      jobs_.emplace(usage.key, Followed{sender_for(*occupancy->starter, *occupancy->job)});
+    Followed& job = jobs_.at(usage.key);
     if (usage.sampled_at >= job.sent_at + every_ || tracked.is_done() != job.was_done)
       send(job, usage, tracked.is_done());
   }

@@ -14,25 +14,15 @@ class ChirpOutlet {
   void post(const Tracker& tracker, const std::vector<NodeUsage>& finished);
 
  private:
-  struct Update {
-    Starter starter;
-    SlotJob slot;
-    NodeUsage usage;
-  };
-  struct Mailbox {
-    std::optional<Update> next;
-    bool has_courier = false;
-  };
   struct Followed {
-    Starter starter;
-    SlotJob slot;
+    // Each job has its own, since one that keeps its starter busy must not cost others their last update.
+    Worker<NodeUsage> sender;
     Timestamp sent_at = 0;
     bool was_done = false;
-    std::shared_ptr<Guarded<Mailbox>> mailbox = std::make_shared<Guarded<Mailbox>>();
   };
 
-  static void deliver(Guarded<Mailbox>& mailbox, const std::string& proc, const Tariff& tariff);
-  void send(Followed& job, const NodeUsage& usage, bool is_done) const;
+  [[nodiscard]] Worker<NodeUsage> sender_for(const Starter& starter, SlotJob slot) const;
+  static void send(Followed& job, NodeUsage usage, bool is_done);
 
   std::string proc_;
   Seconds every_;

@@ -47,8 +47,7 @@ void MetricsOutlet::post(const Tracker& tracker, Links links) {
                                   [&](const auto& a, const auto& b) { return name(a) == name(b); }),
                       snapshot.jobs.end());
   auto shared = std::make_shared<const Snapshot>(std::move(snapshot));
-  const std::scoped_lock lock(mutex_);
-  snapshot_.swap(shared);
+  snapshot_.with([&](auto& latest) { latest.swap(shared); });
 }
 
 // A directory service may be slow, so this is never asked on the sampling thread.
@@ -146,11 +145,7 @@ http::Response MetricsOutlet::answer(const http::Request& request) {
   std::string_view target = request.target;
   if (request.method == "POST" || take_until(target, '?') != "/metrics")
     return {404, {}, "The agent serves only GET /metrics.\n"};
-  std::shared_ptr<const Snapshot> snapshot;
-  {
-    const std::scoped_lock lock(mutex_);
-    snapshot = snapshot_;
-  }
+  const auto snapshot = snapshot_.with([](const auto& latest) { return latest; });
   if (!snapshot) return {503, {}, "The first sample is not done yet.\n"};
   views::Exposition page;
   add_jobs(page, *snapshot);

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 
 #include "base/net/http_server.h"
 #include "collect/tracker/tracker.h"
@@ -66,8 +65,7 @@ class MetricsOutlet {
   void add_node(views::Exposition& page, const Snapshot& snapshot) const;
 
   Options options_;
-  std::mutex mutex_;
-  std::shared_ptr<const Snapshot> snapshot_;
+  Guarded<std::shared_ptr<const Snapshot>> snapshot_;
   std::map<std::uint32_t, User> users_;  // For the scrapes' one thread.
   http::Server server_;
 };

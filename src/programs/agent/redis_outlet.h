@@ -1,10 +1,7 @@
 #pragma once
 
-#include <atomic>
-#include <condition_variable>
-#include <mutex>
-#include <thread>
-
+#include "base/os/clock.h"
+#include "base/os/threads.h"
 #include "store/redis/live_board.h"
 
 namespace crossjack {
@@ -12,22 +9,31 @@ namespace crossjack {
 // Writes to Redis from a thread of its own, so that a slow or absent Redis never holds up a sample.
 class RedisOutlet {
  public:
-  explicit RedisOutlet(LiveBoard board);
+  explicit RedisOutlet(LiveBoard board)
+      : writer_({"write to Redis"}, [board = std::make_shared<LiveBoard>(std::move(board)),
+                                     was_down = false](const std::vector<LiveNode>& nodes) mutable {
+          try {
+            board->write(nodes, wall_time());
+            if (std::exchange(was_down, false)) log("Redis is back");
+          } catch (const std::exception& error) {
+            was_down = true;
+            log_sparingly("{}. Measuring goes on", error.what());
+          }
+          return !was_down;
+        }) {}
 
-  // It takes the place of any that still waits.
-  void post(std::vector<LiveNode> nodes);
-  // Whether the last write succeeded; unknown before the first.
-  [[nodiscard]] Figure is_up() const { return up_ < 0 ? std::nullopt : Figure(up_); }
+  // Replaces an update that has not been written yet.
+  void post(std::vector<LiveNode> nodes) { writer_.post(std::move(nodes)); }
+
+  // 1 if the last write succeeded, and 0 if it failed; unknown before the first.
+  Figure is_up() {
+    if (const auto succeeded = writer_.take()) is_up_ = *succeeded ? 1 : 0;
+    return is_up_;
+  }
 
  private:
-  void run(const std::stop_token& stop);
-
-  LiveBoard board_;
-  std::mutex mutex_;
-  std::condition_variable_any posted_;
-  std::optional<std::vector<LiveNode>> waiting_;
-  std::atomic<int> up_ = -1;
-  std::jthread thread_;
+  Worker<std::vector<LiveNode>, bool> writer_;
+  Figure is_up_;
 };
 
 }  // namespace crossjack

@@ -1,34 +1,28 @@
 #include "programs/server/periodic_tasks.h"
 
-#include <condition_variable>
-
-#include "base/os/log.h"
-
 namespace crossjack {
 
 PeriodicTasks::~PeriodicTasks() {
-  for (std::jthread& thread : threads_) thread.request_stop();
+  for (Periodic& thread : threads_) thread.request_stop();
+  threads_.clear();
+  for (const char* link : links_) health_.forget(link);
 }
 
-void PeriodicTasks::add(Task task, std::function<void(const std::stop_token&)> work) {
-  threads_.emplace_back([this, task, work = std::move(work)](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::condition_variable_any never;
-    std::unique_lock lock(mutex);
-    while (!stop.stop_requested()) {
-      Seconds pause = task.period;
+void PeriodicTasks::add(Task task, Periodic::Body work) {
+  if (task.link != nullptr) {
+    links_.push_back(task.link);
+    work = [this, link = task.link, work = std::move(work)](const std::stop_token& stop) {
       try {
         work(stop);
-        if (task.link != nullptr) health_.note(task.link, "");
+        health_.note(link, "");
       } catch (const std::exception& error) {
-        if (task.link != nullptr) health_.note(task.link, error.what());
-        if (!stop.stop_requested()) log_sparingly("cannot {}: {}", task.what, error.what());
-        pause = task.retry.value_or(pause);
+        health_.note(link, error.what());
+        throw;
       }
-      never.wait_for(lock, stop, std::chrono::duration<double>(pause), [] { return false; });
-    }
-    if (task.link != nullptr) health_.forget(task.link);
-  });
+    };
+  }
+  threads_.emplace_back(ThreadOptions{task.what, /*keeps_priority=*/true, /*exit_timeout=*/std::nullopt},
+                        task.period, std::move(work), task.retry);
 }
 
 }  // namespace crossjack

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <functional>
-#include <thread>
+#include <list>
 #include <vector>
 
+#include "base/os/threads.h"
 #include "programs/server/health.h"
 
 namespace crossjack {
@@ -19,16 +19,15 @@ class PeriodicTasks {
   };
 
   explicit PeriodicTasks(Health& health) : health_(health) {}
-  PeriodicTasks(const PeriodicTasks&) = delete;
-  PeriodicTasks& operator=(const PeriodicTasks&) = delete;
   ~PeriodicTasks();
 
   // Does the work now, and then once in each period. A failure is logged.
-  void add(Task task, std::function<void(const std::stop_token&)> work);
+  void add(Task task, Periodic::Body work);
 
  private:
   Health& health_;
-  std::vector<std::jthread> threads_;
+  std::vector<const char*> links_;
+  std::list<Periodic> threads_;
 };
 
 }  // namespace crossjack

@@ -1,12 +1,9 @@
 #include "base/os/subprocess.h"
 
-#include <atomic>
 #include <csignal>
 #include <thread>
 
-#include "base/os/background.h"
 #include "base/os/clock.h"
-#include "base/os/side_thread.h"
 #include "support.h"
 
 namespace crossjack::test {
@@ -68,25 +65,6 @@ TEST(Subprocess, AProgramDoesNotInheritOurIgnoringOfSigpipe) {
 
 TEST(Subprocess, EndlessOutputIsRefused) {
   EXPECT_EQ(error_of([] { output_of({{"cat", "/dev/zero"}}); }), "cat wrote more than 256 MiB");
-}
-
-TEST(Threads, BackgroundWorkGoesOnAfterAnException) {
-  const auto turns = std::make_shared<std::atomic<int>>(0);
-  const Background background(
-      [turns] {
-        ++*turns;
-        throw std::out_of_range("no such card");
-      },
-      0.001);
-  EXPECT_TRUE(comes_true([&] { return *turns >= 2; }));
-}
-
-TEST(Threads, ASideThreadOutlivesAnException) {
-  SideThread thread;
-  EXPECT_TRUE(thread.run([] { throw std::bad_alloc(); }, 30));
-  bool has_run = false;
-  EXPECT_TRUE(thread.run([&] { has_run = true; }, 30));
-  EXPECT_TRUE(has_run);
 }
 
 }  // namespace

@@ -317,16 +317,5 @@ TEST_F(Node, TheKernelTellsWhenAStepsLastTaskHasGone) {
     fs::remove(group, error);
 }
 
-TEST(SideThread, AStuckCallHoldsUpNeitherTheCallerNorTheNextCall) {
-  SideThread thread;
-  const auto gate = std::make_shared<std::atomic<bool>>(false);
-  EXPECT_FALSE(thread.run([gate] { gate->wait(false); }, 0.05));
-  bool ran = false;
-  EXPECT_TRUE(thread.run([&ran] { ran = true; }, 30));
-  EXPECT_TRUE(ran);
-  *gate = true;
-  gate->notify_all();
-}
-
 }  // namespace
 }  // namespace crossjack::test
