@@ -21,6 +21,7 @@
 #include "noisy_job.h"
 #include "programs/agent/publisher.h"
 #include "sacct.h"
+#include "schedulers/slurm/node/locator.h"
 
 namespace crossjack {
 namespace {
@@ -30,8 +31,11 @@ constexpr int samples_in_a_day = 2880;
 void simulate_week(const std::string& root, const std::string& state) {
   Seconds since_boot = uptime();
   const Timestamp origin = wall_time() - since_boot;
-  Tracker tracker(
-      {.root = root, .node = "n1", .clock_origin = origin, .since_boot = [&] { return since_boot; }});
+  Tracker tracker({.root = root,
+                   .node = "n1",
+                   .clock_origin = origin,
+                   .since_boot = [&] { return since_boot; },
+                   .locators = {std::make_shared<SlurmLocator>()}});
   make_private_directory(state);
   Journal journal(state);
   Publisher publisher(tracker, journal, {}, {.clock_origin = origin, .interval = sample_interval});

@@ -20,7 +20,7 @@
 #include "output/text/job_columns.h"
 #include "output/text/job_list_text.h"
 #include "output/text/report_text.h"
-#include "programs/wrap/class_ad.h"
+#include "programs/wrap/report_attributes.h"
 #include "sources/jobstats/js1.h"
 
 namespace crossjack::fuzz {
@@ -90,7 +90,7 @@ void show_report(const Report& report, std::size_t choice) {
       must_be_safe(views::csv_row(report));
       return must_be_safe(views::job_list_text({&report, 1}, totals_of({report}, {}), false));
     case 3:
-      views::chirp_attributes(report, true);
+      chirp::chirp_attributes(report, true);
       advise_from_history(report, Runs(5, &report), {});
       if (!report.parts.empty()) advise_from_array(report, {});
       return may_refuse([&] { return JobstatsForm(report, false).json(); });

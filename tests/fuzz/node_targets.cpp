@@ -13,10 +13,11 @@
 #include "collect/power/shared_power.h"
 #include "collect/roofline/callgrind.h"
 #include "collect/roofline/instructions.h"
-#include "collect/slot/slot_ad.h"
-#include "collect/slot/starter.h"
 #include "harness.h"
 #include "programs/wrap/wrap_options.h"
+#include "schedulers/htcondor/node/slot_ad.h"
+#include "schedulers/htcondor/node/starter.h"
+#include "schedulers/slurm/node/locator.h"
 
 namespace crossjack::fuzz {
 namespace {

@@ -22,7 +22,7 @@ class ExecuteNode(FakeNode):
         self.write("address", "<127.0.0.1:9618>\n")
         self.write("slots", 'Name = "slot1@node1"\n\n' + slot_ad("slot1_13", "7.0") + slot_ad("slot1_3", "12.5"))
         self.write("name", "/HTCJob12_5_slot1_3_PID99\n")
-        self.tool("condor_config_val", f"case $3 in DOCKER) echo docker ;; *) echo {root}/address ;; esac")
+        self.tool("condor_config_val", f"echo node1; case $4 in DOCKER) echo docker ;; *) echo {root}/address ;; esac")
         self.tool("condor_status", f"cat {root}/slots")
         self.tool("docker", f"cat {root}/name")
         self.env["PATH"] = f"{root}/bin:{os.environ['PATH']}"
@@ -80,9 +80,17 @@ def test_a_container_that_is_not_htcondors_is_left_alone(node):
 
 def test_no_container_is_htcondors_if_its_docker_is_turned_off(node):
     node.add_cgroup(f"docker/{CONTAINER}")
-    node.tool("condor_config_val", f"[ $3 != DOCKER ] && echo {node.root}/address || ! echo Not defined: $3 >&2")
+    node.tool("condor_config_val", f"echo node1; [ $4 != DOCKER ] && echo {node.root}/address")
     snapshot = node.once()
     assert (snapshot["jobs"], snapshot["warnings"]) == ([], [])
+
+
+def test_a_broken_configuration_is_not_taken_for_a_setting_that_is_turned_off(node):
+    node.add_cgroup(f"docker/{CONTAINER}")
+    node.tool("condor_config_val", "echo Configuration Error >&2; exit 1")
+    snapshot = node.once()
+    assert [job["id"] for job in snapshot["jobs"]] == [None]
+    assert "condor_config_val failed: Configuration Error" in snapshot["warnings"][0]
 
 
 def test_a_container_on_a_machine_with_one_slot_is_named(node):

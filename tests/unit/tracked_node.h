@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collect/tracker/tracker.h"
+#include "schedulers/slurm/node/locator.h"
 #include "support.h"
 
 namespace crossjack::test {
@@ -18,7 +19,8 @@ class Node : public testing::Test {
                                                         .node = "host",
                                                         .clock_origin = t0,
                                                         .since_boot = [this] { return since_boot; },
-                                                        .read_timeout = 0.2},
+                                                        .read_timeout = 0.2,
+                                                        .locators = locators},
                                        std::move(earlier));
     started.sample_all();
     return started;
@@ -47,6 +49,7 @@ class Node : public testing::Test {
   }
 
   FakeTree tree{{"proc/sys/kernel/random/boot_id", "b1\n"}};
+  JobLocators locators{std::make_shared<SlurmLocator>()};
   Seconds since_boot = 1000;
   std::optional<Tracker> tracker;
 };

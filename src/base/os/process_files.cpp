@@ -78,12 +78,4 @@ Figure parse_proportional_memory(std::string_view text) {
   return (*anonymous + *shared) * kibibyte;
 }
 
-std::optional<std::string> parse_stepd_job_id(std::string_view title) {
-  auto rest = after_prefix(title, "slurmstepd: [");
-  if (!rest) return std::nullopt;
-  const auto id = take_until(*rest, '.');
-  if (!all_digits(id)) return std::nullopt;
-  return std::string(id);
-}
-
 }  // namespace crossjack

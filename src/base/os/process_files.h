@@ -57,7 +57,4 @@ std::optional<ProcessMemory> parse_process_memory(std::string_view text);
 // From "smaps_rollup": anonymous and shared memory, each page divided among the processes that map it.
 Figure parse_proportional_memory(std::string_view text);
 
-// From "cmdline": 42 for "slurmstepd: [42.batch]". Nothing if the title has a SLUID instead.
-std::optional<std::string> parse_stepd_job_id(std::string_view title);
-
 }  // namespace crossjack

@@ -17,8 +17,8 @@ bool runs_a_profiler(const Tenant& tenant) {
          });
 }
 
-// A cgroup has no answer until Slurm has set it up, which a site's scripts can hold up. So it is asked as
-// soon as it has processes, or has been without for a moment, and then again at growing intervals.
+// A cgroup has no answer until the scheduler has set it up, which a site's scripts can hold up. So it is
+// asked as soon as it has processes, or has been without for a moment, and then again at growing intervals.
 bool is_cgroup_question_due(const Tenant& tenant, Timestamp now) {
   constexpr Seconds usual_set_up = 2;
   const auto& [usage, device_share] = tenant;
@@ -38,8 +38,11 @@ std::optional<Claimant> as_claimant(const Tenant& tenant, Timestamp now, bool ha
   if (device_share.owns) return std::nullopt;
   Claimant job{usage.key, usage.raw_id, device_share.cgroup, device_share.unified,
                is_cgroup_question_due(tenant, now)};
-  job.has_ended_step = std::ranges::any_of(
-      usage.steps, [](const StepUsage& step) { return step.ended_at && step.name != "extern"; });
+  job.step_layout = device_share.step_layout;
+  job.has_ended_step =
+      job.step_layout != nullptr && std::ranges::any_of(usage.steps, [&](const StepUsage& step) {
+        return step.ended_at && step.name != job.step_layout->holding_step;
+      });
   const Seconds age = now - usage.started_at;
   if (has_gpus && job.ask_cgroup) {
     device_share.had_processes = device_share.was_running || usage.tally.peak("processes") > 0.0;

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "collect/gpu/gpu.h"
+#include "schedulers/step_layout.h"
 
 namespace crossjack {
 
@@ -26,7 +27,8 @@ struct DeviceShare {
   // For a command, which has no cgroup, and whose cards anyone else may use too.
   std::function<bool(const GpuProcess&, const GpuReading&)> owns;
 
-  std::optional<std::string> assigned_gpus;  // In HTCondor: those that its slot names.
+  const StepLayout* step_layout = nullptr;
+  std::optional<std::string> assigned_gpus;  // Of a job in a slot: those that the slot names.
   bool runs_a_profiler = false;              // Of a command, which has no steps to show that.
 
   // While a site's Prolog or Epilog may be at work in its cgroup, and nothing of the user's is.

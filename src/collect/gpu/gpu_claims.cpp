@@ -12,21 +12,24 @@ namespace {
 
 struct DeviceCgroup {
   Dir directory;           // One that a process can join, and that has the job's rules but no step's.
-  bool is_set_up = false;  // Slurm has applied those rules.
+  bool is_set_up = false;  // The scheduler has applied those rules.
 };
 
-// slurmstepd makes the cgroups, runs the site's InitScript and SPANK plugins in them, and only then applies
-// the device rules. After that it joins the step's cgroup on v1, and starts tasks below `user` on v2.
+// The step's daemon makes the cgroups, runs the site's scripts and plugins in them, and only then applies
+// the device rules. After that it joins the step's cgroup on v1, and starts tasks in the tasks' group on v2.
 DeviceCgroup device_cgroup_of(const Claimant& job, const Dir& root) {
+  const StepLayout& names = *job.step_layout;
   Dir top = root.subdirectory((job.unified ? "sys/fs/cgroup/" : "sys/fs/cgroup/devices/") + job.cgroup);
   DeviceCgroup found{.is_set_up = job.has_ended_step};
   for (const Dir::Entry& step : top.subdirectories()) {
-    if (!step.name.starts_with("step_")) continue;
-    found.is_set_up |=
-        job.unified ? top.read(step.name + "/user/cgroup.events").value_or("").starts_with("populated 1")
-                    : !top.read(step.name + "/cgroup.procs").value_or("").empty();
+    if (!step.name.starts_with(names.step_prefix)) continue;
+    found.is_set_up |= job.unified ? top.read(step.name + "/" + names.tasks_group + "/cgroup.events")
+                                         .value_or("")
+                                         .starts_with("populated 1")
+                                   : !top.read(step.name + "/cgroup.procs").value_or("").empty();
     // On v2, processes live only in leaves.
-    if (job.unified && !found.directory) found.directory = top.subdirectory(step.name + "/slurm");
+    if (job.unified && !found.directory)
+      found.directory = top.subdirectory(step.name + "/" + names.daemon_group);
   }
   // On v1 the rules are written one by one, so no answer counts before the last.
   if (!job.unified && found.is_set_up) found.directory = std::move(top);
@@ -110,7 +113,7 @@ std::optional<GpuClaim> find_claim(const Claimant& job, const std::vector<GpuRea
                                    const std::string& root_path) {
   if (job.assigned_gpus) return claim_by_slot(*job.assigned_gpus, gpus);
   std::optional<GpuClaim> claim;
-  if (options.ask_cgroups && job.ask_cgroup && layout.confines_jobs)
+  if (options.ask_cgroups && job.ask_cgroup && job.step_layout != nullptr && layout.confines_jobs)
     claim = claim_by_cgroup(job, gpus, layout, root, root_path);
   if (job.raw_id.empty()) return claim;
   if (!claim) claim = claim_by_prolog(job, gpus, layout, options.directory);

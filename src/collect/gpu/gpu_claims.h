@@ -3,6 +3,7 @@
 #include "base/os/dir.h"
 #include "collect/devices/options.h"
 #include "collect/gpu/gpu_names.h"
+#include "schedulers/step_layout.h"
 
 // Which GPUs the scheduler gave a job, from evidence that the job cannot touch.
 
@@ -15,7 +16,8 @@ struct Claimant {
   bool unified = false;
   bool ask_cgroup = false;
   std::optional<std::string> assigned_gpus;
-  bool has_ended_step = false;  // So Slurm has set the job up, even if no task is running now.
+  bool has_ended_step = false;              // So the job has been set up, even if no task is running now.
+  const StepLayout* step_layout = nullptr;  // Without one, the cgroup is not asked.
 };
 
 struct GpuClaim {

@@ -71,8 +71,8 @@ void ProcessSet::continue_from(const Tally& earlier) {
 }
 
 Sample ProcessSet::scan(const Dir& proc, std::vector<pid_t> pids, const Inherited& reaped,
-                        const std::vector<pid_t>& beside_stepd) {
-  // slurmstepd leaves the cgroup before it removes it, and takes the tasks' final counts along.
+                        const std::vector<pid_t>& beside_daemon) {
+  // The step's daemon leaves the cgroup before it removes it, and takes the tasks' final counts along.
   for (auto& [pid, process] : processes_) {
     process.seen = false;
     if (process.schedulers) pids.push_back(pid);
@@ -87,7 +87,7 @@ Sample ProcessSet::scan(const Dir& proc, std::vector<pid_t> pids, const Inherite
   for (const pid_t pid : pids) {
     const auto [entry, is_new] = processes_.try_emplace(pid);
     entry->second.seen =
-        update(proc, pid, entry->second, std::ranges::count(beside_stepd, pid) > 0, programs);
+        update(proc, pid, entry->second, std::ranges::count(beside_daemon, pid) > 0, programs);
     if (is_new && !entry->second.seen) processes_.erase(entry);
   }
   retire_unseen();
@@ -106,25 +106,27 @@ bool ProcessSet::has_site_work() const {
   return std::ranges::any_of(processes_, [&](const auto& entry) {
     const Process& process = entry.second;
     const bool has_reaped = process.stat.reaped_user_seconds + process.stat.reaped_system_seconds > 0;
-    return process.sites || (options_.is_extern && process.schedulers && has_reaped);
+    return process.sites || (options_.is_holding_step && process.schedulers && has_reaped);
   });
 }
 
-// slurmstepd's children are root's until they start the user's program, so a new name calls for a new look.
-// A user's TaskEpilog runs beside slurmstepd too, but not as root.
+// The daemon's children are root's until they start the user's program, so a process is classified again when
+// its name changes. A user's task epilog runs beside the daemon too, but not as root.
 void ProcessSet::classify(const Dir& proc, pid_t pid, const ProcessStat& stat, Process& process,
-                          bool is_beside_stepd) const {
-  if (!is_beside_stepd) process.sites = false;
-  if (options_.own_descendants || (process.stat.state != '?' && stat.name == process.stat.name)) return;
-  const bool has_slurms_name = stat.name == "slurmstepd" || stat.name == "sleep";
-  const bool is_roots = (has_slurms_name || is_beside_stepd) && read_real_uid(proc, pid) == 0U;
+                          bool is_beside_daemon) const {
+  if (!is_beside_daemon) process.sites = false;
+  if (options_.step_layout == nullptr || (process.stat.state != '?' && stat.name == process.stat.name))
+    return;
+  const bool has_schedulers_name =
+      stat.name == options_.step_layout->daemon || stat.name == options_.step_layout->placeholder;
+  const bool is_roots = (has_schedulers_name || is_beside_daemon) && read_real_uid(proc, pid) == 0U;
   const auto parent = processes_.find(stat.parent);
   const bool has_sites_parent = parent != processes_.end() && parent->second.sites;
-  process.schedulers = has_slurms_name && is_roots && !has_sites_parent;
-  process.sites = is_beside_stepd && !process.schedulers && (is_roots || has_sites_parent);
+  process.schedulers = has_schedulers_name && is_roots && !has_sites_parent;
+  process.sites = is_beside_daemon && !process.schedulers && (is_roots || has_sites_parent);
 }
 
-bool ProcessSet::update(const Dir& proc, pid_t pid, Process& process, bool is_beside_stepd,
+bool ProcessSet::update(const Dir& proc, pid_t pid, Process& process, bool is_beside_daemon,
                         std::map<std::string, Program>& programs) const {
   auto stat = parse_process_stat(read_kept(proc, pid, "stat", process.stat_file).value_or(""));
   const bool is_new = process.stat.state == '?';
@@ -139,7 +141,7 @@ bool ProcessSet::update(const Dir& proc, pid_t pid, Process& process, bool is_be
           parse_process_io(io_is_due ? read_kept(proc, pid, "io", process.io_file).value_or("") : ""))
     process.io = io;
 
-  classify(proc, pid, *stat, process, is_beside_stepd);
+  classify(proc, pid, *stat, process, is_beside_daemon);
   if (process.is_users()) {
     const ProcessStat& before =
         is_new && stat->started_after_boot < options_.counted_until ? *stat : process.stat;
@@ -152,9 +154,9 @@ bool ProcessSet::update(const Dir& proc, pid_t pid, Process& process, bool is_be
   return true;
 }
 
-// Whether its counts are part of the totals. Those of slurmstepd are, since it inherits the tasks'.
+// Whether its counts are part of the totals. Those of the daemon are, since it inherits the tasks'.
 bool ProcessSet::counts(const Process& process) const {
-  return process.is_users() || (process.schedulers && !options_.is_extern);
+  return process.is_users() || (process.schedulers && !options_.is_holding_step);
 }
 
 // Whether the counts of an ended process have passed to one that is still followed.
@@ -187,7 +189,7 @@ void ProcessSet::retire_unseen() {
 void ProcessSet::count_states(const Dir& proc, Reading& reading) const {
   for (const Metric metric : process_count_metrics) reading[metric] = 0;
   for (const auto& [pid, process] : processes_) {
-    // A task that waits for slurmstepd to collect it has ended.
+    // A task that waits for the daemon to collect it has ended.
     if (!process.is_users() || (process.stat.state == 'Z' && process.stat.threads <= 1)) continue;
     add_to(reading["processes"], 1);
     add_to(reading["threads"], static_cast<double>(process.stat.threads));

@@ -5,6 +5,7 @@
 
 #include "base/os/process_files.h"
 #include "model/sample.h"
+#include "schedulers/step_layout.h"
 
 namespace crossjack {
 
@@ -35,15 +36,16 @@ class ProcessSet {
     bool own_descendants = false;
     // Program times of processes older than this, in seconds after boot, have been counted before.
     Seconds counted_until = 0;
-    // In Slurm's extern step, nothing that slurmstepd starts is the user's.
-    bool is_extern = false;
+    const StepLayout* step_layout = nullptr;  // Without one, every process is the user's.
+    // In the holding step, nothing that the daemon starts is the user's.
+    bool is_holding_step = false;
   };
 
   struct Process {
     ProcessStat stat;
     std::optional<ProcessIo> io;
-    bool schedulers = false;  // slurmstepd, or the `sleep` that holds an extern step open.
-    bool sites = false;       // A program of the site's that slurmstepd has started, such as a Prolog.
+    bool schedulers = false;  // The step's daemon, or the holding step's placeholder.
+    bool sites = false;       // A program of the site's that the daemon has started, such as a Prolog.
     bool seen = false;
     Figure cpus_busy;
     Seconds rated_at = 0;  // After boot; zero until it has lived for a second.
@@ -59,10 +61,10 @@ class ProcessSet {
   // Totals continue from these, which an earlier agent had reached.
   void continue_from(const Tally& earlier);
 
-  // `reaped` is what the caller has itself inherited from the group. `beside_stepd` are those of the pids
-  // that are in slurmstepd's own cgroup.
+  // `reaped` is what the caller has itself inherited from the group. `beside_daemon` are those of the pids
+  // that are in the daemon's own cgroup.
   Sample scan(const Dir& proc, std::vector<pid_t> pids, const Inherited& reaped = {},
-              const std::vector<pid_t>& beside_stepd = {});
+              const std::vector<pid_t>& beside_daemon = {});
 
   // Whether a program of the site's is running, or is known to have run.
   [[nodiscard]] bool has_site_work() const;
@@ -70,10 +72,10 @@ class ProcessSet {
   [[nodiscard]] const std::map<pid_t, Process>& processes() const { return processes_; }
 
  private:
-  bool update(const Dir& proc, pid_t pid, Process& process, bool is_beside_stepd,
+  bool update(const Dir& proc, pid_t pid, Process& process, bool is_beside_daemon,
               std::map<std::string, Program>& programs) const;
   void classify(const Dir& proc, pid_t pid, const ProcessStat& stat, Process& process,
-                bool is_beside_stepd) const;
+                bool is_beside_daemon) const;
   [[nodiscard]] bool counts(const Process& process) const;
   [[nodiscard]] bool is_inherited(const Process& process) const;
   void retire_unseen();
@@ -85,7 +87,7 @@ class ProcessSet {
   std::map<pid_t, Process> processes_;
   std::uint64_t scans_ = 0;
   Inherited departed_;
-  Inherited sites_;  // What slurmstepd has inherited from the site's programs.
+  Inherited sites_;  // What the daemon has inherited from the site's programs.
   Reading totals_;
   std::optional<Reading> carried_;  // What totals_ had beyond the processes when it was resumed.
 };

@@ -2,55 +2,16 @@
 
 #include <algorithm>
 
-#include "base/os/log.h"
-#include "base/text.h"
-#include "model/job_id.h"
-
 namespace crossjack {
-namespace {
 
-constexpr std::string_view scope_name = "slurmstepd.scope";
-constexpr int deepest_scope = 7;  // slurmd in a Kubernetes pod needs six.
-
-// The node in "slurm_NODE", empty for "slurm", and nothing for any other name.
-std::optional<std::string_view> node_of_v1_root(std::string_view name) {
-  return name == "slurm" ? "" : after_prefix(name, "slurm_");
-}
-
-std::optional<std::string_view> node_of_scope(std::string_view name) {
-  if (name == scope_name) return "";
-  if (!name.ends_with(scope_name)) return std::nullopt;
-  name.remove_suffix(scope_name.size());
-  if (!name.ends_with('_')) return std::nullopt;
-  return name.substr(0, name.size() - 1);
-}
-
-void warn_of(const std::string& path, const std::string& name) {
-  // These two hold Slurm's own daemons.
-  if (name != "system" && name != "slurmd")
-    log_sparingly("the cgroup {}/{} is not named like a job, and is not measured", path, name);
-}
-
-std::optional<std::string_view> job_of_directory(std::string_view name) {
-  if (const auto id = after_prefix(name, "job_"); id && all_digits(*id)) return id;
-  if (is_sluid(name)) return name;
-  return std::nullopt;
-}
-
-// Empty unless the name is "ID" or "docker-ID.scope".
-std::string_view container_of_directory(std::string_view name) {
-  constexpr std::size_t length = 64;
-  auto rest = after_prefix(name, "docker-").value_or(name);
-  const auto id = take_until(rest, '.');
-  return id.size() == length && id.find_first_not_of("0123456789abcdef") == std::string_view::npos ? id : "";
-}
-
-}  // namespace
-
-void CgroupFinder::add_if_slot_root(Hierarchy hierarchy, const std::string& above, const std::string& name) {
-  if (name == slot_base_) roots_.push_back({hierarchy, above + name, "", JobKind::slot});
-  if (with_containers_ && above.empty() && (name == "docker" || name == "system.slice"))
-    roots_.push_back({hierarchy, name, "", JobKind::container});
+bool CgroupFinder::add_if_root(Hierarchy hierarchy, const std::string& parent, const std::string& name) {
+  bool is_own = false;
+  for (const auto& locator : locators_)
+    if (auto root = locator->root_at(mounts_, hierarchy, parent, name)) {
+      is_own = is_own || root->kind != CgroupKind::container;
+      roots_.emplace_back(locator.get(), std::move(*root));
+    }
+  return is_own;
 }
 
 const Dir& CgroupFinder::visit(WatchedByPath& watched, Hierarchy hierarchy, const std::string& path) const {
@@ -72,51 +33,43 @@ void CgroupFinder::forget_unvisited(WatchedByPath& watched) {
 }
 
 void CgroupFinder::find_roots() {
-  // With CgroupAutomount, Slurm mounts the controllers itself, maybe after we have started.
+  // A scheduler may mount the controllers itself, after we have started.
   if (roots_.empty()) mounts_ = open_cgroup_mounts(root_);
   roots_.clear();
   for (const Hierarchy hierarchy : {Hierarchy::cpuacct, Hierarchy::memory})
-    for (const auto& entry : visit(above_roots_, hierarchy, ".").subdirectories()) {
-      if (const auto node = node_of_v1_root(entry.name))
-        roots_.push_back({hierarchy, entry.name, std::string(*node)});
-      add_if_slot_root(hierarchy, "", entry.name);
-    }
+    for (const auto& entry : visit(above_roots_, hierarchy, ".").subdirectories())
+      add_if_root(hierarchy, "", entry.name);
   const Dir& top = visit(above_roots_, Hierarchy::unified, ".");
-  if (const auto status = top.status()) find_scopes(top, "", 1, status->st_uid);
+  if (const auto status = top.status()) find_v2_roots(top, "", 1, status->st_uid);
   forget_unvisited(above_roots_);
 }
 
-void CgroupFinder::find_scopes(const Dir& directory, const std::string& path, int depth, uid_t owner) {
+void CgroupFinder::find_v2_roots(const Dir& directory, const std::string& path, int depth, uid_t owner) {
+  constexpr int deepest_root = 7;  // A scheduler in a Kubernetes pod needs six.
   for (const auto& entry : directory.subdirectories()) {
     // In a subtree that was handed to a user, that user could make up any job.
     const auto status = directory.status(entry.name);
     if (!status || (status->st_uid != owner && status->st_uid != 0)) continue;
+    if (add_if_root(Hierarchy::unified, path, entry.name)) continue;
     const std::string below = path + entry.name;
-    // Beside v1's controllers, the unified tree has Docker's names too, but none of its counters.
-    const bool is_hybrid = mounts_[Hierarchy::cpuacct] || mounts_[Hierarchy::memory];
-    if (!is_hybrid || (entry.name == slot_base_ && directory.status("cgroup.controllers")))
-      add_if_slot_root(Hierarchy::unified, path, entry.name);
-    if (entry.name == slot_base_) continue;
-    if (const auto node = node_of_scope(entry.name)) {
-      roots_.push_back({Hierarchy::unified, below, std::string(*node)});
-    } else if (depth == 1 && entry.name.ends_with(".slice")) {
-      find_scopes(visit(above_roots_, Hierarchy::unified, below), below + "/", depth + 1, owner);
-    } else if (depth < deepest_scope && status->st_nlink != 2) {  // Two links: no subdirectory.
-      find_scopes(directory.subdirectory(entry.name), below + "/", depth + 1, owner);
+    if (depth == 1 && entry.name.ends_with(".slice")) {
+      find_v2_roots(visit(above_roots_, Hierarchy::unified, below), below + "/", depth + 1, owner);
+    } else if (depth < deepest_root && status->st_nlink != 2) {  // Two links: no subdirectory.
+      find_v2_roots(directory.subdirectory(entry.name), below + "/", depth + 1, owner);
     }
   }
 }
 
 std::vector<JobPlace> CgroupFinder::find_jobs() {
   std::map<std::string, JobPlace> by_path;
-  for (const Root& root : roots_) {
-    if (root.kind != JobKind::slurm) {
-      find_slots(root, by_path);
-    } else if (root.hierarchy == Hierarchy::unified) {
-      find_v2_jobs(root, by_path);
-    } else {
-      find_v1_jobs(root, by_path);
-    }
+  // The roots of cpuacct come before those of memory, so cpuacct anchors every job that it has.
+  for (const auto& [locator, root] : roots_) {
+    const bool is_partial = root.hierarchy == Hierarchy::memory && locator->uses_cpuacct(mounts_, root);
+    const auto list = [this, hierarchy = root.hierarchy](const std::string& path) {
+      return visit(above_jobs_, hierarchy, path).subdirectories();
+    };
+    for (const JobCgroup& job : locator->jobs_in(root, list))
+      by_path.try_emplace(job.path, JobPlace{job, locator, root.hierarchy, root.node, root.kind, is_partial});
   }
   forget_unvisited(above_jobs_);
   std::vector<JobPlace> jobs;
@@ -125,71 +78,26 @@ std::vector<JobPlace> CgroupFinder::find_jobs() {
   return jobs;
 }
 
-void CgroupFinder::find_v1_jobs(const Root& root, std::map<std::string, JobPlace>& jobs) {
-  const bool partial = root.hierarchy == Hierarchy::memory && mounts_[Hierarchy::cpuacct].status(root.path);
-  for (const auto& user : visit(above_jobs_, root.hierarchy, root.path).subdirectories()) {
-    const auto uid = to_number<std::uint32_t>(after_prefix(user.name, "uid_").value_or(""));
-    if (!uid) {
-      warn_of(root.path, user.name);
-      continue;
-    }
-    const std::string user_path = root.path + "/" + user.name;
-    for (const auto& entry : visit(above_jobs_, root.hierarchy, user_path).subdirectories()) {
-      const std::string path = fmt::format("{}/{}", user_path, entry.name);
-      // The roots of cpuacct come first, so that it anchors every job that it has.
-      if (const auto job = job_of_directory(entry.name)) {
-        jobs.try_emplace(path, JobPlace{root.hierarchy, path, root.node, std::string(*job), uid, partial});
-      } else {
-        warn_of(user_path, entry.name);
-      }
-    }
-  }
-}
-
-void CgroupFinder::find_v2_jobs(const Root& root, std::map<std::string, JobPlace>& jobs) {
-  for (const auto& entry : visit(above_jobs_, root.hierarchy, root.path).subdirectories()) {
-    const std::string path = root.path + "/" + entry.name;
-    if (const auto job = job_of_directory(entry.name)) {
-      jobs.try_emplace(path,
-                       JobPlace{root.hierarchy, path, root.node, std::string(*job), std::nullopt, false});
-    } else {
-      warn_of(root.path, entry.name);
-    }
-  }
-}
-
-void CgroupFinder::find_slots(const Root& root, std::map<std::string, JobPlace>& jobs) {
-  const bool partial = root.hierarchy == Hierarchy::memory && mounts_[Hierarchy::cpuacct];
-  for (const auto& entry : visit(above_jobs_, root.hierarchy, root.path).subdirectories()) {
-    const std::string name(root.kind == JobKind::slot ? entry.name : container_of_directory(entry.name));
-    // From HTCondor 24.8, condor_ssh_to_job makes SLOT/sshd.slice beside the job's SLOT.slice, and leaves
-    // SLOT.
-    const bool is_for_logins =
-        root.hierarchy == Hierarchy::unified && name.starts_with('_') && !name.ends_with(".slice");
-    if (name.empty() || is_for_logins) continue;
-    const std::string path = root.path + "/" + entry.name;
-    jobs.try_emplace(path, JobPlace{root.hierarchy, path, "", name, std::nullopt, partial, root.kind});
-  }
-}
-
 CgroupFinder::News CgroupFinder::interpret(const KernelEvents::Event& event) const {
   using Change = KernelEvents::Change;
-  const auto is_among = [&](const WatchedByPath& watched) {
-    return std::ranges::any_of(watched,
-                               [&](const auto& entry) { return entry.second.watch.id() == event.watch; });
+  const auto is_its_parent = [&](const auto& entry) { return entry.second.watch.id() == event.watch; };
+  const auto may_have_made_root = [&](const WatchedByPath::value_type& entry) {
+    if (!is_its_parent(entry)) return false;
+    const std::string parent = entry.first.second == "." ? "" : entry.first.second + "/";
+    return event.name.ends_with(".slice") || std::ranges::any_of(locators_, [&](const auto& locator) {
+             return locator->root_at(mounts_, entry.first.first, parent, std::string(event.name)).has_value();
+           });
   };
   if (event.change == Change::modified) return News::none;
-  const bool may_be_root = node_of_v1_root(event.name) || node_of_scope(event.name) ||
-                           event.name.ends_with(".slice") || event.name == slot_base_ ||
-                           event.name == "docker";
-  if (event.change == Change::created && may_be_root && is_among(above_roots_)) return News::root_made;
-  if (!is_among(above_jobs_)) return News::none;
+  if (event.change == Change::created && std::ranges::any_of(above_roots_, may_have_made_root))
+    return News::root_made;
+  if (std::ranges::none_of(above_jobs_, is_its_parent)) return News::none;
   return event.change == Change::created ? News::job_made : News::job_removed;
 }
 
 std::vector<std::string> CgroupFinder::node_names() const {
   std::vector<std::string> names;
-  for (const Root& root : roots_)
+  for (const auto& [locator, root] : roots_)
     if (!root.node.empty() && std::ranges::count(names, root.node) == 0) names.push_back(root.node);
   return names;
 }

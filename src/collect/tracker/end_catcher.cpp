@@ -14,16 +14,17 @@ namespace {
 
 constexpr std::size_t most_waiting_events = 4096;
 
-// Slurm writes to many files of a new cgroup, and only these two tell anything.
+// A scheduler writes to many files of a new cgroup, and only these two tell anything.
 bool is_of_interest(const KernelEvents::Event& event) {
   return event.change != KernelEvents::Change::modified || event.name == "cgroup.events" ||
          event.name == "cgroup.procs";
 }
 
-bool may_mean_an_end(const KernelEvents::Event& event) {
+bool may_mean_an_end(const KernelEvents::Event& event, const StepLayout* layout) {
   using Change = KernelEvents::Change;
   return event.change == Change::process_ended || event.name == "cgroup.events" ||
-         (event.change == Change::removed && event.name.starts_with("task_"));
+         (event.change == Change::removed && layout != nullptr &&
+          event.name.starts_with(layout->task_prefix));
 }
 
 void read_unless_changing(SharedProbe& shared, Sample& sample) {
@@ -82,22 +83,22 @@ void EndCatcher::collect() {
   for (std::size_t i = first; i < waiting_.size(); ++i) {
     Waiting& each = waiting_[i];
     each.event.name = each.name;
-    if (!may_mean_an_end(each.event)) continue;
+    const auto found = steps_.find(each.event.watch);
+    const auto step = found == steps_.end() ? nullptr : found->second.lock();
+    if (!step || !may_mean_an_end(each.event, step->layout)) continue;
     const auto [reading, is_new] = readings.try_emplace(each.event.watch);
-    if (is_new) reading->second = read_end(each.event.watch);
+    if (is_new) reading->second = read_end(*step);
     each.reading = reading->second;
   }
 }
 
-std::shared_ptr<const EndReading> EndCatcher::read_end(int watch) {
-  const auto found = steps_.find(watch);
-  const auto step = found == steps_.end() ? nullptr : found->second.lock();
-  if (!step || step->budget.available_at() > uptime()) return nullptr;
+std::shared_ptr<const EndReading> EndCatcher::read_end(Step& step) {
+  if (step.budget.available_at() > uptime()) return nullptr;
   const Seconds cpu_before = cpu_time();
   auto reading = std::make_shared<EndReading>();
-  read_unless_changing(*step->job, reading->job);
-  read_unless_changing(*step->step, reading->step);
-  step->budget.spend(cpu_time() - cpu_before, uptime());
+  read_unless_changing(*step.job, reading->job);
+  read_unless_changing(*step.step, reading->step);
+  step.budget.spend(cpu_time() - cpu_before, uptime());
   return reading->job.reading["cpu_seconds"] ? reading : nullptr;
 }
 

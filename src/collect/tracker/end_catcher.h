@@ -10,6 +10,7 @@
 #include "base/os/kernel_events.h"
 #include "collect/cpu_budget.h"
 #include "collect/kernel/cgroup.h"
+#include "schedulers/step_layout.h"
 
 namespace crossjack {
 
@@ -28,13 +29,14 @@ struct EndReading {
 };
 
 // Takes the kernel's events as they come, and reads a step's counters at once when one may mean its end.
-// The sampling thread can be late for that: while Slurm starts many jobs, listing or opening anything in
-// their cgroups waits for the kernel's locks, for up to seconds. Reading files that are open does not.
+// The sampling thread can be late for that: while a scheduler starts many jobs, listing or opening anything
+// in their cgroups waits for the kernel's locks, for up to seconds. Reading files that are open does not.
 class EndCatcher {
  public:
   struct Step {
     std::shared_ptr<SharedProbe> job;
     std::shared_ptr<SharedProbe> step;
+    const StepLayout* layout;
     CpuBudget budget{0.005, 0.25};  // On v1, a user can fake the signs.
   };
 
@@ -66,7 +68,7 @@ class EndCatcher {
 
   void run();
   void collect();
-  std::shared_ptr<const EndReading> read_end(int watch);
+  static std::shared_ptr<const EndReading> read_end(Step& step);
 
   const KernelEvents& events_;
   Fd has_events_;

@@ -34,7 +34,7 @@ struct ProcessScanner::Queue {
       lock.unlock();
       const Seconds began = cpu_time();
       attempt("read a job's processes", [&] {
-        scan->result = scan->processes.scan(proc, std::move(scan->pids), {}, scan->beside_stepd);
+        scan->result = scan->processes.scan(proc, std::move(scan->pids), {}, scan->beside_daemon);
       });
       scan->cost = cpu_time() - began;
       lock.lock();

@@ -19,7 +19,7 @@ struct ProcessScan {
   ProcessSet processes;
   std::optional<std::uint32_t> owner;  // Of the job.
   std::vector<pid_t> pids;
-  std::vector<pid_t> beside_stepd;  // Those of them that are in slurmstepd's own cgroup.
+  std::vector<pid_t> beside_daemon;  // Those of them that are in the daemon's own cgroup.
   std::optional<Sample> result;
   Seconds cost = 0;
 };

@@ -12,8 +12,9 @@ constexpr auto memory_in_use = std::to_array<Metric>(
 
 }  // namespace
 
-SiteShare::SiteShare(const WatchedCgroup& step) : step_(step), probe_(&step.disks()) {
-  probe_.open(Hierarchy::unified, step.directory(Hierarchy::unified).subdirectory("slurm"));
+SiteShare::SiteShare(const WatchedCgroup& step, const StepLayout& layout)
+    : step_(step), layout_(layout), probe_(&step.disks()) {
+  probe_.open(Hierarchy::unified, step.directory(Hierarchy::unified).subdirectory(layout.daemon_group));
   read();
 }
 
@@ -26,7 +27,8 @@ void SiteShare::read() {
 
 void SiteShare::remove_from_step(Reading& step) const {
   remove_site_use(step, reading_);
-  step["memory_high_water_bytes"] = count_in(step_.directory(Hierarchy::unified), "user/memory.peak");
+  step["memory_high_water_bytes"] =
+      count_in(step_.directory(Hierarchy::unified), std::string(layout_.tasks_group) + "/memory.peak");
 }
 
 void remove_site_use(Reading& reading, const Reading& site) {

@@ -4,21 +4,22 @@
 
 namespace crossjack {
 
-// What a site's own programs have used inside a step's cgroup. slurmstepd starts them, so they are in its
-// group: an InitScript, the programs of SPANK plugins and, with PrologFlags=RunInJob, the Prolog and Epilog.
-// On v2 that group is `slurm/`. On v1 it is the step's own directory, in the memory hierarchy only.
+// What a site's own programs have used inside a step's cgroup. The step's daemon starts them, so they are in
+// its group: in Slurm an InitScript, the programs of SPANK plugins and, with PrologFlags=RunInJob, the Prolog
+// and Epilog. On v1 that group is the step's own directory, in the memory hierarchy only.
 class SiteShare {
  public:
-  explicit SiteShare(const WatchedCgroup& step);
+  SiteShare(const WatchedCgroup& step, const StepLayout& layout);
 
   // The last reading stays when the group has gone.
   void read();
   [[nodiscard]] const Reading& reading() const { return reading_; }
-  // Makes a reading of the step's cgroup one of the user's work alone.
+  // Turns a reading of the step's cgroup into one of the user's work alone.
   void remove_from_step(Reading& step) const;
 
  private:
   const WatchedCgroup& step_;
+  const StepLayout& layout_;
   CgroupProbe probe_;
   Reading reading_;
 };

@@ -2,71 +2,34 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-
 namespace crossjack {
-namespace {
 
-void identify(SlotRoster::UnidentifiedCgroup& cgroup, const std::vector<SlotJob>& slots,
-              const HtcondorOptions& options) {
-  std::optional<DockerJob> container;
-  if (cgroup.kind == JobKind::container) {
-    container = parse_container_name(options.container_name(cgroup.name));
-    cgroup.is_stranger = !container;
-    if (!container) return;
-    cgroup.starter = container->starter;
-  }
-  const auto slot = std::ranges::find_if(slots, [&](const SlotJob& each) {
-    if (!container) return is_cgroup_of_slot(cgroup.name, each.slot);
-    return each.id == container->id &&
-           (container->slot.empty() || each.slot.substr(0, each.slot.find('@')) == container->slot);
-  });
-  if (slot != slots.end()) cgroup.job = *slot;
-}
-
-// Returns what went wrong.
-std::string identify_all(std::vector<SlotRoster::UnidentifiedCgroup>& unidentified,
-                         const HtcondorOptions& options) {
-  std::string problem;
-  const auto attempt = [&](const auto& work) {
-    try {
-      work();
-    } catch (const std::exception& error) {
-      problem = error.what();
-    }
-  };
-  std::vector<SlotJob> slots;
-  attempt([&] {
-    if (!options.busy_slots) throw Error("condor_config_val is not on the agent's PATH");
-    slots = options.busy_slots();
-  });
-  for (SlotRoster::UnidentifiedCgroup& cgroup : unidentified)
-    attempt([&] { identify(cgroup, slots, options); });
-  return problem;
-}
-
-}  // namespace
-
-SlotRoster::SlotRoster(HtcondorOptions options)
-    : worker_({"ask the startd"}, [options = std::move(options)](std::vector<UnidentifiedCgroup> cgroups) {
-        std::string problem = identify_all(cgroups, options);
-        return Answers{std::move(cgroups), std::move(problem)};
+SlotRoster::SlotRoster(const JobLocators& locators)
+    : worker_({"ask which jobs are in the slots"}, [locators](std::vector<SlotQuery> queries) {
+        std::string warning;
+        for (const auto& locator : locators) {
+          const auto first_own = std::partition(queries.begin(), queries.end(), [&](const SlotQuery& query) {
+            return query.locator != locator.get();
+          });
+          if (first_own != queries.end()) warning += locator->identify({first_own, queries.end()});
+        }
+        return Answers{std::move(queries), std::move(warning)};
       }) {}
 
-void SlotRoster::ask(std::vector<UnidentifiedCgroup> unidentified, Timestamp now) {
-  if (is_awaiting() || unidentified.empty() || now < next_due()) return;
-  worker_.post(std::move(unidentified));
+void SlotRoster::ask(std::vector<SlotQuery> queries, Timestamp now) {
+  if (is_awaiting() || queries.empty() || now < next_due()) return;
+  worker_.post(std::move(queries));
   asked_at_ = looked_at_ = now;
   pause_ = std::min(2 * pause_, minute);
 }
 
-std::vector<SlotRoster::UnidentifiedCgroup> SlotRoster::take_answers(Timestamp now) {
+std::vector<SlotQuery> SlotRoster::take_answers(Timestamp now) {
   if (!is_awaiting()) return {};
   looked_at_ = now;
   auto answers = worker_.take();
   if (!answers) return {};
-  problem_ = std::move(answers->problem);
-  return std::move(answers->cgroups);
+  warning_ = std::move(answers->warning);
+  return std::move(answers->queries);
 }
 
 Timestamp SlotRoster::next_due() const {

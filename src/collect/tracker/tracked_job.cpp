@@ -18,25 +18,21 @@ auto running_step_named(std::string_view name) {
   return [name](const StepUsage& step) { return !step.ended_at && step.name == name; };
 }
 
-// Slurm has ended the allocation: nothing is left but the extern step, or it has gone too.
-bool is_closed(const std::list<TrackedStep>& steps, const NodeUsage& usage, Hierarchy anchor) {
-  if (!steps.empty()) return steps.size() == 1 && steps.front().is_closed();
-  return anchor == Hierarchy::unified && std::ranges::count(usage.steps, "extern", &StepUsage::name) > 0;
-}
-
 }  // namespace
 
 TrackedJob::TrackedJob(const Surroundings& surroundings, const JobPlace& place, UsageKey key, Timestamp now,
                        bool seen_made, std::optional<SlotOccupancy> occupancy)
     : surroundings_(surroundings),
+      place_(place),
       cgroup_(surroundings, place.anchor, place.path),
       device_share_{place.path, place.anchor == Hierarchy::unified, !seen_made},
       occupancy_(std::move(occupancy)),
       start_is_known_(seen_made),
-      is_partial_(place.partial) {
+      is_partial_(place.is_partial) {
   usage_.key = std::move(key);
   usage_.key.inode = cgroup_.inode();
-  if (!occupancy_ && all_digits(place.job)) usage_.raw_id = place.job;
+  usage_.raw_id = place.raw_id;
+  device_share_.step_layout = place.locator->step_layout();
   if (occupancy_) {
     device_share_.has_claim = true;  // Until it is named.
     device_share_.cpus = 0;
@@ -53,38 +49,40 @@ void TrackedJob::resume(NodeUsage earlier) {
   is_partial_ = false;
 }
 
-void TrackedJob::name(SlotJob job, std::optional<Starter> starter) {
+void TrackedJob::name(JobIdentity job, std::optional<Supervisor> supervisor) {
   if (!occupancy_) return;
   // The job that was measured here has gone unnoticed.
-  if (is_named() && (usage_.raw_id != job.id || usage_.key.cluster != job.schedd)) {
+  if (is_named() && (usage_.raw_id != job.id || usage_.key.cluster != job.cluster)) {
     end_occupancy();
     return;
   }
-  usage_.key.cluster = job.schedd;
+  usage_.key.cluster = job.cluster;
   usage_.key.job = usage_.raw_id = job.id;
   device_share_.cpus = job.cpus;
   device_share_.assigned_gpus = job.assigned_gpus;
   device_share_.has_claim = false;
   occupancy_->job = std::move(job);
-  if (starter) occupancy_->starter = starter;
+  if (supervisor) occupancy_->supervisor = supervisor;
   want_full_sample(true);
   urgent_ = true;
 }
 
 void TrackedJob::end_occupancy() {
-  if (occupancy_) occupancy_->starter_has_gone = urgent_ = true;
+  if (occupancy_) occupancy_->supervisor_has_gone = urgent_ = true;
 }
 
-void TrackedJob::follow_starter(const Dir& proc) {
+void TrackedJob::follow_supervisor(const Dir& proc) {
   if (!occupancy_ || steps_.empty()) return;
-  auto& starter = occupancy_->starter;
-  if (!starter && occupancy_->kind == JobKind::slot) starter = steps_.front().starter(proc);
-  if (!starter) return;
+  auto& supervisor = occupancy_->supervisor;
+  if (!supervisor && place_.kind == CgroupKind::slot)
+    supervisor = steps_.front().supervisor(proc, *place_.locator);
+  if (!supervisor) return;
   if (occupancy_->inherited)
-    usage_.started_at = std::max(usage_.started_at, surroundings_.clock_origin + starter->started_after_boot);
-  if (!occupancy_->starter_watch)
-    occupancy_->starter_watch = surroundings_.events.watch_process(starter->pid, cgroup_.watch());
-  occupancy_->starter_has_gone |= starter_at(proc, starter->pid) != starter;
+    usage_.started_at =
+        std::max(usage_.started_at, surroundings_.clock_origin + supervisor->started_after_boot);
+  if (!occupancy_->supervisor_watch)
+    occupancy_->supervisor_watch = surroundings_.events.watch_process(supervisor->pid, cgroup_.watch());
+  occupancy_->supervisor_has_gone |= place_.locator->supervisor_at(proc, supervisor->pid) != supervisor;
 }
 
 TrackedStep* TrackedJob::step_named(std::string_view name) {
@@ -94,15 +92,15 @@ TrackedStep* TrackedJob::step_named(std::string_view name) {
 
 bool TrackedJob::notice(const KernelEvents::Event& event, const EndReading* end) {
   using Change = KernelEvents::Change;
-  if (occupancy_ && event.pid != 0 && occupancy_->starter && event.pid == occupancy_->starter->pid)
+  if (occupancy_ && event.pid != 0 && occupancy_->supervisor && event.pid == occupancy_->supervisor->pid)
     wanted_ = urgent_ = true;
-  if (!occupancy_ && cgroup_.owns(event.watch)) {
-    const auto name = after_prefix(event.name, "step_");
+  if (step_layout() != nullptr && cgroup_.owns(event.watch)) {
+    const auto name = after_prefix(event.name, step_layout()->step_prefix);
     if (!name) return true;
     wanted_ = stale_ = true;
     TrackedStep* step = step_named(*name);
     if (step != nullptr) step->want_sample(true);
-    // Only Slurm makes and removes steps, so these need no limit.
+    // Only the scheduler makes and removes steps, so these samples need no budget.
     urgent_ = urgent_ || step == nullptr || event.change == Change::removed;
     if (event.change == Change::created) all_read_ = false;
     has_unlisted_step_ = has_unlisted_step_ || (event.change == Change::created && step == nullptr);
@@ -139,10 +137,18 @@ void TrackedJob::want_regular_sample(bool refresh) {
   whole_wanted_ = true;
 }
 
-// Until then, a task is a copy of slurmstepd that may already be the user's.
+// Until its program starts, a task is a copy of the step's daemon, though it may already be the user's.
 bool TrackedJob::has_started_a_program() const {
-  return std::ranges::any_of(usage_.tally.programs,
-                             [](const Program& program) { return program.name != "slurmstepd"; });
+  return std::ranges::any_of(usage_.tally.programs, [&](const Program& program) {
+    return step_layout() == nullptr || program.name != step_layout()->daemon;
+  });
+}
+
+// The scheduler has ended the allocation: nothing is left but the holding step, or that has gone too.
+bool TrackedJob::is_closed() const {
+  if (!steps_.empty()) return steps_.size() == 1 && steps_.front().is_closed();
+  return cgroup_.anchor() == Hierarchy::unified && step_layout() != nullptr &&
+         std::ranges::count(usage_.steps, step_layout()->holding_step, &StepUsage::name) > 0;
 }
 
 bool TrackedJob::lacks(Metric metric, Hierarchy hierarchy) const {
@@ -152,8 +158,8 @@ bool TrackedJob::lacks(Metric metric, Hierarchy hierarchy) const {
   if (cgroup_.anchor() == Hierarchy::unified || cgroup_.directory(hierarchy) ||
       !top.status(path.substr(0, path.find('/'))))
     return true;
-  // Slurm uses that hierarchy. On a busy node it can take seconds over a job's directories, but it has made
-  // them all before the job's program starts.
+  // The scheduler uses that hierarchy. On a busy node it can take seconds over a job's directories, but it
+  // has made them all before the job's program starts.
   return has_started_a_program() && usage_.tally.value("processes") > 0.0 && !top.status(path);
 }
 
@@ -190,18 +196,18 @@ void TrackedJob::add_step(const std::string& name) {
   if (step_named(name) != nullptr) return;
   const auto earlier = std::ranges::find_if(usage_.steps, running_step_named(name));
   steps_
-      .emplace_back(surroundings_, cgroup_, name, occupancy_ ? &*occupancy_ : nullptr,
+      .emplace_back(surroundings_, cgroup_, step_layout(), name, occupancy_ ? &*occupancy_ : nullptr,
                     earlier == usage_.steps.end() ? nullptr : &*earlier)
       .read_counters();
 }
 
 void TrackedJob::find_steps() {
-  if (occupancy_) {
-    if (cgroup_.exists()) add_step(TrackedStep::whole_slot);
+  if (step_layout() == nullptr) {
+    if (cgroup_.exists()) add_step(TrackedStep::whole_job);
     return;
   }
   for (const auto& entry : cgroup_.directory(cgroup_.anchor()).subdirectories())
-    if (const auto name = after_prefix(entry.name, "step_")) add_step(std::string(*name));
+    if (const auto name = after_prefix(entry.name, step_layout()->step_prefix)) add_step(std::string(*name));
 }
 
 // This sample's counters were read before the step's tasks were seen to have gone, so they may lack the last
@@ -253,7 +259,7 @@ void TrackedJob::leave_out_site() {
 }
 
 Seconds TrackedJob::finish_steps(const Dir& proc, const Moment& moment) {
-  const bool was_closed = all_read_ && is_closed(steps_, usage_, cgroup_.anchor());
+  const bool was_closed = all_read_ && is_closed();
   Seconds cost = 0;
   Reading increase;
   for (TrackedStep& step : steps_) {
@@ -266,7 +272,7 @@ Seconds TrackedJob::finish_steps(const Dir& proc, const Moment& moment) {
 
     if (usage_.uid.value_or(0) == 0)
       if (const auto owner = step.owner(proc)) usage_.uid = owner;
-    if (usage_.raw_id.empty() && !occupancy_) usage_.raw_id = step.job_id(proc).value_or("");
+    if (usage_.raw_id.empty()) usage_.raw_id = step.job_id(proc).value_or("");
     if (start_is_known_) continue;
     // A job that was running before the agent is at least as old as its processes.
     usage.started_at = std::min(usage.started_at, step.oldest_process_start().value_or(moment.now));
@@ -274,7 +280,7 @@ Seconds TrackedJob::finish_steps(const Dir& proc, const Moment& moment) {
   }
   start_is_known_ = true;
   leave_out_site();
-  if (was_closed && is_closed(steps_, usage_, cgroup_.anchor())) hold_at_end(sample_.reading, usage_.tally);
+  if (was_closed && is_closed()) hold_at_end(sample_.reading, usage_.tally);
   for (const Metric metric : step_counters) {
     if (sample_.reading[metric]) {
       // The steps know of I/O to network file systems too.
@@ -322,11 +328,11 @@ void TrackedJob::add_process_counts() {
 void TrackedJob::note_whose_work_runs(Timestamp now) {
   std::optional<Timestamp>& since = device_share_.site_only_since;
   const bool awaits_first_task = steps_.size() == 1 && usage_.steps.size() == 1 &&
-                                 steps_.front().is_extern() && steps_.front().site_use() != nullptr &&
+                                 steps_.front().is_holding_step() && steps_.front().site_use() != nullptr &&
                                  !(usage_.tally.peak("processes") > 0.0);
   if (awaits_first_task) {
     since = usage_.started_at;
-  } else if (is_closed(steps_, usage_, cgroup_.anchor())) {
+  } else if (is_closed()) {
     since = since.value_or(now);
   } else {
     since.reset();
@@ -341,7 +347,7 @@ void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment mome
                             .has_value();
   if (occupancy_) occupancy_->adjust(sample_.reading);
   const Seconds cost = shared_cost + finish_steps(proc, moment);
-  follow_starter(proc);
+  follow_supervisor(proc);
   if (was_read) {
     all_read_ = cgroup_.is_watched() || !cgroup_.exists();
     all_read_ = all_read_ && !usage_.steps.empty() && std::ranges::all_of(steps_, &TrackedStep::is_over);
@@ -371,8 +377,8 @@ void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment mome
   whole_wanted_ = urgent_ = false;
   wanted_ = std::ranges::any_of(steps_, &TrackedStep::wants_sample);
   changed_ = is_published();
-  // HTCondor makes a cgroup's directories one by one, and only then moves the job in.
-  if (occupancy_ && moment.now - usage_.started_at < 1) {
+  // A job's directories are made one by one, and only then is it moved in. Without steps, no event says when.
+  if (step_layout() == nullptr && moment.now - usage_.started_at < 1) {
     stale_ = true;
     if (!(usage_.tally.peak("processes") > 0.0)) next_sample_at_ = moment.now + shortest_interval / 5;
   }

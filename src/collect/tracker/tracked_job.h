@@ -21,8 +21,9 @@ class TrackedJob {
   // Continues what an earlier agent measured of the same cgroup.
   void resume(NodeUsage earlier);
   void carry_over(const Reading& earlier) { usage_.earlier = earlier; }
-  // Says which HTCondor job it is. The starter of a container is not found by its processes.
-  void name(SlotJob job, std::optional<Starter> starter);
+  // Says which job is in the slot. A container's supervisor comes with that; a slot's is found by its
+  // children.
+  void name(JobIdentity job, std::optional<Supervisor> supervisor);
   // Says that it has left its slot, though the cgroup is still there.
   void end_occupancy();
 
@@ -37,7 +38,7 @@ class TrackedJob {
   // When the next sample is due, apart from the regular ones.
   [[nodiscard]] Timestamp due_at() const;
 
-  // A sample, in order. The first part is the only one that races with Slurm.
+  // A sample, in order. The first part is the only one that races with the removal of the cgroup.
   void read_counters();
   void prepare_scans(std::vector<std::shared_ptr<ProcessScan>>& scans);
   void finish_sample(const Reading& node, const Dir& proc, Moment moment, Seconds interval,
@@ -51,7 +52,7 @@ class TrackedJob {
   [[nodiscard]] bool lacks(Metric metric, Hierarchy hierarchy) const;
 
   [[nodiscard]] bool has_ended() const {
-    return !cgroup_.exists() || (occupancy_ && occupancy_->starter_has_gone);
+    return !cgroup_.exists() || (occupancy_ && occupancy_->supervisor_has_gone);
   }
   // Its cgroup may still be there, but no work is left.
   [[nodiscard]] bool is_done() const { return all_read_; }
@@ -60,12 +61,15 @@ class TrackedJob {
   // is being made or removed.
   [[nodiscard]] bool is_published() const { return is_named() && !is_partial_; }
   [[nodiscard]] const std::optional<SlotOccupancy>& occupancy() const { return occupancy_; }
+  [[nodiscard]] const JobPlace& place() const { return place_; }
+  [[nodiscard]] const StepLayout* step_layout() const { return device_share_.step_layout; }
   [[nodiscard]] const WatchedCgroup& cgroup() const { return cgroup_; }
   [[nodiscard]] const NodeUsage& usage() const { return usage_; }
   Tenant tenant() { return {usage_, device_share_}; }
 
  private:
   [[nodiscard]] bool has_started_a_program() const;
+  [[nodiscard]] bool is_closed() const;
   void find_steps();
   StepUsage& usage_of(const TrackedStep& step, Timestamp now);
   Seconds finish_steps(const Dir& proc, const Moment& moment);
@@ -74,12 +78,13 @@ class TrackedJob {
   void leave_out_site();
   void note_whose_work_runs(Timestamp now);
   void add_step(const std::string& name);
-  void follow_starter(const Dir& proc);
+  void follow_supervisor(const Dir& proc);
   void add_process_counts();
   void close_vanished_steps(Timestamp now);
   TrackedStep* step_named(std::string_view name);
 
   const Surroundings& surroundings_;
+  JobPlace place_;
   WatchedCgroup cgroup_;
   NodeUsage usage_;
   DeviceShare device_share_;

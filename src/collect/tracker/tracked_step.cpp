@@ -13,26 +13,35 @@ namespace {
 constexpr std::size_t most_groups = 2048;
 constexpr std::size_t longest_group_path = 512;
 constexpr std::size_t most_tasks = 1024;
-// Far more than slurmstepd itself needs to hold an allocation open.
-constexpr double most_stepd_microseconds = 2e6;
+// Far more than the step's daemon needs to hold an allocation open.
+constexpr double most_daemon_microseconds = 2e6;
 
-// Slurm 26.05 starts none. There, an extern step without tasks says nothing of the allocation's end.
-bool has_slurms_sleep(const ProcessSet& processes) {
-  return std::ranges::any_of(processes.processes(), [](const auto& entry) {
-    return entry.second.schedulers && entry.second.stat.name == "sleep";
+// Some releases of a scheduler start none. Then an empty holding step says nothing of the allocation's end.
+bool has_placeholder(const ProcessSet& processes, const StepLayout& layout) {
+  return std::ranges::any_of(processes.processes(), [&](const auto& entry) {
+    return entry.second.schedulers && entry.second.stat.name == layout.placeholder;
   });
+}
+
+// As in TrackedStep::groups_.
+std::string daemon_group_of(const StepLayout& layout) {
+  return std::string("./") + layout.daemon_group + "/";
 }
 
 }  // namespace
 
-TrackedStep::TrackedStep(const Surroundings& surroundings, const WatchedCgroup& job, const std::string& name,
-                         SlotOccupancy* occupancy, const StepUsage* earlier)
+TrackedStep::TrackedStep(const Surroundings& surroundings, const WatchedCgroup& job, const StepLayout* layout,
+                         const std::string& name, SlotOccupancy* occupancy, const StepUsage* earlier)
     : surroundings_(surroundings),
       name_(name),
+      layout_(layout),
       occupancy_(occupancy),
-      cgroup_(surroundings, job.anchor(), occupancy != nullptr ? job.path() : job.path() + "/step_" + name) {
-  probes_ = std::make_shared<EndCatcher::Step>(EndCatcher::Step{job.probe(), cgroup_.probe()});
-  ProcessSet::Options options{.thread_states = surroundings.thread_states, .is_extern = is_extern()};
+      cgroup_(surroundings, job.anchor(),
+              layout == nullptr ? job.path() : job.path() + "/" + layout->step_prefix + name) {
+  probes_ = std::make_shared<EndCatcher::Step>(EndCatcher::Step{job.probe(), cgroup_.probe(), layout});
+  ProcessSet::Options options{.thread_states = surroundings.thread_states,
+                              .step_layout = layout,
+                              .is_holding_step = is_holding_step()};
   if (earlier != nullptr && earlier->tally.stats["processes"])
     options.counted_until = earlier->tally.stats["processes"]->read_at - surroundings.clock_origin;
   scan_ = std::make_shared<ProcessScan>(options);
@@ -47,19 +56,20 @@ bool TrackedStep::notice(const KernelEvents::Event& event, const EndReading* end
            notice_sign_of_end(end);
   }
   if (event.change == KernelEvents::Change::modified) {
-    // v2 says when the last task has gone, well before Slurm removes any directory.
-    const bool is_slot = occupancy_ != nullptr;
-    // A cgroup that was left over shows its next job in no other way.
-    if (is_slot && occupancy_->inherited && event.name == "cgroup.procs") want_sample(true);
-    if ((!is_slot && event.watch != user_watch_.id()) || event.name != "cgroup.events") return false;
+    // A write to cgroup.procs is the only sign that a left-over cgroup has its next job.
+    if (occupancy_ != nullptr && occupancy_->inherited && event.name == "cgroup.procs") want_sample(true);
+    // v2 says when the last task has gone, well before the scheduler removes any directory.
+    if ((layout_ != nullptr && event.watch != tasks_watch_.id()) || event.name != "cgroup.events")
+      return false;
     const auto events = events_file_.read();
     if (!events) return false;  // The cgroup has gone since.
     if (parse_is_empty(*events)) return notice_sign_of_end(end);
   }
   want_sample(true);
-  // Slurm removes the tasks' directories only when all of them have ended, but task_special as they start.
+  // The tasks' directories go only when all tasks have ended, but the waiting group goes as they start.
   if (event.change == KernelEvents::Change::removed)
-    return event.name.starts_with("task_") && event.name != "task_special" && notice_sign_of_end(end);
+    return layout_ != nullptr && event.name.starts_with(layout_->task_prefix) &&
+           event.name != layout_->waiting_group && notice_sign_of_end(end);
   ending_ = over_ = false;
   end_.reset();
   return false;
@@ -77,9 +87,9 @@ void TrackedStep::want_sample(bool refresh) {
   stale_ = stale_ || refresh || !cgroup_.is_watched();
 }
 
-void TrackedStep::read_counters(const Sample* whole_job) {
-  if (whole_job != nullptr && !stale_ && !ending_) {
-    sample_ = *whole_job;
+void TrackedStep::read_counters(const Sample* of_job) {
+  if (of_job != nullptr && !stale_ && !ending_) {
+    sample_ = *of_job;
     sample_.reading["cpus"] = sample_.reading["memory_limit_bytes"] = std::nullopt;  // A step may have less.
     return;
   }
@@ -93,22 +103,23 @@ void TrackedStep::read_site_use() {
   if (site_) site_->read();
 }
 
-// v1 tells the site's memory from the user's only in the extern step, and only with CPU accounting, which
+// v1 tells the site's memory from the user's only in the holding step, and only with CPU accounting, which
 // moves adopted ssh sessions into a group below the step's.
 void TrackedStep::notice_site_work() {
   const Hierarchy anchor = cgroup_.anchor();
-  if (!site_ && (anchor == Hierarchy::unified || (is_extern() && anchor == Hierarchy::cpuacct)))
-    site_.emplace(cgroup_);
+  if (!site_ && (anchor == Hierarchy::unified || (is_holding_step() && anchor == Hierarchy::cpuacct)))
+    site_.emplace(cgroup_, *layout_);
 }
 
 // On v1, tasks have groups of their own only with CPU accounting.
-bool TrackedStep::is_stepds_group(const std::string& group) const {
-  if (occupancy_ != nullptr) return false;
-  if (cgroup_.anchor() == Hierarchy::unified) return group == "./slurm/";
+bool TrackedStep::is_daemons_group(const std::string& group) const {
+  if (layout_ == nullptr) return false;
+  if (cgroup_.anchor() == Hierarchy::unified) return group == daemon_group_of(*layout_);
   return group == "./" && cgroup_.anchor() == Hierarchy::cpuacct && groups_.size() > 1;
 }
 
-// On v1 slurmstepd is in the memory hierarchy only, and its counts include the tasks that it waited for.
+// On v1 the step's daemon is in the memory hierarchy only, and its counts include the tasks that it waited
+// for.
 const Dir& TrackedStep::process_directory() const {
   const Dir& memory = cgroup_.directory(Hierarchy::memory);
   return memory ? memory : cgroup_.directory(cgroup_.anchor());
@@ -116,11 +127,13 @@ const Dir& TrackedStep::process_directory() const {
 
 void TrackedStep::list_groups() {
   const Dir& top = process_directory();
-  if (cgroup_.anchor() == Hierarchy::unified && user_watch_.id() < 0 && occupancy_ == nullptr)
-    user_watch_ = surroundings_.events.watch(top.subdirectory("user"));
-  if (cgroup_.anchor() == Hierarchy::unified && !events_file_)
-    events_file_ = top.file(occupancy_ != nullptr ? "cgroup.events" : "user/cgroup.events");
-  for (const int watch : {cgroup_.watch(), cgroup_.watch(Hierarchy::memory), user_watch_.id()})
+  if (cgroup_.anchor() == Hierarchy::unified) {
+    const std::string tasks = layout_ == nullptr ? "." : layout_->tasks_group;
+    if (tasks_watch_.id() < 0 && layout_ != nullptr)
+      tasks_watch_ = surroundings_.events.watch(top.subdirectory(tasks));
+    if (!events_file_) events_file_ = top.file((tasks + "/cgroup.events").c_str());
+  }
+  for (const int watch : {cgroup_.watch(), cgroup_.watch(Hierarchy::memory), tasks_watch_.id()})
     surroundings_.ends.follow(watch, probes_);
   groups_ = {"./"};
   for (std::size_t i = 0; i < groups_.size() && groups_.size() < most_groups; ++i)
@@ -129,7 +142,7 @@ void TrackedStep::list_groups() {
         groups_.push_back(groups_[i] + entry.name + "/");
 }
 
-void TrackedStep::read_groups(std::vector<pid_t>& pids, std::vector<pid_t>& beside_stepd, bool has_changed) {
+void TrackedStep::read_groups(std::vector<pid_t>& pids, std::vector<pid_t>& beside_daemon, bool has_changed) {
   const Dir& top = process_directory();
   // v1 counts kills only in the victim's own group. They are looked for where one is likely: near a
   // limit, and whenever something has ended.
@@ -139,7 +152,7 @@ void TrackedStep::read_groups(std::vector<pid_t>& pids, std::vector<pid_t>& besi
   for (const std::string& group : groups_) {
     const auto listed = top.read(group + "cgroup.procs").value_or("");
     parse_pids(listed, pids);
-    if (is_stepds_group(group)) parse_pids(listed, beside_stepd);
+    if (is_daemons_group(group)) parse_pids(listed, beside_daemon);
     if (!counts_kills_by_group) continue;
     const Figure kills =
         parse_local_oom_kills(top.file((group + "memory.oom_control").c_str()).read().value_or(""));
@@ -154,29 +167,32 @@ std::shared_ptr<ProcessScan> TrackedStep::prepare_scan() {
   if (has_changed) {
     if (cgroup_.refresh()) cgroup_.read(sample_);
     list_groups();
-    // A SPANK plugin can work inside slurmstepd, where no process shows it.
-    if (is_extern() && !site_ &&
-        parse_keyed(process_directory().read("slurm/cpu.stat").value_or(""), {"usage_usec"})[0] >
-            most_stepd_microseconds)
+    // A site's plugin can work inside the daemon, where no process shows it.
+    if (is_holding_step() && !site_ &&
+        parse_keyed(process_directory().read(daemon_group_of(*layout_) + "cpu.stat").value_or(""),
+                    {"usage_usec"})[0] > most_daemon_microseconds)
       notice_site_work();
   }
   std::vector<pid_t> pids;
-  std::vector<pid_t> beside_stepd;
-  read_groups(pids, beside_stepd, has_changed);
-  has_tasks_ = pids.size() > beside_stepd.size();
+  std::vector<pid_t> beside_daemon;
+  read_groups(pids, beside_daemon, has_changed);
+  has_tasks_ = pids.size() > beside_daemon.size();
   shows_processes_ = shows_processes_ || !pids.empty();
   if (scan_->busy) return nullptr;
-  scan_->beside_stepd = std::move(beside_stepd);
+  scan_->beside_daemon = std::move(beside_daemon);
   scan_->pids = std::move(pids);
   return scan_;
 }
 
 bool TrackedStep::has_ended_unnoticed() const {
-  if (over_ || ending_ || has_tasks_ || !shows_processes_ || !(sample_.reading["cpu_seconds"] > 0.0))
+  if (layout_ == nullptr || over_ || ending_ || has_tasks_ || !shows_processes_ ||
+      !(sample_.reading["cpu_seconds"] > 0.0))
     return false;
-  // On v1 a step has no CPU time before its tasks are in place. On v2 they wait in task_special until then.
-  return std::ranges::any_of(groups_, [](const std::string& group) {
-    return group.find("/task_") != std::string::npos && !group.ends_with("/task_special/");
+  // On v1 a step has no CPU time before its tasks are in place. On v2 they are in the waiting group until
+  // then.
+  return std::ranges::any_of(groups_, [&](const std::string& group) {
+    return group.find(fmt::format("/{}", layout_->task_prefix)) != std::string::npos &&
+           !group.ends_with(fmt::format("/{}/", layout_->waiting_group));
   });
 }
 
@@ -187,7 +203,7 @@ bool TrackedStep::watch_tasks(const ProcessSet& processes) {
   std::erase_if(tasks_, [&](const auto& task) { return !task.second && !all.contains(task.first); });
   for (const auto& [pid, process] : all) {
     const auto parent = all.find(process.stat.parent);
-    const bool is_task = parent == all.end() ? occupancy_ != nullptr : parent->second.schedulers;
+    const bool is_task = parent == all.end() ? layout_ == nullptr : parent->second.schedulers;
     if (!is_task || process.sites || tasks_.size() >= most_tasks || tasks_.contains(pid)) continue;
     tasks_[pid] = surroundings_.events.watch_process(pid, cgroup_.watch());
     all_watched = all_watched && tasks_[pid];
@@ -205,7 +221,8 @@ Seconds TrackedStep::finish_sample(StepUsage& usage, const Moment& moment, Sampl
   if (site_) site_->remove_from_step(sample_.reading);
   if (closed_ && !has_tasks_) hold_at_end(sample_.reading, usage.tally);
   closed_ = cgroup_.anchor() == Hierarchy::unified && was_held_open_ && !has_tasks_;
-  was_held_open_ = was_held_open_ || (is_extern() && is_scanned && has_slurms_sleep(scan_->processes));
+  was_held_open_ =
+      was_held_open_ || (is_holding_step() && is_scanned && has_placeholder(scan_->processes, *layout_));
   if (is_scanned) {
     Sample scanned = *std::exchange(scan_->result, std::nullopt);
     // Both count I/O to storage. io.stat lacks network file systems, and processes can come and go unseen.
@@ -223,9 +240,9 @@ Seconds TrackedStep::finish_sample(StepUsage& usage, const Moment& moment, Sampl
   if (std::exchange(ending_, false) || !exists()) {
     over_ = true;
     usage.complete = usage.complete || sample_.reading["cpu_seconds"];
-  } else if (processes > 0.0 && has_tasks_) {  // A TaskEpilog is no task.
+  } else if (processes > 0.0 && has_tasks_) {  // A task's epilog is no task.
     over_ = usage.complete = false;
-  } else if (is_extern()) {
+  } else if (is_holding_step()) {
     over_ = usage.complete = processes.has_value();  // It holds the allocation open, and seldom any work.
   }
 
@@ -237,33 +254,34 @@ std::optional<std::uint32_t> TrackedStep::owner(const Dir& proc) const {
   constexpr std::size_t most_tries = 16;
   std::vector<pid_t> pids;
   for (const std::string& group : groups_)
-    if (group != "./slurm/" && pids.size() < most_tries)
+    if ((layout_ == nullptr || group != daemon_group_of(*layout_)) && pids.size() < most_tries)
       parse_pids(process_directory().read(group + "cgroup.procs").value_or(""), pids);
   pids.resize(std::min(pids.size(), most_tries));
   std::optional<std::uint32_t> found;
   for (const pid_t pid : pids)
     if (const auto uid = read_real_uid(proc, pid); uid && found.value_or(0) == 0) found = uid;
-  return found == 0U && is_extern() ? std::nullopt : found;  // Slurm's own `sleep`.
+  return found == 0U && is_holding_step() ? std::nullopt : found;  // The scheduler's placeholder.
 }
 
-std::optional<Starter> TrackedStep::starter(const Dir& proc) const {
+std::optional<Supervisor> TrackedStep::supervisor(const Dir& proc, const JobLocator& locator) const {
   constexpr int most_tries = 16;
   if (scan_->busy) return std::nullopt;
   const auto& all = scan_->processes.processes();
   int tries = 0;
   for (const auto& [pid, process] : all)
     if (!all.contains(process.stat.parent) && ++tries <= most_tries)
-      if (const auto found = starter_at(proc, process.stat.parent)) return found;
+      if (const auto found = locator.supervisor_at(proc, process.stat.parent)) return found;
   return std::nullopt;
 }
 
 std::optional<std::string> TrackedStep::job_id(const Dir& proc) const {
+  if (layout_ == nullptr) return std::nullopt;
   std::vector<pid_t> pids;
-  parse_pids(process_directory().read("slurm/cgroup.procs").value_or(""), pids);
+  parse_pids(process_directory().read(daemon_group_of(*layout_) + "cgroup.procs").value_or(""), pids);
   for (const pid_t pid : pids) {
     // Prologs and epilogs of the user's run here too, under a title of their choosing.
     if (read_real_uid(proc, pid) != 0U) continue;
-    if (auto id = parse_stepd_job_id(proc.read(fmt::format("{}/cmdline", pid)).value_or(""))) return id;
+    if (auto id = layout_->job_id_in_title(proc.read(fmt::format("{}/cmdline", pid)).value_or(""))) return id;
   }
   return std::nullopt;
 }

@@ -14,14 +14,14 @@ namespace crossjack {
 // Follows one step's cgroup. A sample has two halves, with the scan of its processes between them.
 class TrackedStep {
  public:
-  // HTCondor has no steps, so the job's own cgroup stands for one.
-  static constexpr const char* whole_slot = "job";
+  // Without a step layout, the job's own cgroup is its only step, and has this name.
+  static constexpr const char* whole_job = "job";
 
   // `earlier` is what an agent before this one knew of the step.
-  TrackedStep(const Surroundings& surroundings, const WatchedCgroup& job, const std::string& name,
-              SlotOccupancy* occupancy, const StepUsage* earlier);
+  TrackedStep(const Surroundings& surroundings, const WatchedCgroup& job, const StepLayout* layout,
+              const std::string& name, SlotOccupancy* occupancy, const StepUsage* earlier);
 
-  [[nodiscard]] bool owns(int watch) const { return cgroup_.owns(watch) || user_watch_.id() == watch; }
+  [[nodiscard]] bool owns(int watch) const { return cgroup_.owns(watch) || tasks_watch_.id() == watch; }
 
   // Says whether the step's work has just ended, which makes a sample urgent.
   bool notice(const KernelEvents::Event& event, const EndReading* end);
@@ -34,7 +34,7 @@ class TrackedStep {
   [[nodiscard]] bool wants_sample() const { return wanted_; }
 
   // A job's only step has the job's counters, so if those are given it needs not read its own.
-  void read_counters(const Sample* whole_job = nullptr);
+  void read_counters(const Sample* of_job = nullptr);
   // Nothing if the last scan is still stuck.
   std::shared_ptr<ProcessScan> prepare_scan();
   // After prepare_scan(): the tasks have run and ended, and no event has said so.
@@ -45,36 +45,37 @@ class TrackedStep {
   // What the site's programs have used here; null if none has run. The job needs it with each reading.
   [[nodiscard]] const Reading* site_use() const { return site_ ? &site_->reading() : nullptr; }
   void read_site_use();
-  // Of an extern step: Slurm has ended the allocation, so only the site's Epilog can still run.
+  // Of the holding step: the scheduler has ended the allocation, so only the site's Epilog can still run.
   [[nodiscard]] bool is_closed() const { return closed_; }
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] bool is_extern() const { return name_ == "extern"; }
+  [[nodiscard]] bool is_holding_step() const { return layout_ != nullptr && name_ == layout_->holding_step; }
   [[nodiscard]] bool exists() const { return cgroup_.exists(); }
   // No work of the user's is left that a reading from now on would miss.
   [[nodiscard]] bool is_over() const { return over_; }
   [[nodiscard]] std::optional<Timestamp> oldest_process_start() const { return oldest_process_start_; }
   // From the step's processes, which may be root's for a moment or through sudo; any other user comes first.
   [[nodiscard]] std::optional<std::uint32_t> owner(const Dir& proc) const;
-  // From the title of the step's slurmstepd, which lives where the job's own processes cannot.
+  // From the title of the step's daemon, which lives where the job's own processes cannot.
   [[nodiscard]] std::optional<std::string> job_id(const Dir& proc) const;
-  // The HTCondor starter outside the cgroup that is the parent of a process in it.
-  [[nodiscard]] std::optional<Starter> starter(const Dir& proc) const;
+  // Looks among the parents of the cgroup's processes that are outside it.
+  [[nodiscard]] std::optional<Supervisor> supervisor(const Dir& proc, const JobLocator& locator) const;
 
  private:
   [[nodiscard]] const Dir& process_directory() const;
   bool notice_sign_of_end(const EndReading* end);
   void list_groups();
   bool watch_tasks(const ProcessSet& processes);
-  void read_groups(std::vector<pid_t>& pids, std::vector<pid_t>& beside_stepd, bool has_changed);
-  [[nodiscard]] bool is_stepds_group(const std::string& group) const;
+  void read_groups(std::vector<pid_t>& pids, std::vector<pid_t>& beside_daemon, bool has_changed);
+  [[nodiscard]] bool is_daemons_group(const std::string& group) const;
   void notice_site_work();
 
   const Surroundings& surroundings_;
   std::string name_;
-  SlotOccupancy* occupancy_;  // Null in Slurm.
+  const StepLayout* layout_;
+  SlotOccupancy* occupancy_;  // Null unless the job is in a slot.
   WatchedCgroup cgroup_;
-  KernelEvents::Watch user_watch_;  // On v2 the tasks are one level down.
+  KernelEvents::Watch tasks_watch_;  // On v2 the tasks are one level down.
   // v2's cgroup.events of the tasks. The kernel raises events only for a file that someone has open.
   KernelFile events_file_;
   std::optional<SiteShare> site_;
@@ -92,7 +93,8 @@ class TrackedStep {
   bool ending_ = false;
   bool over_ = false;
   bool shows_processes_ = false;  // It does not to an agent in another PID namespace.
-  bool was_held_open_ = false;    // It is an extern step, and Slurm's `sleep` has been seen in it.
+  bool was_held_open_ =
+      false;  // It is the holding step, and the scheduler's placeholder has been seen in it.
   bool has_tasks_ = false;
   bool closed_ = false;
   std::uint64_t signs_of_end_ = 0;

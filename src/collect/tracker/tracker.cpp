@@ -36,7 +36,7 @@ Tracker::Tracker(Options options, std::vector<NodeUsage> earlier)
       root_(open_root(options_.root)),
       proc_(root_->subdirectory("proc")),
       boot_id_(read_boot_id(*root_)),
-      finder_(*root_, events_, options_.htcondor.base_cgroup, options_.htcondor.container_name != nullptr),
+      finder_(*root_, events_, options_.locators),
       disks_(*root_),
       ends_(events_),
       surroundings_{finder_.mounts(), events_, options_.thread_states, options_.clock_origin, disks_, ends_},
@@ -45,7 +45,7 @@ Tracker::Tracker(Options options, std::vector<NodeUsage> earlier)
                [origin = options_.clock_origin, since_boot = options_.since_boot] {
                  return origin + since_boot();
                }),
-      roster_(options_.htcondor),
+      roster_(options_.locators),
       earlier_(std::move(earlier)),
       unbroken_since_(now()),
       sampled_at_(unbroken_since_),
@@ -221,7 +221,8 @@ void Tracker::sample_task_end(pid_t pid) {
   // The kernel says which job the process is in; nothing that the process itself says is used.
   const std::string groups(proc_.read(fmt::format("{}/cgroup", pid)).value_or(""));
   for (auto& [path, job] : jobs_) {
-    const std::string prefix = fmt::format("/{}/step_", path);
+    if (job.step_layout() == nullptr) continue;
+    const std::string prefix = fmt::format("/{}/{}", path, job.step_layout()->step_prefix);
     const auto at = groups.find(prefix);
     if (at == std::string::npos) continue;
     const auto step = std::string_view(groups).substr(at + prefix.size());

@@ -25,7 +25,7 @@ class Tracker {
     std::function<Seconds()> since_boot = uptime;
     Seconds read_timeout = 2;  // For files that can block.
     DeviceOptions devices;
-    HtcondorOptions htcondor;
+    JobLocators locators;
   };
 
   // `earlier` are the usages that were running when the last agent stopped.
@@ -43,7 +43,7 @@ class Tracker {
 
   // Waits at most so long for the GPUs to be read, and with that for the jobs that have just ended.
   void await_gpus(Seconds timeout);
-  // The same for the startd to say which jobs are in HTCondor's cgroups.
+  // Waits at most so long for the schedulers to say which jobs are in their slots.
   void await_names(Seconds timeout);
 
   // Call sample_due() by this time, or when the descriptor is readable.
@@ -91,15 +91,15 @@ class Tracker {
 
   std::vector<Tenant> tenants();
   void finalize_ended_jobs(bool at_once);
-  [[nodiscard]] bool any_lacks(Metric metric, Hierarchy hierarchy) const;
+  [[nodiscard]] std::vector<std::string> accounting_warnings() const;
   void remember(const NodeUsage& ended);
   void take_events();
   void adopt_new_jobs(bool seen_made);
   void adopt(const JobPlace& place, bool seen_made);
   void give_up_memory_anchor(const std::string& path);
   void forget_left_overs(const std::vector<JobPlace>& places);
-  [[nodiscard]] std::vector<SlotRoster::UnidentifiedCgroup> unidentified() const;
-  void name_slots(std::vector<SlotRoster::UnidentifiedCgroup> answers);
+  [[nodiscard]] std::vector<SlotQuery> unidentified() const;
+  void name_slots(std::vector<SlotQuery> answers);
   void close_unclaimed();
   void sample(std::vector<TrackedJob*> jobs);
   std::vector<TrackedJob*> sample_some(std::vector<TrackedJob*> jobs);

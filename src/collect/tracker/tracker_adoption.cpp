@@ -17,7 +17,7 @@ void Tracker::adopt_new_jobs(bool seen_made) {
         continue;
       give_up_memory_anchor(place.path);
     }
-    if (!place.partial || !seen_made) adopt(place, seen_made);
+    if (!place.is_partial || !seen_made) adopt(place, seen_made);
   }
 }
 
@@ -36,12 +36,11 @@ void Tracker::adopt(const JobPlace& place, bool seen_made) {
   const auto left = left_over_.find(place.path);
   if (left != left_over_.end() && !left->second.counters) return;
   std::optional<SlotOccupancy> occupancy;
-  if (place.kind != JobKind::slurm) {
-    occupancy = {place.kind, place.job, ++slots_seen_,
-                 left == left_over_.end() ? std::nullopt : left->second.counters};
+  if (place.kind != CgroupKind::job) {
+    occupancy = {++slots_seen_, left == left_over_.end() ? std::nullopt : left->second.counters};
     roster_.hurry();
   }
-  UsageKey key{options_.cluster, place.node.empty() ? options_.node : place.node, place.job, boot_id_, 0};
+  UsageKey key{options_.cluster, place.node.empty() ? options_.node : place.node, place.name, boot_id_, 0};
   TrackedJob& job = jobs_
                         .try_emplace(place.path, surroundings_, place, std::move(key), now(), seen_made,
                                      std::move(occupancy))
@@ -50,10 +49,10 @@ void Tracker::adopt(const JobPlace& place, bool seen_made) {
     jobs_.erase(place.path);
     return;
   }
-  if (const auto before = ended_.find({job.usage().key.node, place.job}); before != ended_.end())
+  if (const auto before = ended_.find({job.usage().key.node, place.name}); before != ended_.end())
     job.carry_over(before->second.totals);
   const auto earlier = std::ranges::find_if(earlier_, [&](const NodeUsage& usage) {
-    return usage.key.inode == job.cgroup().inode() && (job.occupancy() || usage.key.job == place.job) &&
+    return usage.key.inode == job.cgroup().inode() && (job.occupancy() || usage.key.job == place.name) &&
            usage.key.boot_id == boot_id_;
   });
   if (earlier == earlier_.end()) return;

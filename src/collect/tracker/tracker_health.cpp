@@ -2,14 +2,21 @@
 
 #include "collect/tracker/tracker.h"
 
-// What the tracker says of its own work.
+// The tracker's warnings, and the state of its probes.
 
 namespace crossjack {
 
-bool Tracker::any_lacks(Metric metric, Hierarchy hierarchy) const {
-  return std::ranges::any_of(jobs_, [&](const auto& entry) {
-    return !entry.second.occupancy() && entry.second.lacks(metric, hierarchy);
-  });
+std::vector<std::string> Tracker::accounting_warnings() const {
+  std::vector<std::string> found;
+  for (const auto& [metric, controller] : {std::pair(Metric("cpu_seconds"), Hierarchy::cpuacct),
+                                           std::pair(Metric("memory_used_bytes"), Hierarchy::memory)})
+    for (const auto& [path, job] : jobs_) {
+      const char* const warning = job.place().locator->warning_without(controller);
+      if (warning == nullptr || !job.lacks(metric, controller)) continue;
+      found.emplace_back(warning);
+      break;
+    }
+  return found;
 }
 
 std::vector<Tracker::Probe> Tracker::probes() const {
@@ -18,9 +25,7 @@ std::vector<Tracker::Probe> Tracker::probes() const {
            !entry.second.usage().tally.stats["read_bytes"];
   });
   std::vector<Probe> all{
-      {"cgroup",
-       !any_lacks("cpu_seconds", Hierarchy::cpuacct) && !any_lacks("memory_used_bytes", Hierarchy::memory),
-       cgroup_seconds_},
+      {"cgroup", accounting_warnings().empty(), cgroup_seconds_},
       {"process", !io_is_hidden && scan_stuck_at_ < now() - longest_pause(options_.interval),
        process_seconds_},
       {"node", node_reading_["node_load"].has_value(), node_seconds_},
@@ -33,15 +38,8 @@ std::vector<Tracker::Probe> Tracker::probes() const {
 std::vector<std::string> Tracker::warnings() const {
   std::vector<std::string> found = devices_.gpu_problems();
   std::ranges::move(devices_.energy().meters().problems(), std::back_inserter(found));
-  if (!roster_.problem().empty() && !unidentified().empty())
-    found.push_back(fmt::format("HTCondor's jobs are not reported, since their names are unknown: {}",
-                                roster_.problem()));
-  if (any_lacks("cpu_seconds", Hierarchy::cpuacct))
-    found.emplace_back(
-        "a job's cgroup has no CPU accounting; set JobAcctGatherType=jobacct_gather/cgroup in slurm.conf");
-  if (any_lacks("memory_used_bytes", Hierarchy::memory))
-    found.emplace_back(
-        "a job's cgroup has no memory accounting; enable the kernel's memory controller, and set JobAcctGatherType=jobacct_gather/cgroup in slurm.conf");
+  if (!roster_.warning().empty() && !unidentified().empty()) found.push_back(roster_.warning());
+  std::ranges::move(accounting_warnings(), std::back_inserter(found));
   return found;
 }
 

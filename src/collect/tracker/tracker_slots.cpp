@@ -3,18 +3,18 @@
 
 #include "collect/tracker/tracker.h"
 
-// How the tracker learns which jobs are in HTCondor's cgroups.
+// How the tracker learns which jobs are in slots' cgroups.
 
 namespace crossjack {
 namespace {
 
-bool is_in_question(const TrackedJob& job, const SlotOccupancy& occupancy, Timestamp now) {
+bool needs_query(const TrackedJob& job, const SlotOccupancy& occupancy, Timestamp now) {
   const bool is_new = now - job.usage().started_at < 1;
   const bool has_processes = job.usage().tally.value("processes") > 0.0;
-  // HTCondor can leave an empty cgroup behind. If no starter was seen, only the startd can tell of the end.
-  if (job.is_named()) return !occupancy.job || (!occupancy.starter && !has_processes && !is_new);
-  // A cgroup that was left over has a job again only when that has a starter.
-  return occupancy.inherited ? occupancy.starter.has_value() : has_processes || is_new;
+  // An empty cgroup can outlast its job. If no supervisor was seen, only the scheduler can tell of the end.
+  if (job.is_named()) return !occupancy.job || (!occupancy.supervisor && !has_processes && !is_new);
+  // A left-over cgroup has a new job only once a supervisor is seen.
+  return occupancy.inherited ? occupancy.supervisor.has_value() : has_processes || is_new;
 }
 
 }  // namespace
@@ -28,25 +28,25 @@ void Tracker::forget_left_overs(const std::vector<JobPlace>& places) {
   });
 }
 
-std::vector<SlotRoster::UnidentifiedCgroup> Tracker::unidentified() const {
-  std::vector<SlotRoster::UnidentifiedCgroup> all;
+std::vector<SlotQuery> Tracker::unidentified() const {
+  std::vector<SlotQuery> all;
   for (const auto& [path, job] : jobs_)
-    if (const auto& occupancy = job.occupancy(); occupancy && is_in_question(job, *occupancy, now()))
-      all.push_back({path, occupancy->serial, occupancy->kind, occupancy->name});
+    if (const auto& occupancy = job.occupancy(); occupancy && needs_query(job, *occupancy, now()))
+      all.push_back({job.place().locator, path, occupancy->serial, job.place().kind, job.place().name});
   return all;
 }
 
 // An answer holds only for a job that is still there, since the slot may have had the next one by then.
-void Tracker::name_slots(std::vector<SlotRoster::UnidentifiedCgroup> answers) {
-  for (SlotRoster::UnidentifiedCgroup& answer : answers) {
+void Tracker::name_slots(std::vector<SlotQuery> answers) {
+  for (SlotQuery& answer : answers) {
     const auto found = jobs_.find(answer.path);
     if (found == jobs_.end()) continue;
     TrackedJob& job = found->second;
     if (const auto& occupancy = job.occupancy(); !occupancy || occupancy->serial != answer.serial) continue;
     if (answer.job) {
-      job.name(std::move(*answer.job), starter_at(proc_, answer.starter));
+      job.name(std::move(*answer.job), job.place().locator->supervisor_at(proc_, answer.supervisor));
     } else if (job.is_named()) {
-      if (roster_.problem().empty()) job.end_occupancy();
+      if (roster_.warning().empty()) job.end_occupancy();
     } else if (answer.is_stranger) {
       left_over_[answer.path] = {job.cgroup().inode()};
       jobs_.erase(found);

@@ -18,7 +18,7 @@ struct Surroundings {
 };
 
 // One job or step cgroup, in each hierarchy that has it. It lives as long as its directory in the anchor
-// hierarchy; Slurm makes and removes the others a little earlier or later.
+// hierarchy; the scheduler makes and removes the others a little earlier or later.
 class WatchedCgroup {
  public:
   WatchedCgroup(const Surroundings& surroundings, Hierarchy anchor, std::string path);

@@ -135,13 +135,11 @@ AgentEnd run_agent(AgentOptions options) {
         MetricsOutlet::Options{*options.listen, options.jobstats_series, options.tracker.cluster});
     log("serving http://{}:{}/metrics", options.listen->host, metrics->port());
   }
-  std::optional<ChirpOutlet> chirp;
-  if (options.tracker.htcondor.container_name)
-    chirp.emplace(options.tracker.root, options.chirp_every, std::move(options.tariff));
+  ChirpOutlet chirp(options.tracker.root, options.chirp_every, std::move(options.tariff));
   PowerOutlet power(power_file_for(options.socket_path), options.tracker.interval);
   const auto if_any = [](auto& outlet) { return outlet ? &*outlet : nullptr; };
   Publisher publisher(tracker, journal,
-                      {if_any(spool), if_any(uplink), if_any(redis), if_any(metrics), if_any(chirp), &power},
+                      {if_any(spool), if_any(uplink), if_any(redis), if_any(metrics), &chirp, &power},
                       std::move(status));
   HookListener hook(options.socket_path);
   log("measuring {} every {}, {}", options.tracker.node, format_duration(options.tracker.interval),

@@ -13,9 +13,10 @@ constexpr const char* chirp_task = "publish in the ad of a Docker job";
 ChirpOutlet::ChirpOutlet(const std::string& root, Seconds every, Tariff tariff)
     : proc_(root + "/proc"), every_(every), tariff_(std::move(tariff)) {}
 
-Worker<NodeUsage> ChirpOutlet::sender_for(const Starter& starter, SlotJob slot) const {
+Worker<NodeUsage> ChirpOutlet::sender_for(const Supervisor& starter, const JobIdentity& job) const {
+  const SlotJob slot{"", job.cluster, job.id, job.cpus, job.memory_bytes, job.gpus, job.assigned_gpus};
   return {{chirp_task, /*keeps_priority=*/true, /*exit_timeout=*/0},
-          [starter, slot = std::move(slot), proc = proc_, tariff = tariff_](NodeUsage usage) {
+          [starter, slot, proc = proc_, tariff = tariff_](NodeUsage usage) {
             const auto address = chirp_address_of(Dir(proc), starter);
             if (!address)
               throw Error("the .chirp.config in its sandbox names no port that its starter listens on");
@@ -38,11 +39,12 @@ void ChirpOutlet::post(const Tracker& tracker, const std::vector<NodeUsage>& fin
     if (auto job = jobs_.extract(usage.key); job && !job.mapped().was_done) send(job.mapped(), usage, true);
   for (const auto& [path, tracked] : tracker.jobs()) {
     const auto& occupancy = tracked.occupancy();
-    if (!occupancy || occupancy->kind != JobKind::container || !occupancy->job || !occupancy->starter)
+    if (tracked.place().kind != CgroupKind::container || !occupancy || !occupancy->job ||
+        !occupancy->supervisor)
       continue;
     const NodeUsage& usage = tracked.usage();
     if (!jobs_.contains(usage.key))
-      jobs_.emplace(usage.key, Followed{sender_for(*occupancy->starter, *occupancy->job)});
+      jobs_.emplace(usage.key, Followed{sender_for(*occupancy->supervisor, *occupancy->job)});
     Followed& job = jobs_.at(usage.key);
     if (usage.sampled_at >= job.sent_at + every_ || tracked.is_done() != job.was_done)
       send(job, usage, tracked.is_done());

@@ -21,7 +21,7 @@ class ChirpOutlet {
     bool was_done = false;
   };
 
-  [[nodiscard]] Worker<NodeUsage> sender_for(const Starter& starter, SlotJob slot) const;
+  [[nodiscard]] Worker<NodeUsage> sender_for(const Supervisor& starter, const JobIdentity& job) const;
   static void send(Followed& job, NodeUsage usage, bool is_done);
 
   std::string proc_;

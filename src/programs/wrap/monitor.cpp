@@ -54,8 +54,8 @@ void Monitor::update(NodeUsage usage, bool is_final) const {
   Report run = stretch;
   const bool is_summed = stretches_ && stretches_->add_earlier_to(run);
   if (stretches_ && has_ended) stretches_->save(stretch);
-  send_update(sandbox_.address,
-              views::chirp_attributes(run, is_final, sandbox_.slot.checkpoints && !is_summed), has_ended);
+  send_update(sandbox_.address, chirp_attributes(run, is_final, sandbox_.slot.checkpoints && !is_summed),
+              has_ended);
 }
 
 void Monitor::follow(const std::function<bool(Seconds)>& has_ended) {

@@ -1,7 +1,6 @@
 #include "programs/wrap/publish.h"
 
 #include "analysis/report/job_report.h"
-#include "programs/wrap/connection.h"
 
 namespace crossjack::chirp {
 namespace {
@@ -34,8 +33,7 @@ Report report_slot(const SlotJob& slot, NodeUsage usage, const Tariff& tariff, S
 }
 
 // A starter that waits for a slow access point could not end the job meanwhile either.
-void send_update(const ChirpAddress& address, const std::vector<views::AdAttribute>& attributes,
-                 bool is_last) {
+void send_update(const ChirpAddress& address, const std::vector<AdAttribute>& attributes, bool is_last) {
   Connection(address, is_last ? 30 : 5).set(attributes);
 }
 
@@ -43,7 +41,7 @@ void publish(const ChirpAddress& address, const SlotJob& slot, NodeUsage usage, 
   const bool has_ended = usage.ended_at.has_value();
   const bool is_final = has_ended && usage.complete;
   const Report report = report_slot(slot, std::move(usage), tariff);
-  send_update(address, views::chirp_attributes(report, is_final, slot.checkpoints), has_ended);
+  send_update(address, chirp_attributes(report, is_final, slot.checkpoints), has_ended);
 }
 
 }  // namespace crossjack::chirp

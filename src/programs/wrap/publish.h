@@ -1,9 +1,9 @@
 #pragma once
 
 #include "analysis/report/energy.h"
-#include "collect/slot/slot_ad.h"
-#include "collect/slot/starter.h"
-#include "programs/wrap/class_ad.h"
+#include "programs/wrap/report_attributes.h"
+#include "schedulers/htcondor/node/slot_ad.h"
+#include "schedulers/htcondor/node/starter.h"
 
 namespace crossjack::chirp {
 
@@ -11,8 +11,7 @@ namespace crossjack::chirp {
 Report report_slot(const SlotJob& slot, NodeUsage usage, const Tariff& tariff, Seconds suspended = 0);
 
 // Throws an Error.
-void send_update(const ChirpAddress& address, const std::vector<views::AdAttribute>& attributes,
-                 bool is_last);
+void send_update(const ChirpAddress& address, const std::vector<AdAttribute>& attributes, bool is_last);
 
 // Both of those.
 void publish(const ChirpAddress& address, const SlotJob& slot, NodeUsage usage, const Tariff& tariff);

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/os/host.h"
-#include "programs/wrap/connection.h"
+#include "programs/wrap/report_attributes.h"
 
 namespace crossjack::chirp {
 namespace {
@@ -69,8 +69,8 @@ Sandbox greet_starter(const std::vector<std::string>& command) {
 // Not in _CONDOR_WRAPPER_ERROR_FILE. The starter either cannot see that file in the job's private sandbox, or
 // has the job run again without end.
 void publish_failure_to_start(const Sandbox& sandbox, const std::string& reason) {
-  auto attributes = views::chirp_attributes({}, true);
-  attributes.push_back({start_error_attribute, views::ad_string(reason)});
+  auto attributes = chirp_attributes({}, true);
+  attributes.push_back({start_error_attribute, ad_string(reason)});
   try {
     Connection(sandbox.address, greeting_timeout).set(attributes);
   } catch (const Error&) {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "collect/slot/slot_ad.h"
-#include "collect/slot/starter.h"
+#include "schedulers/htcondor/node/slot_ad.h"
+#include "schedulers/htcondor/node/starter.h"
 
 namespace crossjack::chirp {
 

@@ -2,6 +2,7 @@
 #include "base/os/process_files.h"
 #include "collect/kernel/cgroup.h"
 #include "collect/kernel/node.h"
+#include "schedulers/slurm/node/locator.h"
 #include "support.h"
 
 namespace crossjack::test {

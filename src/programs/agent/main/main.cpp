@@ -6,12 +6,13 @@
 #include "output/json/node_json.h"
 #include "programs/agent/agent.h"
 #include "programs/agent/main/wrap_command.h"
-#include "programs/agent/startd.h"
 #include "programs/agent/task_hook.h"
 #include "programs/common/command_line.h"
 #include "programs/common/device_settings.h"
 #include "programs/common/energy_settings.h"
+#include "schedulers/htcondor/node/locator.h"
 #include "schedulers/slurm/node/conf.h"
+#include "schedulers/slurm/node/locator.h"
 
 namespace crossjack {
 namespace {
@@ -26,7 +27,10 @@ Tracker::Options tracker_options(const Settings& settings, const std::string& ro
           .thread_states = settings.is_on("agent.thread_states"),
           .clock_origin = wall_time() - uptime(),
           .devices = node_devices(settings, node),
-          .htcondor = local_htcondor(settings.text("agent.base_cgroup"))};
+          .locators = {
+              std::make_shared<SlurmLocator>(),
+              std::make_shared<HtcondorLocator>(settings.text("agent.base_cgroup")),
+          }};
 }
 
 AgentOptions agent_options(const Settings& settings, const std::string& root) {

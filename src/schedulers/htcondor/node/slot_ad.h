@@ -23,7 +23,7 @@ struct SlotJob {
   bool interactive = false;
 };
 
-inline constexpr std::string_view slot_attributes =
+inline constexpr const char* slot_attributes =
     "Name,JobId,RemoteScheddName,GlobalJobId,Cpus,Memory,GPUs,AssignedGPUs";
 
 // From lines of "Name = value". Of an attribute that comes twice, the first counts.

@@ -1,13 +1,11 @@
-#include "programs/wrap/class_ad.h"
+#include "programs/wrap/report_attributes.h"
 
 #include <fmt/core.h>
-
-#include <algorithm>
 
 #include "base/text.h"
 #include "output/text/phrases.h"
 
-namespace crossjack::views {
+namespace crossjack::chirp {
 namespace {
 
 constexpr const char* undefined = "undefined";
@@ -18,7 +16,7 @@ std::string ad_number(Figure figure, int decimals) {
 
 std::string one_line_summary(const Report& job, bool is_final, bool is_since_checkpoint) {
   std::vector<std::string> parts;
-  if (job.energy.watt_hours) parts.push_back(energy_phrase(job.energy));
+  if (job.energy.watt_hours) parts.push_back(views::energy_phrase(job.energy));
   if (job.cpu.efficiency && job.cpu.allocated)
     parts.push_back(
         fmt::format("{} of {}", format_percent(*job.cpu.efficiency), count_of(*job.cpu.allocated, "CPU")));
@@ -47,20 +45,6 @@ std::string main_finding(const Report& job) {
 
 }  // namespace
 
-// The old and the new syntax of ClassAds escape differently, so nothing is left that would need it.
-std::string ad_string(std::string_view text) {
-  constexpr std::size_t longest = 990;
-  std::string safe = printable(text);
-  std::ranges::replace(safe, '"', '\'');
-  std::ranges::replace(safe, '\\', '/');
-  // The schedd would expand "$$(NAME)" when the job is matched again.
-  for (std::size_t at = 0; (at = safe.find("$$", at)) != std::string::npos;) safe[++at] = ' ';
-  std::size_t end = std::min(safe.size(), longest);
-  while (end < safe.size() && (safe[end] & 0xc0) == 0x80) --end;  // Not within a UTF-8 character.
-  safe.resize(end);
-  return safe.empty() ? undefined : fmt::format("\"{}\"", safe);
-}
-
 std::vector<AdAttribute> chirp_attributes(const Report& job, bool is_final, bool is_since_checkpoint) {
   std::vector<AdAttribute> attributes{{"StartTime", ad_number(job.start_time, 0)},
                                       {"ElapsedSeconds", ad_number(job.elapsed_seconds, 3)},
@@ -87,4 +71,4 @@ std::vector<AdAttribute> chirp_attributes(const Report& job, bool is_final, bool
   return attributes;
 }
 
-}  // namespace crossjack::views
+}  // namespace crossjack::chirp

@@ -1,4 +1,4 @@
-#include "collect/slot/slot_ad.h"
+#include "schedulers/htcondor/node/slot_ad.h"
 
 #include <fmt/core.h>
 

@@ -2,10 +2,10 @@
 
 #include <random>
 
-#include "collect/slot/slot_ad.h"
-#include "collect/slot/starter.h"
-#include "programs/wrap/class_ad.h"
+#include "programs/wrap/report_attributes.h"
 #include "programs/wrap/wrap_options.h"
+#include "schedulers/htcondor/node/slot_ad.h"
+#include "schedulers/htcondor/node/starter.h"
 
 namespace crossjack::test {
 namespace {
@@ -52,9 +52,9 @@ TEST(ChirpAttributes, AnyTextStaysOneShortString) {
     Finding& finding = job.findings.emplace_back();
     for (auto count = random() % 900 + 1; count > 0; --count)
       finding.message += pieces[random() % pieces.size()];
-    const auto attributes = views::chirp_attributes(job, true);
+    const auto attributes = chirp::chirp_attributes(job, true);
     const std::string& value =
-        std::ranges::find(attributes, "ChirpCrossjackFinding", &views::AdAttribute::name)->expression;
+        std::ranges::find(attributes, "ChirpCrossjackFinding", &chirp::AdAttribute::name)->expression;
     EXPECT_LE(value.size(), 993);
     EXPECT_EQ(value.find_first_of("\"\\\n", 1), value.size() - 1);
     EXPECT_EQ(value.find("$$("), std::string::npos);

@@ -1,9 +1,10 @@
-#include "programs/wrap/connection.h"
+#include "schedulers/htcondor/node/chirp.h"
 
 #include <arpa/inet.h>
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.h"
@@ -23,6 +24,20 @@ std::string as_one_word(std::string_view text) {
 }
 
 }  // namespace
+
+// The old and the new syntax of ClassAds escape differently, so characters that need an escape are replaced.
+std::string ad_string(std::string_view text) {
+  constexpr std::size_t longest = 990;
+  std::string safe = printable(text);
+  std::ranges::replace(safe, '"', '\'');
+  std::ranges::replace(safe, '\\', '/');
+  // The schedd would expand "$$(NAME)" when the job is matched again.
+  for (std::size_t at = 0; (at = safe.find("$$", at)) != std::string::npos;) safe[++at] = ' ';
+  std::size_t end = std::min(safe.size(), longest);
+  while (end < safe.size() && (safe[end] & 0xc0) == 0x80) --end;  // Not within a UTF-8 character.
+  safe.resize(end);
+  return safe.empty() ? "undefined" : fmt::format("\"{}\"", safe);
+}
 
 Connection::Connection(const ChirpAddress& address, Seconds timeout) : deadline_(uptime() + timeout) {
   sockaddr_in v4{AF_INET, htons(address.port), {}, {}};
@@ -59,7 +74,7 @@ bool Connection::is_granted(const std::string& request) {
   return trim(answer.data()) == "0";
 }
 
-void Connection::set(const std::vector<views::AdAttribute>& attributes) {
+void Connection::set(const std::vector<AdAttribute>& attributes) {
   std::vector<std::string> refused;
   for (const auto& [name, expression] : attributes)
     if (!is_granted(fmt::format("set_job_attr_delayed {} {}", name, as_one_word(expression))))

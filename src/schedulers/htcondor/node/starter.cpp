@@ -1,4 +1,4 @@
-#include "collect/slot/starter.h"
+#include "schedulers/htcondor/node/starter.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -43,8 +43,7 @@ std::string host_in(std::string_view hex) {
   return text.data();
 }
 
-// Our own network's tables, so that a socket of another namespace is not taken for the one that we would
-// reach.
+// Reads the tables of our own network namespace, since that is where we would connect.
 std::optional<std::string> listening_host(const Dir& proc, const std::set<std::string>& inodes,
                                           std::uint16_t port) {
   constexpr std::string_view listening = "0A";
@@ -60,8 +59,8 @@ std::optional<std::string> listening_host(const Dir& proc, const std::set<std::s
   return std::nullopt;
 }
 
-// A starter works in EXECUTE/dir_PID, or in `scratch` below it. In that layout dir_PID is not the job's,
-// which so cannot put a link in the place of `user`.
+// A starter works in EXECUTE/dir_PID, or in `scratch` below it. `user` is entered only if the job does not
+// own dir_PID, since otherwise the job could have put a link there.
 Dir home_of(const Dir& process, pid_t pid) {
   const Dir working = process.subdirectory("cwd");
   for (const std::string top : {".", ".."}) {
@@ -77,12 +76,12 @@ Dir home_of(const Dir& process, pid_t pid) {
 
 }  // namespace
 
-std::optional<Starter> starter_at(const Dir& proc, pid_t pid) {
+std::optional<Supervisor> starter_at(const Dir& proc, pid_t pid) {
   const auto stat = read_process_stat(proc, pid);
   if (!stat || stat->name != "condor_starter" || stat->state == 'Z') return std::nullopt;
   const auto uid = read_real_uid(proc, pid);
   if (uid != 0U && uid != ::getuid()) return std::nullopt;
-  return Starter{pid, stat->started_after_boot};
+  return Supervisor{pid, stat->started_after_boot};
 }
 
 std::optional<ChirpAddress> parse_chirp_config(std::string_view text) {
@@ -108,7 +107,7 @@ std::optional<std::string> read_sandbox_file(const Dir& directory, const std::st
   return text;
 }
 
-std::optional<ChirpAddress> chirp_address_of(const Dir& proc, const Starter& starter) {
+std::optional<ChirpAddress> chirp_address_of(const Dir& proc, const Supervisor& starter) {
   constexpr std::size_t longest = 256;
   const Dir process = proc.subdirectory(std::to_string(starter.pid));
   if (starter_at(proc, starter.pid) != starter) return std::nullopt;
