@@ -50,7 +50,6 @@ find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(HIREDIS_LIBRARY hiredis REQUIRED)
 find_library(MUNGE_LIBRARY munge REQUIRED)
-find_library(NETTLE_LIBRARY nettle REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 

@@ -41,9 +41,9 @@ if(NOT CROSSJACK_AGENT_ONLY)
   find_path(LIBPQ_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql REQUIRED)
 endif()
 
-library(codec base/codec base ZLIB::ZLIB ${ZSTD_LIBRARY} ${NETTLE_LIBRARY})
+library(codec base/codec base ZLIB::ZLIB ${ZSTD_LIBRARY} OpenSSL::Crypto)
 library(config base/config base yaml-cpp)
-library(net base/net base Boost::headers OpenSSL::SSL ${MUNGE_LIBRARY} ${NETTLE_LIBRARY})
+library(net base/net base Boost::headers OpenSSL::SSL ${MUNGE_LIBRARY})
 library(base base Threads::Threads $<$<NOT:$<BOOL:$<TARGET_PROPERTY:HAS_OWN_FMT>>>:fmt::fmt>)
 
 library(wire model/wire model codec)

@@ -10,7 +10,7 @@ from typing import Any, Dict, List, Set
 
 INTRODUCTION = """\
 Crossjack's programs contain or come with the libraries below, and each folder here has the licence of one.
-nettle/ has the texts of the GPL and the LGPL, to which others refer. SQLite is in the public domain.
+munge/ has the texts of the GPL and the LGPL, to which others refer. SQLite is in the public domain.
 
 The libraries are conda-forge's builds, but for protozero and uPlot. Those under the LGPL are separate files in
 lib/crossjack, where you may replace them. Only their file names, search paths and symbol tables were changed.
@@ -63,6 +63,11 @@ def main(build: Path, place: Path) -> None:
             index += add_package(package, libraries, place)
 
     share = Path("/usr/share")
+    # MUNGE's library is under the LGPL, but its package has only the GPL.
+    lesser = [*share.glob("common-licenses/LGPL-3"), *share.glob("licenses/libgcc/COPYING3.LIB")]
+    if not lesser:
+        sys.exit("licences.py: the text of the LGPL is not in /usr/share; install base-files or libgcc")
+    shutil.copyfile(lesser[0], place / "munge/COPYING.LESSER")
     protozero = [*share.glob("doc/libprotozero-dev/copyright"), *share.glob("licenses/protozero*/*")]
     if not protozero:
         sys.exit("licences.py: protozero's licence is not in /usr/share; install its package")

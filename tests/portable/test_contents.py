@@ -51,9 +51,9 @@ def test_each_library_has_its_licence(unpacked):
     licensed = {folder.name for folder in place.iterdir() if folder.is_dir() and any(folder.iterdir())}
     headers = {"cli11", "fmt", "libboost-headers", "nlohmann_json", "protozero", "uplot"}
     static = {"libcapstone", "libopenssl-static", "openldap", "yaml-cpp-static", "zlib", "zstd-static"}
-    shared = {"krb5", "libcurl", "libgcc", "libstdcxx", "lua", "munge", "nettle", "simdjson"}
+    shared = {"krb5", "libcurl", "libgcc", "libstdcxx", "lua", "munge", "simdjson"}
     assert headers | static | shared <= licensed and "readline" not in licensed
-    assert "LESSER GENERAL PUBLIC LICENSE" in (place / "nettle/COPYING.LESSERv3").read_text()
+    assert "LESSER GENERAL PUBLIC LICENSE" in (place / "munge/COPYING.LESSER").read_text()
     assert all(f"\n{name} " in (place / "README").read_text() for name in licensed)
 
 
@@ -76,6 +76,6 @@ def test_the_packages_install_the_same_programs_and_ask_for_no_library_but_glibc
         installed = host.files / "usr"
         assert [file.name for file in binaries(installed)] == [file.name for file in binaries(unpacked)]
         assert all(a.read_bytes() == b.read_bytes() for a, b in zip(binaries(installed), binaries(unpacked)))
-        assert "nettle" in host.shell("ls /usr/share/licenses/crossjack")
+        assert "munge" in host.shell("ls /usr/share/licenses/crossjack")
         for program in PROGRAMS - {"crossjack-wrap"}:
             host.shell(f"runuser -u crossjack -- {program} --help")

@@ -1,28 +1,28 @@
 #include "base/net/site_key.h"
 
-#include <fmt/format.h>
-#include <nettle/hmac.h>
-#include <nettle/memops.h>
+#include <openssl/crypto.h>
 
 #include <algorithm>
 #include <array>
 
+#include "base/codec/sha256.h"
 #include "base/error.h"
+#include "base/os/host.h"
 #include "base/text.h"
 
 namespace crossjack {
 namespace {
 
-using Digest = std::array<std::uint8_t, SHA256_DIGEST_SIZE>;
-
-// Nettle's, because setting OpenSSL up for this would add 2 MiB to every agent that uses no TLS.
-Digest hmac(const void* key, std::size_t key_size, std::string_view data) {
-  hmac_sha256_ctx context{};
-  hmac_sha256_set_key(&context, key_size, static_cast<const std::uint8_t*>(key));
-  hmac_sha256_update(&context, data.size(), reinterpret_cast<const std::uint8_t*>(data.data()));
-  Digest digest{};
-  hmac_sha256_digest(&context, digest.size(), digest.data());
-  return digest;
+// As in RFC 2104.
+std::string hmac_sha256(std::string key, std::string_view data) {
+  if (key.size() > Sha256::block_bytes) key = Sha256().add(key).finish();
+  key.resize(Sha256::block_bytes);
+  const auto masked_key = [&](char mask) {
+    std::string block = key;
+    for (char& byte : block) byte = static_cast<char>(byte ^ mask);
+    return block;
+  };
+  return Sha256().add(masked_key(0x5c)).add(Sha256().add(masked_key(0x36)).add(data).finish()).finish();
 }
 
 }  // namespace
@@ -46,8 +46,7 @@ std::string SiteKey::sign(Purpose purpose, std::string_view data) const {
   constexpr std::array names{"crossjack message", "crossjack receipt", "crossjack token", "crossjack live",
                              "crossjack pseudonym"};
   const std::string secret = files_ ? files_->secrets(noticed_within).current : secret_;
-  const Digest key = hmac(secret.data(), secret.size(), names.at(static_cast<std::size_t>(purpose)));
-  return fmt::format("{:02x}", fmt::join(hmac(key.data(), key.size(), data), ""));
+  return to_hex(hmac_sha256(hmac_sha256(secret, names.at(static_cast<std::size_t>(purpose))), data));
 }
 
 std::optional<SiteKey> SiteKey::signer_of(Purpose purpose, std::string_view data,
@@ -59,7 +58,7 @@ std::optional<SiteKey> SiteKey::signer_of(Purpose purpose, std::string_view data
       if (std::ranges::count(tried, key.secret_) > 0) continue;
       const std::string expected = key.sign(purpose, data);
       if (signature.size() == expected.size() &&
-          memeql_sec(signature.data(), expected.data(), expected.size()) != 0)
+          CRYPTO_memcmp(signature.data(), expected.data(), expected.size()) == 0)
         return std::move(key);
       tried.push_back(std::move(key.secret_));
     }

@@ -13,7 +13,6 @@
 #include <cstdlib>
 #include <filesystem>
 #include <span>
-#include <vector>
 
 #include "base/error.h"
 #include "base/hostlist.h"
@@ -59,13 +58,17 @@ std::optional<std::uint32_t> user_id(const std::string& name) {
   return entry.pw_uid;
 }
 
+std::string to_hex(std::string_view bytes) {
+  std::string hex;
+  for (const char byte : bytes) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return hex;
+}
+
 std::string random_hex(std::size_t bytes) {
-  std::vector<unsigned char> noise(bytes);
+  std::string noise(bytes, '\0');
   if (::getrandom(noise.data(), bytes, 0) != static_cast<ssize_t>(bytes))
     throw Error("the kernel gave no random bytes: {}", errno_text());
-  std::string hex;
-  for (const unsigned char byte : noise) hex += fmt::format("{:02x}", byte);
-  return hex;
+  return to_hex(noise);
 }
 
 std::size_t raise_file_limit() {

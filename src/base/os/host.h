@@ -18,6 +18,7 @@ std::optional<std::string> user_name(std::uint32_t uid);
 std::string user_name_or_number(std::uint32_t uid);
 std::optional<std::uint32_t> user_id(const std::string& name);
 std::string path_beside_this_program(const std::string& name);
+std::string to_hex(std::string_view bytes);
 std::string random_hex(std::size_t bytes);
 
 // Raises the limit on open files as far as allowed, and returns it.

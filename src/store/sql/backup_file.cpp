@@ -2,20 +2,20 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <nettle/sha2.h>
 #include <unistd.h>
 
-#include <array>
 #include <filesystem>
 
+#include "base/codec/sha256.h"
 #include "base/os/files.h"
+#include "base/os/host.h"
 
 namespace crossjack::sql {
 namespace {
 
 constexpr std::uint32_t backup_application_id = 0x436a426b;  // "CjBk"
 constexpr std::string_view digest_label = "crossjack backup sha256 ";
-constexpr std::size_t digest_line_bytes = digest_label.size() + 2 * std::size_t{SHA256_DIGEST_SIZE} + 1;
+constexpr std::size_t digest_line_bytes = digest_label.size() + 2 * Sha256::digest_bytes + 1;
 
 // The database header is described in https://www.sqlite.org/fileformat.html.
 constexpr std::string_view sqlite_magic = "SQLite format 3";
@@ -41,17 +41,14 @@ std::string read_at(const Fd& file, const std::string& path, std::uint64_t offse
 }
 
 std::string digest_line(const Fd& file, const std::string& path, std::uint64_t length) {
-  sha256_ctx context{};
-  sha256_init(&context);
+  Sha256 digest;
   for (std::uint64_t done = 0; done < length;) {
     const std::string part = read_at(file, path, done, std::min<std::uint64_t>(1 << 20, length - done));
     if (part.empty()) break;
-    sha256_update(&context, part.size(), reinterpret_cast<const std::uint8_t*>(part.data()));
+    digest.add(part);
     done += part.size();
   }
-  std::array<std::uint8_t, SHA256_DIGEST_SIZE> digest{};
-  sha256_digest(&context, digest.size(), digest.data());
-  return fmt::format("{}{:02x}\n", digest_label, fmt::join(digest, ""));
+  return fmt::format("{}{}\n", digest_label, to_hex(digest.finish()));
 }
 
 void require_length(const std::string& path, std::uint64_t found, std::uint64_t expected) {
