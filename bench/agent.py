@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from common import Result, cpu_milliseconds, medians, resident_mebibytes
+from common import Result, cpu_milliseconds, medians, private_mebibytes, resident_mebibytes
 from services import free_port
 from stand_in_gpus import Card, Gpus
 from stand_in_site import Site
@@ -83,8 +83,8 @@ def floor(root: Path, jobs: int, mode: str) -> float:
 
 def agent(
     root: Path, site: Site, thread_states: bool, samples: int = SAMPLES, scraped: bool = False, env: Sequence[str] = ()
-) -> tuple[float, float]:
-    """CPU time for each sample, and peak memory, of the whole process: sampling, journal, signing and sending."""
+) -> tuple[float, float, float]:
+    """CPU time for each sample, peak resident memory and private memory, of the whole process."""
     address = f"127.0.0.1:{free_port()}"
     scraper = http.client.HTTPConnection(address)
     with tempfile.TemporaryDirectory(dir=root) as state:
@@ -119,10 +119,10 @@ def agent(
                 assert b"crossjack_job_cpu_seconds_total" in scraper.getresponse().read()
             time.sleep(max(0, began + sample * PAUSE - time.monotonic()))
         used = cpu_milliseconds(process.pid) - before
-        memory = resident_mebibytes(process.pid)
+        resident, private = resident_mebibytes(process.pid), private_mebibytes(process.pid)
         process.terminate()
         process.wait()
-    return used / samples, memory
+    return used / samples, resident, private
 
 
 def measure_cpu() -> Iterator[Result]:
@@ -137,12 +137,13 @@ def measure_cpu() -> Iterator[Result]:
                 partial(floor, root, jobs, "threads"),
             )
             # For long enough to fill the timelines.
-            memory = agent(root, site, True, 170)[1] if jobs == 64 else 0
+            resident, private = agent(root, site, True, 170)[1:] if jobs == 64 else (0, 0)
             site.stop()
         yield Result(f"Agent CPU per sample, {jobs} jobs", "ms", plain, "`floor keep`", keep, 3)
         yield Result("The same with thread states", "ms", full, "`floor threads`", threads, 2)
         if jobs == 64:
-            yield Result("Agent memory, 64 jobs", "MiB", memory, "the target", 10, 1)
+            yield Result("Agent memory, 64 jobs, resident", "MiB", resident, "the target", 10, 1)
+            yield Result("The same, private", "MiB", private, "resident", resident, 1)
 
 
 def measure_scrape() -> Iterator[Result]:

@@ -36,6 +36,11 @@ def resident_mebibytes(pid: int) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
+def private_mebibytes(pid: int) -> float:
+    """What it has now of its own, without the pages of programs and libraries, which the kernel shares and reclaims."""
+    return int(Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0]) / 1024
+
+
 def medians(*measures: Callable[[], float], rounds: int = 3) -> list[float]:
     """The measures take turns, so that all meet the same noise."""
     taken = [[measure() for measure in measures] for _ in range(rounds)]

@@ -1,18 +1,14 @@
 #include "base/os/host.h"
 
-#include <link.h>
 #include <pwd.h>
-#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 
 #include <array>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
-#include <span>
 
 #include "base/error.h"
 #include "base/hostlist.h"
@@ -76,22 +72,6 @@ std::size_t raise_file_limit() {
   ::getrlimit(RLIMIT_NOFILE, &limit);
   const rlimit highest{limit.rlim_max, limit.rlim_max};
   return ::setrlimit(RLIMIT_NOFILE, &highest) == 0 ? limit.rlim_max : limit.rlim_cur;
-}
-
-void release_code_pages() {
-  ::dl_iterate_phdr(
-      [](dl_phdr_info* library, std::size_t /*size*/, void* /*data*/) {
-        const auto page = static_cast<std::uintptr_t>(::sysconf(_SC_PAGESIZE));
-        for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
-          if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
-          const std::uintptr_t start = library->dlpi_addr + segment.p_vaddr;
-          const std::uintptr_t from = (start + page - 1) / page * page;
-          const std::uintptr_t to = (start + segment.p_memsz) / page * page;
-          if (to > from) ::syscall(SYS_madvise, from, to - from, MADV_DONTNEED);
-        }
-        return 0;
-      },
-      nullptr);
 }
 
 Fd signal_descriptor(std::initializer_list<int> signals) {

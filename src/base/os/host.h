@@ -24,10 +24,6 @@ std::string random_hex(std::size_t bytes);
 // Raises the limit on open files as far as allowed, and returns it.
 std::size_t raise_file_limit();
 
-// Lets go of the pages of code and constants that have been used so far; those needed again come back from
-// the page cache. After start-up, that sheds the option parsers and the libraries' symbol tables.
-void release_code_pages();
-
 // Blocks the signals in this thread, and in those it starts, and returns a descriptor that reads them.
 Fd signal_descriptor(std::initializer_list<int> signals);
 

@@ -64,7 +64,6 @@ AgentEnd measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, H
   const Seconds interval = options.tracker.interval;
   // Any user can call the hook or stir a cgroup, so attending to them has a budget too.
   CpuBudget attention(0.1, 1);
-  int regular_samples = 0;
   for (Timestamp next_sample = tracker.now();;) {
     const Timestamp woken_at = tracker.now();
     const Seconds cpu_before = process_cpu_time();
@@ -73,8 +72,6 @@ AgentEnd measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, H
       tracker.sample_all();
       publisher.publish_regular();
       if (options.is_outdated()) return AgentEnd::outdated;
-      // By now, the code that finds devices and makes connections has run.
-      if (regular_samples < 2 && ++regular_samples == 2) release_code_pages();
       next_sample = std::max(next_sample + interval, tracker.now() + interval / 2);
     } else {
       tracker.sample_due();
@@ -146,7 +143,6 @@ AgentEnd run_agent(AgentOptions options) {
       options.server ? "for " + options.server->text() : "with no server to report to");
   if (::geteuid() != 0) log("not running as root, so other users' I/O cannot be read");
 
-  release_code_pages();
   ask_to_be_woken_promptly();
   tracker.catch_ends();
   const AgentEnd end = measure_until(stop, tracker, publisher, hook, options);
