@@ -90,10 +90,14 @@ def test_input_output_flags_and_status_are_the_commands():
     assert (result.stdout, result.returncode) == ("in\n--json --\n0\n1\n2\n", 7)
 
 
-@pytest.mark.parametrize("path", ["/dev/stdout", ">(cat)"])
+@pytest.mark.parametrize("path", ["-", "/dev/stdout", ">(cat)"])
 def test_a_descriptor_that_the_report_is_for_stays_open(path):
     result = run("bash", "-c", f"{CLI} run --json {path} -- sh -c 'exec >&-; exit 3'; wait")
     assert json.loads(result.stdout)["exit_code"] == 3
+
+
+def test_a_page_to_standard_output_follows_the_commands_own_output():
+    assert run(CLI, "run", "--html", "-", "--", "echo", "first").stdout.lower().startswith("first\n<!doctype html>")
 
 
 def test_with_too_few_descriptors_it_says_that_it_does_not_measure():

@@ -17,8 +17,8 @@ void check_writable(const std::string& path) {
 }
 
 // What a command wrote to a redirected stdout must survive `--json /dev/stdout`.
-void write_output(const std::string& path, std::string_view text) {
-  if (path == "-") return write_output("/dev/stdout", text);
+void write_output(const std::string& name, std::string_view text) {
+  const std::string path = output_path(name);
   write_all(open_file(path, O_WRONLY | O_CREAT | (path.starts_with("/dev/") ? O_APPEND : O_TRUNC), 0666),
             text, path);
 }

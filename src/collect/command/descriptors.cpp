@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/os/dir.h"
+#include "base/os/output_file.h"
 
 namespace crossjack {
 
@@ -30,7 +31,7 @@ bool is_descriptor_of(int descriptor, const std::vector<std::string>& paths) {
   struct stat open {};
   return ::fstat(descriptor, &open) == 0 && std::ranges::any_of(paths, [&](const std::string& path) {
            struct stat named {};
-           return ::stat(path.c_str(), &named) == 0 && named.st_dev == open.st_dev &&
+           return ::stat(output_path(path).c_str(), &named) == 0 && named.st_dev == open.st_dev &&
                   named.st_ino == open.st_ino;
          });
 }

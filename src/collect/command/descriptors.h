@@ -21,7 +21,7 @@ void close_descriptors_if(const std::function<bool(int)>& is_unwanted);
 // Whether it came from the program before us, which ours never do: they close on exec.
 bool is_inherited_descriptor(int descriptor);
 
-// Whether one of the paths, such as /dev/stdout or /dev/fd/63, leads to its file.
+// Whether one of the paths, such as "-", /dev/stdout or /dev/fd/63, leads to its file.
 bool is_descriptor_of(int descriptor, const std::vector<std::string>& paths);
 
 // Whether this process has a lock of fcntl() or lockf() on its file.
