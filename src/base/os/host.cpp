@@ -6,12 +6,12 @@
 #include <sys/signalfd.h>
 
 #include <array>
-#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 
 #include "base/error.h"
 #include "base/hostlist.h"
+#include "base/os/signals.h"
 
 namespace crossjack {
 
@@ -75,10 +75,8 @@ std::size_t raise_file_limit() {
 }
 
 Fd signal_descriptor(std::initializer_list<int> signals) {
-  sigset_t set;
-  sigemptyset(&set);
-  for (const int signal : signals) sigaddset(&set, signal);
-  ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  const sigset_t set = signal_set(signals);
+  change_signal_mask(SIG_BLOCK, set);
   Fd descriptor(::signalfd(-1, &set, SFD_CLOEXEC));
   if (!descriptor) throw Error("cannot wait for signals: {}", errno_text());
   return descriptor;

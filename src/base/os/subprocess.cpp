@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <optional>
 #include <thread>
 
@@ -18,6 +17,7 @@
 #include "base/os/dir.h"
 #include "base/os/files.h"
 #include "base/os/process_tree.h"
+#include "base/os/signals.h"
 #include "base/text.h"
 
 namespace crossjack {
@@ -64,12 +64,10 @@ bool is_in_foreground() {
 // Default signals, and a process group of its own. In a terminal's foreground a program stays in our group,
 // so that Ctrl-C reaches it and it can ask for a password.
 void set_signals_and_group(posix_spawnattr_t& attributes) {
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigaddset(&signals, SIGPIPE);
-  sigaddset(&signals, SIGXFSZ);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
+  const sigset_t none = signal_set({});
+  const sigset_t ignored_here = signal_set({SIGPIPE, SIGXFSZ});
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setsigdefault(&attributes, &ignored_here);
   const int group = is_in_foreground() ? 0 : POSIX_SPAWN_SETPGROUP;
   posix_spawnattr_setflags(&attributes,
                            static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | group));

@@ -2,19 +2,16 @@
 
 #include <sys/resource.h>
 
-#include <csignal>
+#include "base/os/signals.h"
 
 namespace crossjack {
 
 BackgroundThread::BackgroundThread(const ThreadOptions& options, Body body)
     : exit_timeout_(options.exit_timeout) {
   // The new thread inherits this mask, so signals go to the thread that waits for them.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  sigset_t before = change_signal_mask(SIG_BLOCK, all_signals());
   const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore(
-      &before, [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); });
+      &before, [](sigset_t* mask) { change_signal_mask(SIG_SETMASK, *mask); });
   std::promise<void> ended;
   ended_ = ended.get_future();
   thread_ = std::jthread(

@@ -7,6 +7,7 @@
 
 #include "base/os/clock.h"
 #include "base/os/newer_calls.h"
+#include "base/os/signals.h"
 #include "base/text.h"
 #include "collect/command/descriptors.h"
 
@@ -25,8 +26,7 @@ ChildCommand::ChildCommand(const std::vector<std::string>& arguments, const Need
   pid_ = command.pid();
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-  sigset_t all;
-  sigfillset(&all);
+  const sigset_t all = all_signals();
   JobControl& job_control = job_control_.emplace();
   relay_.emplace(Fd(::signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)), pid_, join(arguments, " "),
                  job_control);
@@ -50,13 +50,10 @@ void ChildCommand::handle_faults() {
   struct sigaction action {};
   action.sa_flags = SA_ONSTACK | SA_SIGINFO | SA_RESTART;
   action.sa_sigaction = on_fault;
-  sigset_t faults;
-  sigemptyset(&faults);
   for (std::size_t i = 0; i < fault_signals.size(); ++i) {
     ::sigaction(fault_signals[i], &action, &earlier_fault_actions[i]);
-    sigaddset(&faults, fault_signals[i]);
+    change_signal_mask(SIG_UNBLOCK, signal_set({fault_signals[i]}));
   }
-  ::sigprocmask(SIG_UNBLOCK, &faults, nullptr);
 }
 
 ChildCommand::~ChildCommand() {

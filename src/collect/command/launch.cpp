@@ -11,6 +11,7 @@
 #include <cstdio>
 
 #include "base/os/host.h"
+#include "base/os/signals.h"
 #include "base/os/subprocess.h"
 
 namespace crossjack {
@@ -50,9 +51,7 @@ CannotStart::CannotStart(const std::string& program, int error)
 CallersSettings::CallersSettings() : on_child_(::signal(SIGCHLD, SIG_DFL)) {
   const itimerval off{};
   for (auto& [kind, timer] : timers_) ::setitimer(kind, &off, &timer);
-  sigset_t all;
-  sigfillset(&all);
-  ::sigprocmask(SIG_BLOCK, &all, &mask_);
+  mask_ = change_signal_mask(SIG_BLOCK, all_signals());
   ::getrlimit(RLIMIT_NOFILE, &open_files_);
   raise_file_limit();
 }
@@ -61,7 +60,7 @@ void CallersSettings::restore() const {
   ::setrlimit(RLIMIT_NOFILE, &open_files_);
   ::signal(SIGCHLD, on_child_);
   for (const auto& [kind, timer] : timers_) ::setitimer(kind, &timer, nullptr);
-  ::sigprocmask(SIG_SETMASK, &mask_, nullptr);
+  change_signal_mask(SIG_SETMASK, mask_);
 }
 
 PendingCommand::PendingCommand(const std::vector<std::string>& arguments) : program_(arguments.front()) {
@@ -116,13 +115,10 @@ void become(const std::vector<std::string>& arguments) {
 }
 
 void take_signal(int signal) {
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
   const sighandler_t before = ::signal(signal, SIG_DFL);
   ::raise(signal);
-  ::sigprocmask(SIG_UNBLOCK, &only, nullptr);
-  ::sigprocmask(SIG_BLOCK, &only, nullptr);
+  change_signal_mask(SIG_UNBLOCK, signal_set({signal}));
+  change_signal_mask(SIG_BLOCK, signal_set({signal}));
   ::signal(signal, before);
 }
 

@@ -8,9 +8,9 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 
 #include "base/os/clock.h"
+#include "base/os/signals.h"
 #include "collect/command/descriptors.h"
 #include "collect/command/process_title.h"
 #include "collect/command/stop_follower.h"
@@ -31,9 +31,8 @@ void tell_of_signals(const Fd& signals, int channel) {
 [[noreturn]] void bear_witness(const Witness::Duties& duties, pid_t parent, int channel) noexcept {
   constexpr int milliseconds_between_looks = 100;
   Witness* const inner = duties.in_our_group;
-  sigset_t all;
-  sigfillset(&all);
-  ::sigprocmask(SIG_BLOCK, &all, nullptr);
+  const sigset_t all = all_signals();
+  change_signal_mask(SIG_BLOCK, all);
   ::prctl(PR_SET_PDEATHSIG, SIGCONT);  // Even if it is stopped, it must see the channel close.
   if (inner != nullptr) ::setpgid(0, 0);
   close_descriptors_if([&](int open) { return open != channel && (!inner || open != inner->descriptor()); });

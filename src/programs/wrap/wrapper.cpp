@@ -3,11 +3,10 @@
 #include <poll.h>
 #include <sys/wait.h>
 
-#include <csignal>
-
 #include "base/os/host.h"
 #include "base/os/log.h"
 #include "base/os/newer_calls.h"
+#include "base/os/signals.h"
 #include "collect/command/child.h"
 #include "collect/command/descriptors.h"
 #include "programs/wrap/monitor.h"
@@ -46,9 +45,7 @@ void leave_monitor_behind(const WrapOptions& options, Sandbox sandbox) {
     if (middle > 0) ::waitpid(middle, nullptr, 0);
     return;
   }
-  sigset_t all;
-  sigfillset(&all);
-  ::sigprocmask(SIG_BLOCK, &all, nullptr);
+  change_signal_mask(SIG_BLOCK, all_signals());
   ::setsid();
   close_descriptors_if(
       [&](int open) { return open != end.get() && (open != STDERR_FILENO || !options.verbose); });
@@ -61,15 +58,6 @@ void leave_monitor_behind(const WrapOptions& options, Sandbox sandbox) {
     monitor.finish(std::nullopt);
   }();
   ::_exit(0);
-}
-
-// If our caller has blocked SIGCHLD, the job would find one pending for a child of ours.
-void discard_child_signal() {
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, SIGCHLD);
-  const timespec at_once{};
-  ::sigtimedwait(&only, nullptr, &at_once);
 }
 
 // Returns only if the job is still to be started.
@@ -101,7 +89,7 @@ void wrap(WrapOptions options) {
   std::optional<Sandbox> sandbox;
   try {
     measure(options, sandbox);
-    discard_child_signal();
+    discard_signal(SIGCHLD);  // If our caller has blocked it, the job would find one pending for our child.
     become(options.command);
   } catch (const CannotStart& error) {
     if (sandbox) publish_failure_to_start(*sandbox, error.what());
