@@ -1,29 +1,26 @@
 #include "base/net/http_client.h"
 
+#include <openssl/err.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
 #include <atomic>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ssl.hpp>
+#include <boost/asio/ssl/context.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
-#include <optional>
 
 #include "base/error.h"
 #include "base/net/authorities.h"
+#include "base/net/stream.h"
+#include "base/os/fd.h"
+#include "base/os/signals.h"
 #include "base/text.h"
 
 namespace crossjack::http {
-namespace {
 
 namespace asio = boost::asio;
 namespace beast = boost::beast;
 using asio::ip::tcp;
-
-std::chrono::milliseconds milliseconds(Seconds duration) {
-  return std::chrono::milliseconds(std::llround(duration * 1000));
-}
-
-}  // namespace
 
 class Client::Connection {
  public:
@@ -52,14 +49,13 @@ class Client::Connection {
     message.prepare_payload();
 
     // The server may have closed a connection that lay idle, which shows only when it is used.
-    for (bool reused = socket_.socket().is_open();; reused = false) {
+    for (bool reused = stream_ != nullptr;; reused = false) {
       try {
         if (!reused) connect();
-        socket_.expires_after(milliseconds(options_.timeout));
-        return tls_ ? exchange(*tls_, message) : exchange(socket_, message);
+        return exchange(message);
       } catch (const beast::system_error& error) {
-        const long verdict = tls_ ? SSL_get_verify_result(tls_->native_handle()) : X509_V_OK;
-        socket_.close();
+        const long verdict = stream_ && stream_->tls() ? SSL_get_verify_result(stream_->tls()) : X509_V_OK;
+        stream_.reset();
         if (reused && error.code() != beast::error::timeout && !cancelled_) continue;
         if (verdict != X509_V_OK)
           throw Error("the certificate of {} is not trusted: {}", url_.text(),
@@ -73,47 +69,107 @@ class Client::Connection {
 
   void cancel() {
     cancelled_ = true;
-    asio::post(io_, [this] { socket_.close(); });
+    ::eventfd_write(cancel_event_.get(), 1);
   }
+
+  // For Beast's blocking calls, which have no time limit of their own. It uses only the first two forms.
+  template <class Buffers>
+  std::size_t read_some(const Buffers& buffers, beast::error_code& error) {
+    return keep_trying([&] { return stream_->read(beast::buffers_front(buffers)); }, error);
+  }
+  template <class Buffers>
+  std::size_t write_some(const Buffers& buffers, beast::error_code& error) {
+    return keep_trying([&] { return stream_->write_joined(buffers); }, error);
+  }
+  std::size_t read_some(const auto& buffers);
+  std::size_t write_some(const auto& buffers);
 
  private:
-  // Beast has time limits only on its asynchronous calls. This waits for one of them.
-  template <class Start>
-  void await(Start start) {
-    beast::error_code result = asio::error::operation_aborted;
-    if (!cancelled_) start([&result](beast::error_code error, auto&&... /*unused*/) { result = error; });
-    io_.restart();
-    io_.run();
-    if (result) throw beast::system_error(result);
+  using Clock = std::chrono::steady_clock;
+
+  void allow(Seconds timeout) { deadline_ = Clock::now() + std::chrono::duration<double>(timeout); }
+
+  // Throws after the deadline, and once cancelled.
+  [[nodiscard]] int milliseconds_left() const {
+    const Seconds left = std::chrono::duration<double>(deadline_ - Clock::now()).count();
+    if (cancelled_) throw beast::system_error(asio::error::operation_aborted);
+    if (left <= 0) throw beast::system_error(beast::error::timeout);
+    return static_cast<int>(std::ceil(std::min(left, hour) * 1000));
   }
 
-  void connect() {
-    tls_.reset();
+  void await(int socket, short event) const {
+    std::array<pollfd, 2> sources{{{socket, event, 0}, {cancel_event_.get(), POLLIN, 0}}};
+    while (sources[0].revents == 0) ::poll(sources.data(), sources.size(), milliseconds_left());
+  }
+
+  std::size_t keep_trying(const std::function<Stream::Outcome()>& attempt, beast::error_code& error) {
+    Stream::Outcome outcome;
+    do {
+      if (outcome.awaited)
+        await(stream_->descriptor(), outcome.awaited == tcp::socket::wait_read ? POLLIN : POLLOUT);
+      std::ignore = milliseconds_left();
+      outcome = tls_context_ ? attempt_tls(attempt) : attempt();
+    } while (outcome.awaited);
+    error = outcome.error;
+    return outcome.bytes;
+  }
+
+  // OpenSSL writes to the socket itself, and not every program with a client ignores SIGPIPE.
+  static Stream::Outcome attempt_tls(const std::function<Stream::Outcome()>& attempt) {
+    ERR_clear_error();
+    const sigset_t before = change_signal_mask(SIG_BLOCK, signal_set({SIGPIPE}));
+    const Stream::Outcome outcome = attempt();
+    discard_signal(SIGPIPE);
+    change_signal_mask(SIG_SETMASK, before);
+    return outcome;
+  }
+
+  // To the first of the host's addresses that answers.
+  tcp::socket connect_socket() {
     const auto& [host, port] = url_.endpoint;
     const auto addresses =
         tcp::resolver(io_).resolve(host, std::to_string(port), tcp::resolver::numeric_service);
-    socket_.expires_after(milliseconds(options_.connect_timeout));
-    await([&](auto done) { socket_.async_connect(addresses, done); });
-    socket_.socket().set_option(tcp::no_delay(true));
-    if (!tls_context_) return;
-    SSL* const session = tls_.emplace(socket_, *tls_context_).native_handle();
-    SSL_set1_host(session, host.c_str());
-    SSL_ctrl(session, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
-             const_cast<char*>(host.c_str()));
-    socket_.expires_after(milliseconds(options_.timeout));
-    await([&](auto done) { tls_->async_handshake(asio::ssl::stream_base::client, done); });
+    allow(options_.connect_timeout);
+    int error = EADDRNOTAVAIL;
+    for (const tcp::endpoint address : addresses) {
+      const int raw = ::socket(address.protocol().family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+      error = errno;
+      if (raw < 0) continue;
+      tcp::socket socket(io_, address.protocol(), raw);
+      error = ::connect(raw, address.data(), static_cast<socklen_t>(address.size())) == 0 ? 0 : errno;
+      if (socklen_t size = sizeof error; error == EINPROGRESS) {
+        await(raw, POLLOUT);
+        ::getsockopt(raw, SOL_SOCKET, SO_ERROR, &error, &size);
+      }
+      if (error == 0) return socket;
+    }
+    throw beast::system_error(error, boost::system::system_category());
   }
 
-  template <class Stream>
-  Response exchange(Stream& stream, const beast::http::request<beast::http::string_body>& message) {
-    await([&](auto done) { beast::http::async_write(stream, message, done); });
+  void connect() {
+    stream_ = std::make_unique<Stream>(
+        connect_socket(), tls_context_ ? tls_context_->native_handle() : nullptr, Stream::Side::client);
+    if (!tls_context_) return;
+    char* const host = url_.endpoint.host.data();
+    if (stream_->tls() == nullptr) throw beast::system_error(asio::error::no_memory);
+    SSL_set1_host(stream_->tls(), host);
+    SSL_ctrl(stream_->tls(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, host);
+    allow(options_.timeout);
+    beast::error_code error;
+    keep_trying([&] { return stream_->shake_hands(); }, error);
+    if (error) throw beast::system_error(error);
+  }
+
+  Response exchange(const beast::http::request<beast::http::string_body>& message) {
+    allow(options_.timeout);
+    beast::http::write(*this, message);
     beast::flat_buffer buffer;
     buffer.reserve(16384);
     beast::http::response_parser<beast::http::string_body> parser;
     parser.body_limit(options_.max_response_bytes);
-    await([&](auto done) { beast::http::async_read(stream, buffer, parser, done); });
+    beast::http::read(*this, buffer, parser);
     auto& reply = parser.get();
-    if (!reply.keep_alive()) socket_.close();
+    if (!reply.keep_alive()) stream_.reset();
     Response response{reply.result_int(), {}, std::move(reply.body())};
     for (const auto& field : reply)
       response.headers[to_lower(std::string(field.name_string()))] = std::string(field.value());
@@ -123,10 +179,11 @@ class Client::Connection {
   Url url_;
   Options options_;
   std::atomic<bool> cancelled_ = false;
+  Fd cancel_event_{::eventfd(0, EFD_CLOEXEC)};
+  std::chrono::time_point<Clock, std::chrono::duration<double>> deadline_;
   asio::io_context io_{1};
-  beast::tcp_stream socket_{io_};
   std::optional<asio::ssl::context> tls_context_;
-  std::optional<asio::ssl::stream<beast::tcp_stream&>> tls_;
+  std::unique_ptr<Stream> stream_;  // Null while there is no connection.
 };
 
 Client::Client(Url url, Options options)

@@ -3,6 +3,8 @@
 #include <netinet/tcp.h>
 #include <openssl/err.h>
 
+#include <boost/asio/ssl/error.hpp>
+
 namespace crossjack::http {
 
 Stream::Stream(Socket socket, SSL_CTX* tls, Side side)
@@ -27,11 +29,16 @@ void Stream::close() {
 
 Stream::Outcome Stream::tls_outcome(int result, std::size_t bytes) {
   if (result == 1) return {{}, bytes};
+  const int system_error = errno;
   const int cause = SSL_get_error(tls_.get(), result);
+  const auto tls_error = static_cast<int>(ERR_peek_error());
   ERR_clear_error();  // The queue is the thread's, and would be taken for the next connection's.
   if (cause == SSL_ERROR_WANT_READ) return {.awaited = Socket::wait_read};
   if (cause == SSL_ERROR_WANT_WRITE) return {.awaited = Socket::wait_write};
-  return {boost::asio::error::connection_reset};
+  if (cause == SSL_ERROR_ZERO_RETURN) return {boost::asio::error::eof};
+  if (tls_error != 0) return {{tls_error, boost::asio::error::get_ssl_category()}};
+  if (system_error != 0) return {{system_error, boost::system::system_category()}};
+  return {boost::asio::ssl::error::stream_truncated};
 }
 
 Stream::Outcome Stream::read(boost::asio::mutable_buffer buffer) {

@@ -15,21 +15,39 @@ namespace crossjack::http {
 
 // A connected socket, with or without TLS, for Beast to read and write. Asio's own TLS stream keeps 70 KiB
 // of buffers even while it is idle, which is too much for 10,000 agents; here OpenSSL has the socket itself,
-// and holds buffers only during a call. The program must ignore SIGPIPE.
+// and holds buffers only during a call. With TLS, the caller must ignore or block SIGPIPE.
 class Stream {
  public:
   using Socket = boost::asio::ip::tcp::socket;
   using executor_type = Socket::executor_type;
   enum class Side { server, client };
 
+  struct Outcome {
+    boost::system::error_code error;
+    std::size_t bytes = 0;
+    std::optional<Socket::wait_type> awaited;  // If it must be tried again.
+  };
+
   // Without a context it is plain. The first read or write makes the handshake.
   Stream(Socket socket, SSL_CTX* tls, Side side);
 
   executor_type get_executor() { return socket_.get_executor(); }
+  int descriptor() { return socket_.native_handle(); }
+  SSL* tls() { return tls_.get(); }
   // Fails the operation in progress, and all later ones.
   void close();
   // Reading more than this from now on fails with `message_size`.
   void limit_reading(std::size_t bytes) { readable_bytes_ = bytes; }
+
+  // Each makes one attempt, and never waits.
+  Outcome shake_hands() { return tls_outcome(SSL_do_handshake(tls_.get()), 0); }
+  Outcome read(boost::asio::mutable_buffer buffer);
+  // Each header field is a buffer, and would be a TLS record if they were not joined.
+  template <class Buffers>
+  Outcome write_joined(const Buffers& buffers) {
+    thread_local std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> record;
+    return write({record.data(), boost::asio::buffer_copy(boost::asio::buffer(record), buffers)});
+  }
 
   template <class Buffers, class Handler>
   void async_read_some(const Buffers& buffers, Handler&& handler) {
@@ -39,22 +57,10 @@ class Stream {
 
   template <class Buffers, class Handler>
   void async_write_some(const Buffers& buffers, Handler&& handler) {
-    // Each header field is a buffer, and would be a TLS record.
-    const auto write_joined = [this, buffers] {
-      thread_local std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> record;
-      return write({record.data(), boost::asio::buffer_copy(boost::asio::buffer(record), buffers)});
-    };
-    keep_trying(write_joined, std::forward<Handler>(handler));
+    keep_trying([this, buffers] { return write_joined(buffers); }, std::forward<Handler>(handler));
   }
 
  private:
-  struct Outcome {
-    boost::system::error_code error;
-    std::size_t bytes = 0;
-    std::optional<Socket::wait_type> awaited;  // If it must be tried again.
-  };
-
-  Outcome read(boost::asio::mutable_buffer buffer);
   Outcome write(boost::asio::const_buffer buffer);
   Outcome tls_outcome(int result, std::size_t bytes);
 
