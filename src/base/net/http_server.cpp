@@ -102,7 +102,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     });
   }
 
-  // Only while it is the client that is waited for.
+  // Closes the connection, unless a handler is working on its request.
   bool give_way() {
     if (!is_with_handler_) stream_.close();
     return !is_with_handler_;
@@ -197,7 +197,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Quota::Claim reply_room_{shared_.replies, peer_, [this] { return give_way(); }};
   beast::flat_buffer buffer_{read_size + max_header_bytes};
   std::optional<beast::http::request_parser<beast::http::string_body>> parser_;
-  bool is_with_handler_ = false;  // Its thread then has these two.
+  bool is_with_handler_ = false;  // The handler's thread then owns request_ and response_.
   Request request_;
   Response response_;
   beast::http::response<beast::http::string_body> reply_;

@@ -52,7 +52,7 @@ std::string SiteKey::sign(Purpose purpose, std::string_view data) const {
 std::optional<SiteKey> SiteKey::signer_of(Purpose purpose, std::string_view data,
                                           std::string_view signature) const {
   std::vector<std::string> tried;
-  // Before it refuses, it looks again: the key may have come a moment ago.
+  // The files are read again before a signature is refused, since a new key may have come a moment ago.
   for (const Seconds age : {noticed_within, 0.0})
     for (SiteKey& key : as_of(age)) {
       if (std::ranges::count(tried, key.secret_) > 0) continue;

@@ -20,10 +20,9 @@ class SiteKey {
   // too. Throws an Error that says how to make a proper key.
   static SiteKey load(const std::string& path);
 
-  // Keys that no longer follow the file, for an exchange that must keep to one. The first is that which
-  // signs.
+  // Fixed copies of the accepted keys, for an exchange that must keep to one. The first is the signing key.
   [[nodiscard]] std::vector<SiteKey> accepted() const { return as_of(noticed_within); }
-  // Whether this one of them is from FILE.old.
+  // Whether this copy is from FILE.old.
   [[nodiscard]] bool is_old() const { return is_old_; }
 
   // What is signed for one purpose is no good for another.

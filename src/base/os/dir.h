@@ -64,7 +64,7 @@ class Dir {
   Fd fd_;
 };
 
-// This process's. One of them was open only for the listing.
+// This process's open descriptors. One of them is the listing's own, and is closed by now.
 std::vector<int> open_descriptors();
 
 }  // namespace crossjack

@@ -11,7 +11,7 @@ void check_writable(const std::string& path) {
   if (path == "-") return;
   struct stat status {};
   const bool existed = ::stat(path.c_str(), &status) == 0;
-  if (existed && S_ISFIFO(status.st_mode)) return;  // Its reader would see an end.
+  if (existed && S_ISFIFO(status.st_mode)) return;  // Opening and closing it would end its reader's input.
   open_file(path, O_WRONLY | O_CREAT, 0666);
   if (!existed) ::unlink(path.c_str());
 }

@@ -62,7 +62,8 @@ ChildCommand::~ChildCommand() {
   attended_command = nullptr;
 }
 
-// One that the command sends to its parent has the effect that was meant, on us rather than on our caller.
+// A fault signal from an outsider is passed on to the command. One that the command sends to its parent is
+// treated as our own crash, so that it does not reach our caller.
 void ChildCommand::on_fault(int signal, siginfo_t* info, void* /*context*/) {
   ChildCommand& command = *attended_command;
   if (info->si_code <= 0 && info->si_pid != ::getpid() && info->si_pid != command.pid_) {

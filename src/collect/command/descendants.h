@@ -16,7 +16,7 @@ class Descendants {
  public:
   explicit Descendants(pid_t root) : root_(root) {}
 
-  // Those that are there now need never be read.
+  // Marks all present processes as not ours, so that they are never read.
   void note_strangers(const Dir& proc);
   std::vector<pid_t> list(const Dir& proc);
 

@@ -18,7 +18,7 @@ void close_descriptor(int descriptor);
 
 void close_descriptors_if(const std::function<bool(int)>& is_unwanted);
 
-// Whether it came from the program before us, which ours never do: they close on exec.
+// Whether it was inherited. Our own descriptors all have close-on-exec set.
 bool is_inherited_descriptor(int descriptor);
 
 // Whether one of the paths, such as "-", /dev/stdout or /dev/fd/63, leads to its file.

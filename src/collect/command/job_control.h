@@ -27,7 +27,7 @@ class JobControl {
 
   [[nodiscard]] Group group() const { return group_; }
 
-  // Before the command starts. A session is one thing that only the command itself can make.
+  // Before the command starts. For a new session, the command must call setsid() itself.
   void place(pid_t command);
 
   // If the terminal is ours, gives it to the command's group and returns true.

@@ -79,7 +79,7 @@ void SignalRelay::add(SentSignal signal, int code, void* value) {
   queue_.push_back({signal, code, value, who_is(signal.sender), uptime()});
 }
 
-// One that has ended already, as kill(1) soon does, passes for an outsider.
+// A sender that has already exited, as kill(1) soon does, counts as an outsider.
 SignalRelay::Sender SignalRelay::who_is(pid_t pid) const {
   while (pid > 1 && pid != command_) {
     const auto stat = read_process_stat(Dir("/proc"), pid);

@@ -44,9 +44,9 @@ class Witness {
   // Readable when there is something to receive().
   [[nodiscard]] int descriptor() const { return channel_.get(); }
 
-  // Takes in the signals that it has told of.
+  // Reads the signals that the witness has reported.
   void receive();
-  // Waits until it has told of all that it has got. False if it has died.
+  // Waits until the witness has reported every signal so far. False if it has died.
   bool catch_up();
   // Says that the command has stopped, and that we are about to. The next catch_up() ends that.
   void announce_stop() const;
@@ -54,7 +54,7 @@ class Witness {
   [[nodiscard]] bool has_seen(SentSignal signal) const;
   // Whether it got this signal. Each one counts once, or with `all`, so do its repeats.
   bool take(SentSignal signal, bool all);
-  // Forgets the signals that came to it alone.
+  // Forgets older signals, which must have been sent to the witness alone.
   void forget_before(Seconds time);
 
  private:

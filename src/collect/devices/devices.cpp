@@ -1,14 +1,12 @@
 #include "collect/devices/devices.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <thread>
 
 namespace crossjack {
 namespace {
 
-constexpr Seconds longest_farewell = 1;
+constexpr Seconds longest_wait_after_end = 1;
 
 bool runs_a_profiler(const Tenant& tenant) {
   return tenant.device_share.runs_a_profiler ||
@@ -48,7 +46,7 @@ std::optional<Claimant> as_claimant(const Tenant& tenant, Timestamp now, bool ha
     device_share.had_processes = device_share.was_running || usage.tally.peak("processes") > 0.0;
     device_share.next_cgroup_question_at = now + std::min(age / 8, longest_pause);
   }
-  // The kernel's word is worth waiting a moment for. After that, a prolog's file can come at any time.
+  // The cgroup is the better evidence, so a prolog's file is read only once the cgroup has been asked.
   const bool may_read_files = device_share.next_cgroup_question_at && age < slowest_prolog;
   return job.ask_cgroup || may_read_files ? std::optional(std::move(job)) : std::nullopt;
 }
@@ -102,7 +100,7 @@ void Devices::ask(Tenants tenants) {
 }
 
 void Devices::attend(Tenants tenants) {
-  constexpr Seconds youth = 30;
+  constexpr Seconds young_age = 30;
   constexpr Seconds shortest_settlement = 0.05;
   const Timestamp now = attended_at_ = clock_();
   take_answer(tenants);
@@ -110,7 +108,7 @@ void Devices::attend(Tenants tenants) {
   if (reader_)
     for (const Tenant& tenant : tenants) {
       const NodeUsage& usage = tenant.usage;
-      if (now - usage.started_at < youth) next_ask_at_ = std::min(next_ask_at_, asked_at_ + 1);
+      if (now - usage.started_at < young_age) next_ask_at_ = std::min(next_ask_at_, asked_at_ + 1);
       if (usage.ended_at > asked_at_) next_ask_at_ = 0;
     }
   if (reader_ && !is_awaiting() && now >= next_ask_at_) ask(tenants);
@@ -135,13 +133,13 @@ Timestamp Devices::next_due() const {
   constexpr Seconds quickest_answer = 0.02;
   if (!reader_) return energy_.next_due();
   // The longer an answer has taken, the less often it is looked for.
-  const Seconds pause = std::clamp(attended_at_ - asked_at_, quickest_answer, longest_farewell);
+  const Seconds pause = std::clamp(attended_at_ - asked_at_, quickest_answer, longest_wait_after_end);
   return std::min(energy_.next_due(), is_awaiting() ? attended_at_ + pause : next_ask_at_);
 }
 
 bool Devices::is_done_with(const NodeUsage& ended) const {
   return ended.gpus.empty() || answered_for_ >= ended.ended_at ||
-         clock_() - longest_farewell > ended.ended_at;
+         clock_() - longest_wait_after_end > ended.ended_at;
 }
 
 void Devices::add_node_energy(Reading& node) const {

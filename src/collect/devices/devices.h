@@ -9,7 +9,7 @@ class Devices {
  public:
   Devices(DeviceOptions options, std::string root, Clock clock);
 
-  // Call it before jobs are charged, and when it is due.
+  // Takes in new readings, and asks for more. Call it before jobs are charged, and by next_due().
   void attend(Tenants tenants);
   // Puts a job's energy into its usage, which must have just been sampled.
   void charge(const Tenant& tenant) { energy_.charge(tenant); }
@@ -21,7 +21,7 @@ class Devices {
   void await_gpus(Tenants tenants, Seconds timeout);
 
   [[nodiscard]] Timestamp next_due() const;
-  // Whether all that GPUs can tell of a job that has ended is in its usage, or has been waited for in vain.
+  // Whether an ended job's GPUs have been read once more, or the wait for that has run out.
   [[nodiscard]] bool is_done_with(const NodeUsage& ended) const;
 
   [[nodiscard]] std::vector<HeldGpu> gpus() const { return gpus_.gpus(clock_()); }
@@ -45,7 +45,7 @@ class Devices {
   EnergyBook energy_;
   std::optional<Worker<GpuQuestion, GpuSnapshot>> reader_;
   Timestamp asked_at_ = 0;
-  Timestamp answered_for_ = 0;  // When the question was asked that was answered last.
+  Timestamp answered_for_ = 0;  // When the latest reading that has come back was asked for.
   Timestamp attended_at_ = 0;
   Timestamp next_ask_at_ = 0;
   std::vector<std::string> problems_;

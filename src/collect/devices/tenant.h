@@ -11,20 +11,20 @@ namespace crossjack {
 // Energy that is a job's and has not been put into its usage yet.
 struct Owed {
   double host_joules = 0;
-  double metered_joules = 0;  // A part of those.
+  double metered_joules = 0;  // The part of host_joules that a meter measured.
   Seconds metered_seconds = 0;
   double gpu_joules = 0;
   Seconds gpu_seconds = 0;
   IdleGuess idle_guess;
 };
 
-// What is kept about a job's hold on the node's devices, beside its usage.
+// A job's share of the node's GPUs and energy, as far as that is not in its usage.
 struct DeviceShare {
   std::string cgroup;  // Below the top of the hierarchy.
   bool unified = false;
-  bool was_running = false;  // Before it was first seen.
+  bool was_running = false;  // The job was running before the agent first saw it.
   Figure cpus;               // In place of those that its cgroup has.
-  // For a command, which has no cgroup, and whose cards anyone else may use too.
+  // Says which GPU processes are a command's, since a command has no cgroup.
   std::function<bool(const GpuProcess&, const GpuReading&)> owns;
 
   const StepLayout* step_layout = nullptr;

@@ -12,7 +12,7 @@ namespace {
 constexpr double least_busy = 0.01;
 
 // After some faults, the profiling counters stay at zero on a busy card. Returns whether that has lasted.
-// A slice has no plain utilization to tell that by.
+// A slice has no plain utilization, so there a fault and a process stand for being busy.
 bool check_profile(GpuState& state, Timestamp now, Figure new_errors) {
   Reading& reading = state.last.reading;
   state.has_faulted = new_errors > 0.0 || (state.has_faulted && !(reading["gpu_engine_activity"] > 0.0));
@@ -165,7 +165,8 @@ void GpuBook::take(GpuSnapshot snapshot, Tenants tenants) {
     tenant.device_share.owed.gpu_seconds += own.length();
     if (own.from < tenant.usage.started_at + age) continue;
     if (all_watched) tenant.usage.gpu_watch_seconds += own.length();
-    // It may be this job's work, done in a container outside its cgroup. A command's neighbours are no jobs.
+    // It may be this job's work, done in a container outside its cgroup. Beside a command, other users' work
+    // is normal.
     tenant.usage.gpu_use_in_doubt |= in_doubt && !tenant.device_share.owns;
   }
   watts_ = ratio(joules_ - joules_before, span.length()).value_or(0);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "collect/devices/tenant.h"
 #include "collect/gpu/gpu_reader.h"
 #include "model/held_gpu.h"
@@ -28,7 +26,7 @@ class GpuBook {
   [[nodiscard]] std::vector<HeldGpu> gpus(Timestamp now) const;
   [[nodiscard]] double joules() const { return joules_; }
   [[nodiscard]] double unallocated_joules() const { return unallocated_joules_; }
-  // With what they will have used since the last snapshot, if they go on as they did.
+  // Extrapolated from the last snapshot, at the power that it showed.
   [[nodiscard]] double joules_by(Timestamp now) const;
 
  private:

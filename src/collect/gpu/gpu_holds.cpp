@@ -89,7 +89,7 @@ std::optional<Hold> hold_of(const Tenant& tenant, const GpuReading& gpu) {
   return found;
 }
 
-// A job that works on a card that it was not given shows that the names of its own cannot be trusted.
+// A job that works on a card that it was not given shows that the list of its cards is wrong.
 bool has_strayed(const NodeUsage& usage) {
   return std::ranges::count(usage.gpus, evidence::process, &GpuUsage::evidence) > 0;
 }
@@ -117,7 +117,7 @@ std::vector<Hold> holds_on(const GpuReading& gpu, Tenants tenants) {
     if (const auto found = hold_of(tenant, gpu)) holds.push_back(*found);
   const bool has_intruder =
       std::ranges::any_of(holds, [](const Hold& each) { return each.has_process && !is_named(each.card()); });
-  // A claim that nothing bears out counts for nothing against a process.
+  // A job with no process on its own card loses it to an intruder that has one, or by using other cards only.
   std::erase_if(holds, [&](const Hold& each) {
     return is_named(each.card()) && !each.has_process &&
            (has_intruder || (!each.card().opened && has_strayed(each.tenant->usage)));

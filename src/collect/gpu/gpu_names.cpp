@@ -23,7 +23,7 @@ GpuList of_vendor(const std::vector<GpuReading>& gpus, bool amd) {
   return list;
 }
 
-// With a card missing, each later one would be taken for its neighbour.
+// If a card is missing from the list, the numbers of all later cards are off by one.
 bool has_gap(const GpuList& list) {
   return std::ranges::any_of(
       list, [&](const GpuReading* gpu) { return gpu->gpu.index >= static_cast<double>(list.size()); });

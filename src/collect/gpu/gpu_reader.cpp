@@ -121,7 +121,7 @@ void GpuReader::write_dcgm_jobs(const std::vector<GpuReading>& gpus, const GpuQu
 GpuSnapshot GpuReader::read(const GpuQuestion& question) {
   GpuSnapshot snapshot;
   read_nvidia(snapshot, question.profiling);
-  // MIG may be changed meanwhile, so DCGM's last word is of no use either.
+  // MIG may be changed meanwhile, so DCGM's last reading is of no use either.
   if (snapshot.whole) add_dcgm(snapshot);
   std::ranges::move(read_amd_gpus(root_), std::back_inserter(snapshot.gpus));
   snapshot.time = clock_();

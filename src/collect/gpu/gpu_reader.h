@@ -18,7 +18,7 @@ struct GpuSnapshot {
   Timestamp time = 0;
   std::vector<GpuReading> gpus;
   std::map<UsageKey, GpuClaim> claims;
-  bool whole = true;  // No source is failing, or has been let go of.
+  bool whole = true;  // No source is failing, and NVIDIA's library has not been unloaded.
   std::vector<std::string> problems;
 };
 
@@ -56,7 +56,7 @@ class GpuReader {
   std::shared_ptr<Guarded<FromDcgm>> dcgm_;
   std::optional<Periodic> dcgm_thread_;
   std::map<std::string, std::pair<Timestamp, GpuLayout>> layouts_;  // By node, with when each is due again.
-  std::map<std::string, std::string> dcgm_files_;                   // What each holds.
+  std::map<std::string, std::string> dcgm_files_;                   // The text last written to each path.
 };
 
 }  // namespace crossjack

@@ -186,7 +186,7 @@ void Nvml::read_profile(GpuReading& gpu, nvml::Device card, Memo& memo) {
   if (!std::exchange(memo.has_earlier_gpm, taken) || !taken) return;
   if (!query_) query_ = std::make_unique<nvml::GpmQuery>();
   query_->count = nvml::gpm_metric_ids.size();
-  query_->earlier = later;  // They have changed places.
+  query_->earlier = later;  // The two samples swap roles.
   query_->later = earlier;
   for (std::size_t i = 0; i < query_->count; ++i)
     query_->metrics[i] = {.id = nvml::gpm_metric_ids[i], .status = nvml::not_found};

@@ -133,7 +133,7 @@ struct CounterFile {
   Hierarchy hierarchy;
   const char* name;
   Parser parse;  // Null for io.stat.
-  bool in_brief = true;
+  bool in_quick_reading = true;
 };
 
 // In reading order. CPU time is first, since an ending job's files may last only 0.1 ms more. The
@@ -178,10 +178,10 @@ void CgroupProbe::close(Hierarchy hierarchy) {
     if (counter_files[i].hierarchy == hierarchy) files_[i] = {};
 }
 
-CgroupProbe::Outcome CgroupProbe::read(Sample& sample, bool brief) const {
+CgroupProbe::Outcome CgroupProbe::read(Sample& sample, bool quick) const {
   Outcome outcome;
   for (std::size_t i = 0; i < files_.size(); ++i) {
-    if (!files_[i] || (brief && !counter_files[i].in_brief)) continue;
+    if (!files_[i] || (quick && !counter_files[i].in_quick_reading)) continue;
     const auto text = files_[i].read();
     if (!text) {
       outcome.vanished = true;

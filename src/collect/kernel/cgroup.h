@@ -27,8 +27,8 @@ class CgroupProbe {
   };
 
   // A file that is absent, gone or malformed leaves its own metrics unknown and no others.
-  // A brief reading leaves out what seldom changes or has no timeline.
-  Outcome read(Sample& sample, bool brief = false) const;
+  // A quick reading leaves out what seldom changes or has no timeline.
+  Outcome read(Sample& sample, bool quick = false) const;
 
  private:
   Disks* disks_;

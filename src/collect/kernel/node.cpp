@@ -1,6 +1,5 @@
 #include "collect/kernel/node.h"
 
-#include <algorithm>
 #include <set>
 #include <string>
 

@@ -89,7 +89,7 @@ class ProcessSet {
   Inherited departed_;
   Inherited sites_;  // What the daemon has inherited from the site's programs.
   Reading totals_;
-  std::optional<Reading> carried_;  // What totals_ had beyond the processes when it was resumed.
+  std::optional<Reading> carried_;  // On resuming, the part of totals_ that no living process had.
 };
 
 }  // namespace crossjack

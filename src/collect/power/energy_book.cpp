@@ -74,8 +74,9 @@ void EnergyBook::settle(Timestamp now, const GpuBook& gpus, Tenants tenants) {
   watts_ = metered ? ratio(metered->joules, span.length()) : std::nullopt;
   if (metered) {
     period.joules = std::max(0.0, metered->joules - (metered->includes_gpus ? by_gpus : 0));
-    // The GPUs' figures come at other moments than the meter's, so what it is short of now comes out of its
-    // next readings. A meter that always reads less than its GPUs must not run up a debt without end.
+    // The GPUs' figures come at other moments than the meter's, so GPU energy beyond this reading is
+    // subtracted from the next ones. That carry-over is bounded, for a meter that always reads less than its
+    // GPUs.
     raise_to(highest_watts_, watts_);
     if (metered->includes_gpus)
       gpu_joules_ -= std::clamp(by_gpus - metered->joules, 0.0, highest_watts_.value_or(0) * minute);

@@ -11,7 +11,7 @@ class EnergyBook {
  public:
   EnergyBook(EnergyOptions options, const std::string& root, const Clock& clock);
 
-  // Enters the time since the last call.
+  // Adds the energy used since the last call to the ledger.
   void settle(Timestamp now, const GpuBook& gpus, Tenants tenants);
   // Puts all that a job is owed into its usage, which must have just been sampled.
   void charge(const Tenant& tenant);
@@ -47,7 +47,7 @@ class EnergyBook {
   Timestamp settled_at_ = 0;
   Figure busy_cpu_seconds_;
   double cpus_ = 0;
-  double gpu_joules_ = 0;  // Those that have been taken out of the meter, or that it does not have.
+  double gpu_joules_ = 0;  // GPU energy that has been subtracted from the meter's, or need not be.
   std::string meter_name_ = "model";
   Figure watts_;
   Figure highest_watts_;

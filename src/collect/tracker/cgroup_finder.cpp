@@ -33,7 +33,7 @@ void CgroupFinder::forget_unvisited(WatchedByPath& watched) {
 }
 
 void CgroupFinder::find_roots() {
-  // A scheduler may mount the controllers itself, after we have started.
+  // A scheduler may mount the controllers after we have started, as Slurm does with CgroupAutomount.
   if (roots_.empty()) mounts_ = open_cgroup_mounts(root_);
   roots_.clear();
   for (const Hierarchy hierarchy : {Hierarchy::cpuacct, Hierarchy::memory})

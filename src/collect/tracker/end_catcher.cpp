@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t most_waiting_events = 4096;
 
-// A scheduler writes to many files of a new cgroup, and only these two tell anything.
+// A scheduler writes to many files of a new cgroup, and only these two files matter.
 bool is_of_interest(const KernelEvents::Event& event) {
   return event.change != KernelEvents::Change::modified || event.name == "cgroup.events" ||
          event.name == "cgroup.procs";
@@ -54,17 +54,17 @@ void EndCatcher::follow(int watch, const std::shared_ptr<Step>& step) {
 }
 
 void EndCatcher::run() {
-  CpuBudget attention(0.1, 1);  // Any user can stir a cgroup.
+  CpuBudget budget(0.1, 1);  // Any user can cause events in their own cgroups.
   while (true) {
-    const Seconds rest = attention.available_at() - uptime();
+    const Seconds rest = budget.available_at() - uptime();
     std::array<pollfd, 2> sources{{{stop_.get(), POLLIN, 0}, {events_.descriptor(), POLLIN, 0}}};
     ::poll(sources.data(), rest > 0 ? 1 : 2, rest > 0 ? static_cast<int>(std::ceil(rest * 1000)) : -1);
     if (sources[0].revents != 0) return;
     const Seconds cpu_before = cpu_time();
     const std::scoped_lock lock(mutex_);
-    if (!attempt("take the kernel's events", [&] { collect(); })) is_whole_ = false;
-    if (!waiting_.empty() || !is_whole_) ::eventfd_write(has_events_.get(), 1);
-    attention.spend(cpu_time() - cpu_before, uptime());
+    if (!attempt("take the kernel's events", [&] { collect(); })) none_lost_ = false;
+    if (!waiting_.empty() || !none_lost_) ::eventfd_write(has_events_.get(), 1);
+    budget.spend(cpu_time() - cpu_before, uptime());
   }
 }
 
@@ -75,10 +75,10 @@ void EndCatcher::collect() {
     if (waiting_.size() < most_waiting_events) {
       waiting_.push_back({event, std::string(event.name)});
     } else {
-      is_whole_ = false;
+      none_lost_ = false;
     }
   });
-  is_whole_ = is_whole_ && none_dropped;
+  none_lost_ = none_lost_ && none_dropped;
   std::map<int, std::shared_ptr<const EndReading>> readings;  // One serves all of a step's events so far.
   for (std::size_t i = first; i < waiting_.size(); ++i) {
     Waiting& each = waiting_[i];
@@ -108,13 +108,13 @@ bool EndCatcher::drain(const Handler& handle) {
   eventfd_t ignored = 0;
   ::eventfd_read(has_events_.get(), &ignored);
   std::vector<Waiting> taken = std::exchange(waiting_, {});
-  const bool was_whole = std::exchange(is_whole_, true);
+  const bool none_lost = std::exchange(none_lost_, true);
   lock.unlock();
   for (Waiting& each : taken) {
     each.event.name = each.name;
     handle(each.event, each.reading.get());
   }
-  return was_whole;
+  return none_lost;
 }
 
 }  // namespace crossjack

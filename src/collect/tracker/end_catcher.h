@@ -49,7 +49,7 @@ class EndCatcher {
 
   // Starts its thread. Until then, events wait in the kernel for drain().
   void start();
-  // Events of this watch are the step's, for as long as the caller keeps it.
+  // Takes this watch's events for the step's, for as long as the caller keeps the step.
   void follow(int watch, const std::shared_ptr<Step>& step);
 
   // Hands over the waiting events, each with any reading that it led to. False if some were dropped.
@@ -62,7 +62,7 @@ class EndCatcher {
  private:
   struct Waiting {
     KernelEvents::Event event;
-    std::string name;  // That of the event does not last.
+    std::string name;  // A copy, since the event's name points into a buffer.
     std::shared_ptr<const EndReading> reading;
   };
 
@@ -76,7 +76,7 @@ class EndCatcher {
   std::mutex mutex_;
   std::map<int, std::weak_ptr<Step>> steps_;
   std::vector<Waiting> waiting_;
-  bool is_whole_ = true;
+  bool none_lost_ = true;
   std::thread thread_;
 };
 

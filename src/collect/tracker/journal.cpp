@@ -81,9 +81,9 @@ void Journal::fall_behind(const Error& error) {
   log_sparingly("{}; a restart of the agent would now lose timelines", error.what());
 }
 
-void Journal::keep_finished(std::string summary) {
+void Journal::keep_finished(std::string brief_snapshot) {
   constexpr std::size_t most_kept = 16;
-  finished_.push_back(std::move(summary));
+  finished_.push_back(std::move(brief_snapshot));
   if (finished_.size() > most_kept) finished_.pop_front();
 }
 

@@ -11,8 +11,8 @@
 
 namespace crossjack {
 
-// What an agent needs to carry on after a restart: a message with whole copies of the running jobs,
-// followed by the routine messages since. Appending those is far cheaper than saving timelines each time.
+// What an agent needs to carry on after a restart: a message with full snapshots of the running jobs,
+// followed by the brief snapshots since. Appending those is far cheaper than saving timelines each time.
 // A failure to write is logged and never stops the measuring.
 class Journal {
  public:
@@ -24,7 +24,7 @@ class Journal {
   explicit Journal(const std::string& directory, const char* name = "journal")
       : path_(directory + "/" + name) {}
 
-  // Reads as far as the file is whole, and tells of each job that has finished since it began. Throws an
+  // Reads up to any damage, and calls `on_finished` for each job that has finished in the file. Throws an
   // Error if a later release wrote it.
   [[nodiscard]] State load(const std::function<void(NodeUsage)>& on_finished = {}) const;
 
@@ -33,9 +33,9 @@ class Journal {
   // Whether the last write failed. Only starting over mends that.
   [[nodiscard]] bool is_behind() const { return is_behind_; }
 
-  // The summaries of the last few jobs that are given here outlast a new start, until they are forgotten.
-  // Their files are the newest of the spool, and so those that a crash can tear.
-  void keep_finished(std::string summary);
+  // Keeps the last few finished jobs in the journal across start_over(), until they are forgotten. Their
+  // files are the newest in the spool, so a crash can tear them.
+  void keep_finished(std::string brief_snapshot);
   void forget_finished() { finished_.clear(); }
 
  private:

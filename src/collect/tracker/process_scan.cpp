@@ -11,7 +11,7 @@ namespace {
 
 // The last threads are kept for users who have no scan under way, so that one user cannot take them all.
 constexpr std::size_t reserved_threads = 16;
-// Of our time, once the first wait for stuck scans has run out.
+// The share of the sampling thread's time that may go to waiting for stuck scans, after the first timeout.
 constexpr double waiting_share = 0.1;
 
 }  // namespace

@@ -90,7 +90,7 @@ Spool::State Spool::state() {
   const std::scoped_lock lock(mutex_);
   State state{entries_.size(), static_cast<double>(bytes_) / static_cast<double>(max_bytes_), dropped_, {}};
   if (is_spool_filling(bytes_, max_bytes_)) state.warnings.push_back(half_full_warning());
-  // The server hears of it only when the outage is over.
+  // The warning stays for a day, since the server can get it only after the outage.
   if (dropped_ > 0 && uptime() < dropped_at_ + day)
     state.warnings.emplace_back(
         "a full spool has dropped finished jobs within the last day; their reports rest on the scheduler's figures, and the agent's log says how many they were");
@@ -128,7 +128,7 @@ std::optional<std::string> Spool::content_of(const Entry& entry) {
   return std::nullopt;
 }
 
-std::optional<std::string> Spool::copy_in(const Entry& entry) {
+std::optional<std::string> Spool::snapshot_in(const Entry& entry) {
   const std::string path = path_of(entry.number);
   const auto content = content_of(entry);
   if (!content) return std::nullopt;
@@ -152,12 +152,16 @@ Spool::Batch Spool::peek(std::size_t bytes) {
   std::vector<Entry> chosen;
   {
     const std::scoped_lock lock(mutex_);
-    for (std::size_t size = 0; chosen.size() < entries_.size() && size < bytes; size += chosen.back().bytes)
-      chosen.push_back(entries_[chosen.size()]);
+    std::size_t size = 0;
+    for (const Entry& entry : entries_) {
+      if (size >= bytes) break;
+      chosen.push_back(entry);
+      size += entry.bytes;
+    }
     batch.is_all = chosen.size() == entries_.size();
   }
   for (const Entry& entry : chosen) {
-    if (auto copy = copy_in(entry)) batch.copies.push_back(std::move(*copy));
+    if (auto snapshot = snapshot_in(entry)) batch.snapshots.push_back(std::move(*snapshot));
     batch.last = entry.number;
   }
   return batch;

@@ -10,8 +10,8 @@
 
 namespace crossjack {
 
-// Final copies wait here, a file each, until the server has stored them. One thread adds while another
-// delivers.
+// The final snapshots of jobs wait here, a file each, until the server has stored them. One thread adds while
+// another delivers.
 class Spool {
  public:
   explicit Spool(std::string directory, std::size_t max_bytes = largest_spool);
@@ -19,7 +19,7 @@ class Spool {
 
   // Kept in memory if the disk refuses it. A full spool drops its oldest, and says so.
   void add(const NodeUsage& usage);
-  // Offers the disk again what it has refused.
+  // Tries again to write those that the disk refused.
   void save();
 
   struct State {
@@ -32,13 +32,13 @@ class Spool {
   State state();
 
   struct Batch {
-    std::vector<std::string> copies;
+    std::vector<std::string> snapshots;
     std::uint64_t last = 0;
     bool is_all = true;
   };
 
-  // The oldest copies, about `bytes` of them. A damaged file is set aside under another name, and one that a
-  // later release wrote is left as it is.
+  // The oldest snapshots, about `bytes` of them. A damaged file is set aside under another name, and one that
+  // a later release wrote is left as it is.
   Batch peek(std::size_t bytes);
   void remove(const Batch& delivered);
 
@@ -55,7 +55,7 @@ class Spool {
   [[nodiscard]] std::string path_of(std::uint64_t number) const;
   [[nodiscard]] std::string half_full_warning() const;
   std::optional<std::string> content_of(const Entry& entry);
-  std::optional<std::string> copy_in(const Entry& entry);
+  std::optional<std::string> snapshot_in(const Entry& entry);
   void forget(std::uint64_t number);
   void drop_oldest();
 
@@ -69,7 +69,7 @@ class Spool {
   bool has_unwritten_ = false;
   std::uint64_t next_number_ = 1;
   std::uint64_t synced_until_ = 0;
-  std::uint64_t unreadable_ = 0;  // This and the next are the delivering thread's.
+  std::uint64_t unreadable_ = 0;  // Only the delivering thread uses this and failed_reads_.
   int failed_reads_ = 0;
 };
 

@@ -8,7 +8,7 @@ namespace crossjack {
 namespace {
 
 constexpr Seconds shortest_interval = 0.25;
-constexpr std::uint64_t samples_for_each_of_steps = 5;
+constexpr std::uint64_t samples_between_step_readings = 5;
 
 // Counters that the job's own cgroup may lack, and that its steps then supply.
 constexpr auto step_counters = std::to_array<Metric>(
@@ -51,7 +51,7 @@ void TrackedJob::resume(NodeUsage earlier) {
 
 void TrackedJob::name(JobIdentity job, std::optional<Supervisor> supervisor) {
   if (!occupancy_) return;
-  // The job that was measured here has gone unnoticed.
+  // The slot has another job by now, so the one that was measured here has ended unnoticed.
   if (is_named() && (usage_.raw_id != job.id || usage_.key.cluster != job.cluster)) {
     end_occupancy();
     return;
@@ -64,11 +64,11 @@ void TrackedJob::name(JobIdentity job, std::optional<Supervisor> supervisor) {
   occupancy_->job = std::move(job);
   if (supervisor) occupancy_->supervisor = supervisor;
   want_full_sample(true);
-  urgent_ = true;
+  bypass_budget_ = true;
 }
 
 void TrackedJob::end_occupancy() {
-  if (occupancy_) occupancy_->supervisor_has_gone = urgent_ = true;
+  if (occupancy_) occupancy_->supervisor_has_gone = bypass_budget_ = true;
 }
 
 void TrackedJob::follow_supervisor(const Dir& proc) {
@@ -93,48 +93,48 @@ TrackedStep* TrackedJob::step_named(std::string_view name) {
 bool TrackedJob::notice(const KernelEvents::Event& event, const EndReading* end) {
   using Change = KernelEvents::Change;
   if (occupancy_ && event.pid != 0 && occupancy_->supervisor && event.pid == occupancy_->supervisor->pid)
-    wanted_ = urgent_ = true;
+    has_news_ = bypass_budget_ = true;
   if (step_layout() != nullptr && cgroup_.owns(event.watch)) {
     const auto name = after_prefix(event.name, step_layout()->step_prefix);
     if (!name) return true;
-    wanted_ = stale_ = true;
+    has_news_ = needs_rescan_ = true;
     TrackedStep* step = step_named(*name);
     if (step != nullptr) step->want_sample(true);
     // Only the scheduler makes and removes steps, so these samples need no budget.
-    urgent_ = urgent_ || step == nullptr || event.change == Change::removed;
-    if (event.change == Change::created) all_read_ = false;
+    bypass_budget_ = bypass_budget_ || step == nullptr || event.change == Change::removed;
+    if (event.change == Change::created) all_work_read_ = false;
     has_unlisted_step_ = has_unlisted_step_ || (event.change == Change::created && step == nullptr);
     return true;
   }
   for (TrackedStep& step : steps_) {
     if (!step.owns(event.watch)) continue;
-    if (step.notice(event, end)) urgent_ = true;
-    wanted_ = wanted_ || step.wants_sample();
+    if (step.notice(event, end)) bypass_budget_ = true;
+    has_news_ = has_news_ || step.wants_sample();
     return true;
   }
   return false;
 }
 
-void TrackedJob::notice_removal() { wanted_ = urgent_ = stale_ = true; }
+void TrackedJob::notice_removal() { has_news_ = bypass_budget_ = needs_rescan_ = true; }
 
 void TrackedJob::notice_task_end(std::string_view step_name) {
-  wanted_ = urgent_ = true;  // The hook's callers have a budget of their own.
+  has_news_ = bypass_budget_ = true;  // The hook's callers have a budget of their own.
   if (TrackedStep* step = step_named(step_name)) step->notice_end();
 }
 
 void TrackedJob::want_full_sample(bool refresh) {
-  whole_wanted_ = true;
-  stale_ = stale_ || refresh || !cgroup_.is_watched();
+  need_ = SampleNeed::full;
+  needs_rescan_ = needs_rescan_ || refresh || !cgroup_.is_watched();
   for (TrackedStep& step : steps_) step.want_sample(refresh);
 }
 
 void TrackedJob::want_regular_sample(bool refresh) {
   // Without thread states, steps and processes give only totals and peaks, which lose nothing if read less
   // often. The inode staggers the jobs, so that not all are read in the same sample.
-  const bool steps_are_due = (++regular_samples_ + cgroup_.inode()) % samples_for_each_of_steps == 0;
-  brief_ = !surroundings_.thread_states && !steps_are_due && !refresh && cgroup_.is_watched();
-  if (!brief_) want_full_sample(refresh);
-  whole_wanted_ = true;
+  const bool steps_are_due = (++regular_samples_ + cgroup_.inode()) % samples_between_step_readings == 0;
+  if (surroundings_.thread_states || steps_are_due || refresh || !cgroup_.is_watched())
+    want_full_sample(refresh);
+  need_ = std::max(need_, SampleNeed::job_counters);
 }
 
 // Until its program starts, a task is a copy of the step's daemon, though it may already be the user's.
@@ -164,11 +164,11 @@ bool TrackedJob::lacks(Metric metric, Hierarchy hierarchy) const {
 }
 
 Timestamp TrackedJob::due_at() const {
-  return urgent_ ? 0 : std::max(wanted_ ? 0 : next_sample_at_, budget_.available_at());
+  return bypass_budget_ ? 0 : std::max(has_news_ ? 0 : next_sample_at_, budget_.available_at());
 }
 
-// The cgroup has gone. What was read as its last step ended has all of its work, if no other step's end was
-// missed.
+// For when the cgroup has gone. The reading from the end of its last step holds all of the job's work, unless
+// another step's end was missed.
 void TrackedJob::fall_back_on_end_reading() {
   const Sample* last = nullptr;
   for (const TrackedStep& step : steps_) {
@@ -181,11 +181,11 @@ void TrackedJob::fall_back_on_end_reading() {
 }
 
 void TrackedJob::read_counters() {
-  if (!wanted_ && !whole_wanted_) want_full_sample(false);  // It is this job's turn by age.
+  if (!has_news_ && need_ == SampleNeed::none) want_full_sample(false);  // A young job's turn has come.
   sample_ = {};
-  if (!cgroup_.read(sample_, std::exchange(brief_, false) && !wanted_)) stale_ = true;
+  if (!cgroup_.read(sample_, /*quick=*/need_ == SampleNeed::job_counters && !has_news_)) needs_rescan_ = true;
   if (!sample_.reading["cpu_seconds"]) fall_back_on_end_reading();
-  const bool one_step = !wanted_ && !stale_ && steps_.size() == 1 && usage_.steps.size() == 1;
+  const bool one_step = !has_news_ && !needs_rescan_ && steps_.size() == 1 && usage_.steps.size() == 1;
   for (TrackedStep& step : steps_) {
     if (step.wants_sample()) step.read_counters(one_step ? &sample_ : nullptr);
     step.read_site_use();
@@ -223,7 +223,7 @@ bool TrackedJob::read_end_of(TrackedStep& step) {
 }
 
 void TrackedJob::prepare_scans(std::vector<std::shared_ptr<ProcessScan>>& scans) {
-  if (std::exchange(stale_, false)) {
+  if (std::exchange(needs_rescan_, false)) {
     if (cgroup_.refresh()) cgroup_.read(sample_);
     find_steps();
     has_unlisted_step_ = false;
@@ -253,13 +253,13 @@ void TrackedJob::leave_out_site() {
   for (const TrackedStep& step : steps_)
     if (const Reading* site = step.site_use()) remove_site_use(reading, *site);
   if (mark == whole_mark) return;
-  // The site's peak need not have come with the job's, so a step's own mark can be nearer to the truth.
+  // The site's peak need not have come with the job's, so a step's own high-water mark can be more exact.
   raise_to(mark, usage_.tally.value("memory_high_water_bytes"));
   for (const StepUsage& step : usage_.steps) raise_to(mark, step.tally.value("memory_high_water_bytes"));
 }
 
 Seconds TrackedJob::finish_steps(const Dir& proc, const Moment& moment) {
-  const bool was_closed = all_read_ && is_closed();
+  const bool was_closed = all_work_read_ && is_closed();
   Seconds cost = 0;
   Reading increase;
   for (TrackedStep& step : steps_) {
@@ -341,21 +341,22 @@ void TrackedJob::note_whose_work_runs(Timestamp now) {
 
 void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment moment, Seconds interval,
                                Seconds shared_cost) {
-  const bool was_read = sample_
-                            .reading[cgroup_.anchor() == Hierarchy::memory ? Metric("memory_used_bytes")
-                                                                           : Metric("cpu_seconds")]
-                            .has_value();
+  const Metric main_metric =
+      cgroup_.anchor() == Hierarchy::memory ? Metric("memory_used_bytes") : Metric("cpu_seconds");
+  const bool was_read = sample_.reading[main_metric].has_value();
   if (occupancy_) occupancy_->adjust(sample_.reading);
   const Seconds cost = shared_cost + finish_steps(proc, moment);
   follow_supervisor(proc);
   if (was_read) {
-    all_read_ = cgroup_.is_watched() || !cgroup_.exists();
-    all_read_ = all_read_ && !usage_.steps.empty() && std::ranges::all_of(steps_, &TrackedStep::is_over);
+    all_work_read_ = cgroup_.is_watched() || !cgroup_.exists();
+    all_work_read_ =
+        all_work_read_ && !usage_.steps.empty() && std::ranges::all_of(steps_, &TrackedStep::is_over);
     usage_.sampled_at = moment.now;
   }
   close_vanished_steps(moment.now);
   add_process_counts();
-  // The directory for CPU time can come while a sample is held up, so this takes two samples and a new look.
+  // A job with a running program and no directory for CPU time will never get one. That directory can appear
+  // while a sample is held up, so the program must have been seen in an earlier sample, and we look again.
   if (is_partial_ && has_started_a_program() && sample_.reading["processes"] > 0.0)
     is_partial_ = surroundings_.mounts[Hierarchy::cpuacct].status(cgroup_.path()).has_value();
   for (const Metric metric : all_metrics)
@@ -367,19 +368,19 @@ void TrackedJob::finish_sample(const Reading& node, const Dir& proc, Moment mome
 
   if (has_ended()) {
     usage_.ended_at = moment.now;
-    usage_.complete = all_read_;
+    usage_.complete = all_work_read_;
   }
-  if (!urgent_) budget_.spend(cost, moment.now);
-  if (whole_wanted_) {
+  if (!bypass_budget_) budget_.spend(cost, moment.now);
+  if (std::exchange(need_, SampleNeed::none) != SampleNeed::none) {
     const Seconds wait = sampling_interval(moment.now - usage_.started_at, shortest_interval, interval);
     next_sample_at_ = wait < interval ? moment.now + wait : std::numeric_limits<Timestamp>::infinity();
   }
-  whole_wanted_ = urgent_ = false;
-  wanted_ = std::ranges::any_of(steps_, &TrackedStep::wants_sample);
+  bypass_budget_ = false;
+  has_news_ = std::ranges::any_of(steps_, &TrackedStep::wants_sample);
   changed_ = is_published();
   // A job's directories are made one by one, and only then is it moved in. Without steps, no event says when.
   if (step_layout() == nullptr && moment.now - usage_.started_at < 1) {
-    stale_ = true;
+    needs_rescan_ = true;
     if (!(usage_.tally.peak("processes") > 0.0)) next_sample_at_ = moment.now + shortest_interval / 5;
   }
 }

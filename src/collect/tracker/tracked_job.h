@@ -24,7 +24,7 @@ class TrackedJob {
   // Says which job is in the slot. A container's supervisor comes with that; a slot's is found by its
   // children.
   void name(JobIdentity job, std::optional<Supervisor> supervisor);
-  // Says that it has left its slot, though the cgroup is still there.
+  // Says that the job has left its slot, though the cgroup is still there.
   void end_occupancy();
 
   // False if the event is about some other job.
@@ -38,7 +38,7 @@ class TrackedJob {
   // When the next sample is due, apart from the regular ones.
   [[nodiscard]] Timestamp due_at() const;
 
-  // A sample, in order. The first part is the only one that races with the removal of the cgroup.
+  // The three parts of a sample, in order. Only the first races with the removal of the cgroup.
   void read_counters();
   void prepare_scans(std::vector<std::shared_ptr<ProcessScan>>& scans);
   void finish_sample(const Reading& node, const Dir& proc, Moment moment, Seconds interval,
@@ -55,7 +55,7 @@ class TrackedJob {
     return !cgroup_.exists() || (occupancy_ && occupancy_->supervisor_has_gone);
   }
   // Its cgroup may still be there, but no work is left.
-  [[nodiscard]] bool is_done() const { return all_read_; }
+  [[nodiscard]] bool is_done() const { return all_work_read_; }
   [[nodiscard]] bool is_named() const { return !occupancy_ || !usage_.raw_id.empty(); }
   // A memory directory alone is a job only once something runs in it. Until then it may be a part of one that
   // is being made or removed.
@@ -68,6 +68,13 @@ class TrackedJob {
   Tenant tenant() { return {usage_, device_share_}; }
 
  private:
+  // What the schedule asks of the next sample. Beyond that, it reads the steps that have had events.
+  //
+  //   -> job_counters  a regular sample, when it is not the steps' turn
+  //   -> full          any other regular sample; a new or newly named job; lost events; a young job's turn
+  //   -> none          the end of each sample
+  enum class SampleNeed { none, job_counters, full };
+
   [[nodiscard]] bool has_started_a_program() const;
   [[nodiscard]] bool is_closed() const;
   void find_steps();
@@ -98,13 +105,12 @@ class TrackedJob {
   std::uint64_t regular_samples_ = 0;
   bool start_is_known_;
   bool is_partial_;
-  bool wanted_ = true;
-  bool whole_wanted_ = true;
-  bool brief_ = false;
-  bool urgent_ = true;
-  bool stale_ = true;
+  SampleNeed need_ = SampleNeed::full;
+  bool has_news_ = true;       // An event calls for a sample as soon as the budget allows.
+  bool bypass_budget_ = true;  // Sample at once: work has just ended, or a step has come or gone.
+  bool needs_rescan_ = true;   // Directories may have come or gone, so the next sample lists them.
   bool has_unlisted_step_ = false;
-  bool all_read_ = false;  // The last reading came after all work that is known of.
+  bool all_work_read_ = false;  // The last reading came after all work that is known of.
   bool changed_ = false;
 };
 

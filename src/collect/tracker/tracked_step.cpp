@@ -70,7 +70,7 @@ bool TrackedStep::notice(const KernelEvents::Event& event, const EndReading* end
   if (event.change == KernelEvents::Change::removed)
     return layout_ != nullptr && event.name.starts_with(layout_->task_prefix) &&
            event.name != layout_->waiting_group && notice_sign_of_end(end);
-  ending_ = over_ = false;
+  saw_end_ = is_over_ = false;
   end_.reset();
   return false;
 }
@@ -78,23 +78,23 @@ bool TrackedStep::notice(const KernelEvents::Event& event, const EndReading* end
 bool TrackedStep::notice_sign_of_end(const EndReading* end) {
   notice_end();
   if (end != nullptr) end_ = *end;
-  // One end shows in several ways. More than that are a user's doing, and wait their turn.
+  // One end raises several events. More than four are a user's doing, so those samples must fit the budget.
   return ++signs_of_end_ <= 4;
 }
 
 void TrackedStep::want_sample(bool refresh) {
-  wanted_ = true;
-  stale_ = stale_ || refresh || !cgroup_.is_watched();
+  wants_sample_ = true;
+  needs_rescan_ = needs_rescan_ || refresh || !cgroup_.is_watched();
 }
 
 void TrackedStep::read_counters(const Sample* of_job) {
-  if (of_job != nullptr && !stale_ && !ending_) {
+  if (of_job != nullptr && !needs_rescan_ && !saw_end_) {
     sample_ = *of_job;
     sample_.reading["cpus"] = sample_.reading["memory_limit_bytes"] = std::nullopt;  // A step may have less.
     return;
   }
   sample_ = {};
-  if (!cgroup_.read(sample_)) stale_ = true;
+  if (!cgroup_.read(sample_)) needs_rescan_ = true;
   if (end_ && !sample_.reading["cpu_seconds"]) sample_ = end_->step;
   memory_limit_ = sample_.reading["memory_limit_bytes"];
 }
@@ -118,8 +118,7 @@ bool TrackedStep::is_daemons_group(const std::string& group) const {
   return group == "./" && cgroup_.anchor() == Hierarchy::cpuacct && groups_.size() > 1;
 }
 
-// On v1 the step's daemon is in the memory hierarchy only, and its counts include the tasks that it waited
-// for.
+// On v1 the daemon is in the memory hierarchy only, and its counts include the tasks that it has reaped.
 const Dir& TrackedStep::process_directory() const {
   const Dir& memory = cgroup_.directory(Hierarchy::memory);
   return memory ? memory : cgroup_.directory(cgroup_.anchor());
@@ -148,7 +147,7 @@ void TrackedStep::read_groups(std::vector<pid_t>& pids, std::vector<pid_t>& besi
   // limit, and whenever something has ended.
   const bool near_limit = ratio(sample_.reading["memory_high_water_bytes"], memory_limit_) > 0.5;
   const bool counts_kills_by_group =
-      cgroup_.directory(Hierarchy::memory) && (near_limit || ending_ || has_changed);
+      cgroup_.directory(Hierarchy::memory) && (near_limit || saw_end_ || has_changed);
   for (const std::string& group : groups_) {
     const auto listed = top.read(group + "cgroup.procs").value_or("");
     parse_pids(listed, pids);
@@ -163,7 +162,7 @@ void TrackedStep::read_groups(std::vector<pid_t>& pids, std::vector<pid_t>& besi
 }
 
 std::shared_ptr<ProcessScan> TrackedStep::prepare_scan() {
-  const bool has_changed = std::exchange(stale_, false);
+  const bool has_changed = std::exchange(needs_rescan_, false);
   if (has_changed) {
     if (cgroup_.refresh()) cgroup_.read(sample_);
     list_groups();
@@ -185,11 +184,10 @@ std::shared_ptr<ProcessScan> TrackedStep::prepare_scan() {
 }
 
 bool TrackedStep::has_ended_unnoticed() const {
-  if (layout_ == nullptr || over_ || ending_ || has_tasks_ || !shows_processes_ ||
+  if (layout_ == nullptr || is_over_ || saw_end_ || has_tasks_ || !shows_processes_ ||
       !(sample_.reading["cpu_seconds"] > 0.0))
     return false;
-  // On v1 a step has no CPU time before its tasks are in place. On v2 they are in the waiting group until
-  // then.
+  // On v1 a step has no CPU time before its tasks are in place. On v2 they start in the waiting group.
   return std::ranges::any_of(groups_, [&](const std::string& group) {
     return group.find(fmt::format("/{}", layout_->task_prefix)) != std::string::npos &&
            !group.ends_with(fmt::format("/{}/", layout_->waiting_group));
@@ -213,14 +211,14 @@ bool TrackedStep::watch_tasks(const ProcessSet& processes) {
 
 Seconds TrackedStep::finish_sample(StepUsage& usage, const Moment& moment, Sample& job) {
   Seconds cost = 0;
-  wanted_ = false;
+  wants_sample_ = false;
   end_.reset();
   if (occupancy_ != nullptr) occupancy_->adjust(sample_.reading);
   const bool is_scanned = !scan_->busy && scan_->result;
   if (is_scanned && scan_->processes.has_site_work()) notice_site_work();
   if (site_) site_->remove_from_step(sample_.reading);
-  if (closed_ && !has_tasks_) hold_at_end(sample_.reading, usage.tally);
-  closed_ = cgroup_.anchor() == Hierarchy::unified && was_held_open_ && !has_tasks_;
+  if (is_closed_ && !has_tasks_) hold_at_end(sample_.reading, usage.tally);
+  is_closed_ = cgroup_.anchor() == Hierarchy::unified && was_held_open_ && !has_tasks_;
   was_held_open_ =
       was_held_open_ || (is_holding_step() && is_scanned && has_placeholder(scan_->processes, *layout_));
   if (is_scanned) {
@@ -232,18 +230,18 @@ Seconds TrackedStep::finish_sample(StepUsage& usage, const Moment& moment, Sampl
     job.programs.insert(job.programs.end(), sample_.programs.begin(), sample_.programs.end());
     for (const auto& [pid, process] : scan_->processes.processes())
       lower_to(oldest_process_start_, surroundings_.clock_origin + process.stat.started_after_boot);
-    wanted_ = !watch_tasks(scan_->processes);
+    wants_sample_ = !watch_tasks(scan_->processes);
     cost = scan_->cost;
   }
 
   const Figure processes = sample_.reading["processes"];
-  if (std::exchange(ending_, false) || !exists()) {
-    over_ = true;
+  if (std::exchange(saw_end_, false) || !exists()) {
+    is_over_ = true;
     usage.complete = usage.complete || sample_.reading["cpu_seconds"];
   } else if (processes > 0.0 && has_tasks_) {  // A task's epilog is no task.
-    over_ = usage.complete = false;
+    is_over_ = usage.complete = false;
   } else if (is_holding_step()) {
-    over_ = usage.complete = processes.has_value();  // It holds the allocation open, and seldom any work.
+    is_over_ = usage.complete = processes.has_value();  // It holds the allocation open, and seldom any work.
   }
 
   accumulate(usage.tally, nullptr, sample_, moment);

@@ -25,34 +25,34 @@ class TrackedStep {
 
   // Says whether the step's work has just ended, which makes a sample urgent.
   bool notice(const KernelEvents::Event& event, const EndReading* end);
-  void notice_end() { wanted_ = ending_ = true; }
+  void notice_end() { wants_sample_ = saw_end_ = true; }
 
   // What was read as its work ended, until the next sample. Null if it has not ended, or that was missed.
   [[nodiscard]] const EndReading* end_reading() const { return end_ ? &*end_ : nullptr; }
 
   void want_sample(bool refresh);
-  [[nodiscard]] bool wants_sample() const { return wanted_; }
+  [[nodiscard]] bool wants_sample() const { return wants_sample_; }
 
-  // A job's only step has the job's counters, so if those are given it needs not read its own.
+  // A job's only step has the job's counters, so when those are given, its own are not read.
   void read_counters(const Sample* of_job = nullptr);
   // Nothing if the last scan is still stuck.
   std::shared_ptr<ProcessScan> prepare_scan();
   // After prepare_scan(): the tasks have run and ended, and no event has said so.
   [[nodiscard]] bool has_ended_unnoticed() const;
-  // Adds the sample to `usage`, and to `job` what only steps can tell. Returns the time that the scan took.
+  // Adds the sample to `usage`, and to `job` the step's programs. Returns the time that the scan took.
   Seconds finish_sample(StepUsage& usage, const Moment& moment, Sample& job);
 
   // What the site's programs have used here; null if none has run. The job needs it with each reading.
   [[nodiscard]] const Reading* site_use() const { return site_ ? &site_->reading() : nullptr; }
   void read_site_use();
   // Of the holding step: the scheduler has ended the allocation, so only the site's Epilog can still run.
-  [[nodiscard]] bool is_closed() const { return closed_; }
+  [[nodiscard]] bool is_closed() const { return is_closed_; }
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool is_holding_step() const { return layout_ != nullptr && name_ == layout_->holding_step; }
   [[nodiscard]] bool exists() const { return cgroup_.exists(); }
   // No work of the user's is left that a reading from now on would miss.
-  [[nodiscard]] bool is_over() const { return over_; }
+  [[nodiscard]] bool is_over() const { return is_over_; }
   [[nodiscard]] std::optional<Timestamp> oldest_process_start() const { return oldest_process_start_; }
   // From the step's processes, which may be root's for a moment or through sudo; any other user comes first.
   [[nodiscard]] std::optional<std::uint32_t> owner(const Dir& proc) const;
@@ -88,15 +88,15 @@ class TrackedStep {
   Sample sample_;
   std::optional<Timestamp> oldest_process_start_;
   Figure memory_limit_;
-  bool wanted_ = true;
-  bool stale_ = true;
-  bool ending_ = false;
-  bool over_ = false;
-  bool shows_processes_ = false;  // It does not to an agent in another PID namespace.
+  bool wants_sample_ = true;
+  bool needs_rescan_ = true;
+  bool saw_end_ = false;
+  bool is_over_ = false;
+  bool shows_processes_ = false;  // An agent in another PID namespace sees none.
   bool was_held_open_ =
       false;  // It is the holding step, and the scheduler's placeholder has been seen in it.
   bool has_tasks_ = false;
-  bool closed_ = false;
+  bool is_closed_ = false;
   std::uint64_t signs_of_end_ = 0;
 };
 

@@ -13,8 +13,8 @@ namespace {
 constexpr std::size_t jobs_between_events = 32;
 // Listing a cgroup can wait long for the kernel's locks. Jobs whose counters are older than this by their
 // turn may have ended since, and are read again.
-constexpr Seconds counters_last = 0.05;
-// Directories are listed anew this often, for those that users make below the watched ones.
+constexpr Seconds longest_counter_age = 0.05;
+// All directories are listed again this often, since those that users make deeper down raise no event.
 constexpr Seconds refresh_period = 10 * minute;
 
 std::shared_ptr<const Dir> open_root(const std::string& path) {
@@ -54,7 +54,7 @@ Tracker::Tracker(Options options, std::vector<NodeUsage> earlier)
 
 void Tracker::take_events() {
   using News = CgroupFinder::News;
-  const bool whole = ends_.drain([&](const KernelEvents::Event& event, const EndReading* end) {
+  const bool none_lost = ends_.drain([&](const KernelEvents::Event& event, const EndReading* end) {
     for (auto& [path, job] : jobs_)
       if (job.notice(event, end)) return;
     const News news = finder_.interpret(event);
@@ -64,7 +64,7 @@ void Tracker::take_events() {
     for (auto& [path, job] : jobs_)
       if (path.ends_with(fmt::format("/{}", event.name))) job.notice_removal();
   });
-  if (whole) return;
+  if (none_lost) return;
   new_roots_ = new_jobs_ = true;
   for (auto& [path, job] : jobs_) {
     job.want_full_sample(true);
@@ -100,19 +100,19 @@ void Tracker::sample(std::vector<TrackedJob*> jobs) {
   while (!jobs.empty());
 }
 
-// Returns those that it had to put off.
+// Returns the jobs whose counters grew too old before their turn.
 std::vector<TrackedJob*> Tracker::sample_some(std::vector<TrackedJob*> jobs) {
   const Timestamp began = now();
   if (began - std::exchange(sampled_at_, began) > longest_pause(options_.interval)) unbroken_since_ = began;
   if (jobs.empty()) return {};
-  take_events();  // One may have the last reading of a job that has gone meanwhile.
+  take_events();  // An event may carry the last reading of a job that has gone meanwhile.
   const Seconds cpu_before = cpu_time();
   for (TrackedJob* job : jobs) job->read_counters();
   std::vector<std::shared_ptr<ProcessScan>> scans;
   const Timestamp read_at = now();
   auto next = jobs.begin();
   do (*next++)->prepare_scans(scans);
-  while (next != jobs.end() && now() - read_at < counters_last);
+  while (next != jobs.end() && now() - read_at < longest_counter_age);
   std::vector<TrackedJob*> put_off(next, jobs.end());
   jobs.erase(next, jobs.end());
   const Seconds cost_of_each = (cpu_time() - cpu_before) / static_cast<double>(jobs.size());
@@ -213,7 +213,7 @@ void Tracker::sample_all() {
   if (!last) devices_.attend(tenants());
   devices_.close_energy();
   devices_.look_for_gpus();
-  finalize_ended_jobs(true);  // What is published next may be taken for all that is running.
+  finalize_ended_jobs(true);  // The server takes the next message for the full list of jobs.
 }
 
 void Tracker::sample_task_end(pid_t pid) {

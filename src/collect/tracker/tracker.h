@@ -41,7 +41,7 @@ class Tracker {
   // Samples the job of a process that says that its task has ended.
   void sample_task_end(pid_t pid);
 
-  // Waits at most so long for the GPUs to be read, and with that for the jobs that have just ended.
+  // Waits at most so long for the GPUs to be read, and then finalizes the jobs that have just ended.
   void await_gpus(Seconds timeout);
   // Waits at most so long for the schedulers to say which jobs are in their slots.
   void await_names(Seconds timeout);
@@ -53,7 +53,7 @@ class Tracker {
   [[nodiscard]] std::vector<const NodeUsage*> running(bool with_unnamed = false) const;
   [[nodiscard]] const std::map<std::string, TrackedJob>& jobs() const { return jobs_; }
   [[nodiscard]] bool has_changed() const;
-  // Those sampled since the last call.
+  // The running jobs that were sampled since the last call.
   std::vector<const NodeUsage*> take_changed();
   std::vector<NodeUsage> take_finished() { return std::exchange(finished_, {}); }
 
@@ -77,10 +77,10 @@ class Tracker {
     Timestamp time = 0;
   };
 
-  // A cgroup that is still there, with no job of ours in it.
+  // A slot's cgroup that has outlasted its job, or a container that no scheduler started.
   struct LeftOver {
     std::uint64_t inode = 0;
-    std::optional<Reading> counters;  // None for a stranger's container.
+    std::optional<Reading> counters;  // None for such a container.
   };
 
   // A job whose cgroup has gone, and whose GPUs are being read once more.
@@ -96,7 +96,8 @@ class Tracker {
   void take_events();
   void adopt_new_jobs(bool seen_made);
   void adopt(const JobPlace& place, bool seen_made);
-  void give_up_memory_anchor(const std::string& path);
+  void give_up_memory_anchor(const JobPlace& place);
+  void resume_if_measured_before(TrackedJob& job);
   void forget_left_overs(const std::vector<JobPlace>& places);
   [[nodiscard]] std::vector<SlotQuery> unidentified() const;
   void name_slots(std::vector<SlotQuery> answers);
@@ -123,7 +124,7 @@ class Tracker {
   std::map<std::string, LeftOver> left_over_;  // By path.
   std::vector<NodeUsage> earlier_;
   std::vector<NodeUsage> finished_;
-  // By node and job. Slurm can remove a job's cgroup between two steps, and make it again.
+  // By node and job. A scheduler can remove a job's cgroup between two steps, and make it again.
   std::map<std::pair<std::string, std::string>, Ended> ended_;
   Seconds cgroup_seconds_ = 0;
   Seconds process_seconds_ = 0;

@@ -2,7 +2,7 @@
 
 #include "collect/tracker/tracker.h"
 
-// How the tracker takes up cgroups that are new to it, and what an earlier agent measured.
+// How the tracker adopts new cgroups, and resumes what an earlier agent measured.
 
 namespace crossjack {
 
@@ -12,19 +12,21 @@ void Tracker::adopt_new_jobs(bool seen_made) {
   const std::vector<JobPlace> places = finder_.find_jobs();
   forget_left_overs(places);
   for (const JobPlace& place : places) {
-    if (const auto known = jobs_.find(place.path); known != jobs_.end()) {
-      if (known->second.cgroup().anchor() != Hierarchy::memory || place.anchor != Hierarchy::cpuacct)
-        continue;
-      give_up_memory_anchor(place.path);
-    }
-    if (!place.is_partial || !seen_made) adopt(place, seen_made);
+    give_up_memory_anchor(place);
+    // A cgroup that has just been made will soon have its other directories.
+    const bool is_being_made = place.is_partial && seen_made;
+    if (!is_being_made && !jobs_.contains(place.path)) adopt(place, seen_made);
   }
 }
 
-// A job's directory for CPU time has come after that for memory, and names the job from now on. If the server
-// has heard of the first usage, it must hear of its end too.
-void Tracker::give_up_memory_anchor(const std::string& path) {
-  auto entry = jobs_.extract(path);
+// If a job's directory for CPU time has come after that for memory, the job is adopted anew under it. A first
+// usage that has been published is ended, so that the server does not take it for running.
+void Tracker::give_up_memory_anchor(const JobPlace& place) {
+  const auto known = jobs_.find(place.path);
+  if (known == jobs_.end() || known->second.cgroup().anchor() != Hierarchy::memory ||
+      place.anchor != Hierarchy::cpuacct)
+    return;
+  const auto entry = jobs_.extract(known);
   if (!entry.mapped().is_published()) return;
   NodeUsage& usage = finished_.emplace_back(entry.mapped().usage());
   usage.ended_at = usage.sampled_at;
@@ -34,26 +36,30 @@ void Tracker::give_up_memory_anchor(const std::string& path) {
 
 void Tracker::adopt(const JobPlace& place, bool seen_made) {
   const auto left = left_over_.find(place.path);
-  if (left != left_over_.end() && !left->second.counters) return;
+  const auto inherited = left == left_over_.end() ? std::nullopt : left->second.counters;
+  if (left != left_over_.end() && !inherited) return;  // A container that no scheduler started.
   std::optional<SlotOccupancy> occupancy;
   if (place.kind != CgroupKind::job) {
-    occupancy = {++slots_seen_, left == left_over_.end() ? std::nullopt : left->second.counters};
+    occupancy = {++slots_seen_, inherited};
     roster_.hurry();
   }
   UsageKey key{options_.cluster, place.node.empty() ? options_.node : place.node, place.name, boot_id_, 0};
-  TrackedJob& job = jobs_
-                        .try_emplace(place.path, surroundings_, place, std::move(key), now(), seen_made,
-                                     std::move(occupancy))
-                        .first->second;
+  const auto [entry, is_new] = jobs_.try_emplace(place.path, surroundings_, place, std::move(key), now(),
+                                                 seen_made, std::move(occupancy));
+  TrackedJob& job = entry->second;
   if (!job.cgroup().exists()) {
-    jobs_.erase(place.path);
+    jobs_.erase(entry);
     return;
   }
   if (const auto before = ended_.find({job.usage().key.node, place.name}); before != ended_.end())
     job.carry_over(before->second.totals);
+  resume_if_measured_before(job);
+}
+
+void Tracker::resume_if_measured_before(TrackedJob& job) {
   const auto earlier = std::ranges::find_if(earlier_, [&](const NodeUsage& usage) {
-    return usage.key.inode == job.cgroup().inode() && (job.occupancy() || usage.key.job == place.name) &&
-           usage.key.boot_id == boot_id_;
+    return usage.key.inode == job.cgroup().inode() &&
+           (job.occupancy() || usage.key.job == job.place().name) && usage.key.boot_id == boot_id_;
   });
   if (earlier == earlier_.end()) return;
   // The cluster's and the node's name are settings, which may have been put right since. The server knows
@@ -63,7 +69,7 @@ void Tracker::adopt(const JobPlace& place, bool seen_made) {
   earlier_.erase(earlier);
 }
 
-// Their cgroups went while no agent was there, so what they had used by then is all there is.
+// Ends the earlier agent's usages that no cgroup has resumed. Those cgroups went while no agent was running.
 void Tracker::close_unclaimed() {
   for (NodeUsage& usage : std::exchange(earlier_, {})) {
     usage.ended_at = usage.key.boot_id == boot_id_ ? now() : usage.sampled_at;

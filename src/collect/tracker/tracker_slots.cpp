@@ -36,7 +36,7 @@ std::vector<SlotQuery> Tracker::unidentified() const {
   return all;
 }
 
-// An answer holds only for a job that is still there, since the slot may have had the next one by then.
+// An answer is dropped if the slot has gone on to its next job since the question was asked.
 void Tracker::name_slots(std::vector<SlotQuery> answers) {
   for (SlotQuery& answer : answers) {
     const auto found = jobs_.find(answer.path);

@@ -55,8 +55,8 @@ bool WatchedCgroup::refresh() {
   return opened;
 }
 
-bool WatchedCgroup::read(Sample& sample, bool brief) const {
-  const auto outcome = probe_->probe.read(sample, brief);
+bool WatchedCgroup::read(Sample& sample, bool quick) const {
+  const auto outcome = probe_->probe.read(sample, quick);
   if (!outcome.malformed.empty())
     log_sparingly("cannot make sense of {} in the cgroup {}; its figures are left out", outcome.malformed,
                   path_);

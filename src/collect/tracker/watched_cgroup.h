@@ -7,7 +7,7 @@
 
 namespace crossjack {
 
-// What following any cgroup takes. All of it outlives the cgroups.
+// What all tracked cgroups share. It outlives them.
 struct Surroundings {
   const CgroupMounts& mounts;
   const KernelEvents& events;
@@ -26,7 +26,7 @@ class WatchedCgroup {
   // Follows directories that have come or gone. True if a new one was opened.
   bool refresh();
   // False if some file has vanished, which calls for a refresh.
-  bool read(Sample& sample, bool brief = false) const;
+  bool read(Sample& sample, bool quick = false) const;
 
   [[nodiscard]] bool exists() const { return static_cast<bool>(parts_[anchor_].directory); }
   [[nodiscard]] int watch(Hierarchy hierarchy) const { return parts_[hierarchy].watch.id(); }

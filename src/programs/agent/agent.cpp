@@ -34,7 +34,8 @@ void ask_to_be_woken_promptly() {
 }
 
 // After a crash the journal has a second record of the jobs that finished last, whose files in the spool may
-// be torn or unwritten. Its timelines are coarser, so it is dated to yield to the first at the server.
+// be torn or unwritten. Its timelines are coarser, so it is dated just earlier, and the server prefers the
+// spool's.
 void spool_again(Spool& spool, NodeUsage finished) {
   finished.sampled_at = std::nextafter(finished.sampled_at, 0.0);
   spool.add(finished);
@@ -44,8 +45,7 @@ void spool_again(Spool& spool, NodeUsage finished) {
 wire::NodeStatus first_status(const AgentOptions& options, wire::NodeStatus earlier) {
   const std::string boot_id = read_boot_id(Dir(options.tracker.root));
   const auto is_of_this_boot = [&] { return earlier.clock_origin != 0 && earlier.boot_id == boot_id; };
-  // The times of all usages of a boot must be by one clock, even if the journal is lost and the node's is
-  // set.
+  // All usages of a boot must share one clock origin, even if the journal is lost and the wall clock is set.
   Journal clock(options.state_directory, "clock");
   if (!is_of_this_boot()) earlier = clock.load().status;
   const bool same_boot = is_of_this_boot();
@@ -62,8 +62,8 @@ wire::NodeStatus first_status(const AgentOptions& options, wire::NodeStatus earl
 AgentEnd measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, HookListener& hook,
                        const AgentOptions& options) {
   const Seconds interval = options.tracker.interval;
-  // Any user can call the hook or stir a cgroup, so attending to them has a budget too.
-  CpuBudget attention(0.1, 1);
+  // Any user can call the hook or cause cgroup events, so the samples that those lead to have a budget.
+  CpuBudget budget(0.1, 1);
   for (Timestamp next_sample = tracker.now();;) {
     const Timestamp woken_at = tracker.now();
     const Seconds cpu_before = process_cpu_time();
@@ -78,12 +78,12 @@ AgentEnd measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, H
       hook.serve([&](pid_t pid) { tracker.sample_task_end(pid); });
       publisher.note_watching();
       publisher.publish_if_due();
-      attention.spend(process_cpu_time() - cpu_before, woken_at);
+      budget.spend(process_cpu_time() - cpu_before, woken_at);
     }
 
-    const bool resting = attention.available_at() > tracker.now();
+    const bool resting = budget.available_at() > tracker.now();
     const Timestamp wake_at = std::min(
-        next_sample, resting ? attention.available_at() : std::min(tracker.next_due(), publisher.next_due()));
+        next_sample, resting ? budget.available_at() : std::min(tracker.next_due(), publisher.next_due()));
     std::array<pollfd, 3> sources{
         {{stop.get(), POLLIN, 0}, {tracker.descriptor(), POLLIN, 0}, {hook.descriptor(), POLLIN, 0}}};
     ::poll(sources.data(), resting ? 1 : sources.size(),
@@ -148,7 +148,7 @@ AgentEnd run_agent(AgentOptions options) {
   const AgentEnd end = measure_until(stop, tracker, publisher, hook, options);
   publisher.note_watching();
   tracker.sample_all();
-  publisher.publish_whole();
+  publisher.publish_full();
   return end;
 }
 

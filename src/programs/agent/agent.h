@@ -22,7 +22,7 @@ struct AgentOptions {
   std::optional<http::Endpoint> listen;
   bool jobstats_series = false;
   Seconds chirp_every = 5 * minute;
-  Tariff tariff;                      // For what is put into jobs' ads.
+  Tariff tariff;                      // For the energy and CO2 in jobs' ads.
   std::function<bool()> is_outdated;  // Asked after each regular sample.
 };
 

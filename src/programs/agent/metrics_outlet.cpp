@@ -75,8 +75,8 @@ void MetricsOutlet::add_jobs(views::Exposition& page, const Snapshot& snapshot) 
   }
 }
 
-// Names and meanings are those of the cgroup exporter that Jobstats uses, whose "rss" leaves out no shared
-// memory here, so there is no series for that to add to it.
+// Names and meanings are those of the cgroup exporter that Jobstats uses. Here "rss" includes shared
+// memory, so there is no separate series for that.
 void MetricsOutlet::add_jobstats_series(views::Exposition& page, const Snapshot& snapshot) {
   const auto add = [&](const char* name, std::string_view help, const auto& value) {
     page.family(name, help);

@@ -9,7 +9,7 @@
 
 namespace crossjack {
 
-// Serves /metrics from the last sample. A scrape reads nothing of the node's.
+// Serves /metrics from the last sample. A scrape reads no file of the kernel's.
 class MetricsOutlet {
  public:
   struct Options {

@@ -12,7 +12,16 @@ namespace {
 // The server may miss a restart or several, so earlier spans are repeated.
 constexpr std::size_t most_spans = 8;
 constexpr Seconds gathering_time = 2;
-constexpr double samples_between_copies = 20;
+constexpr double samples_between_full_snapshots = 20;
+
+// Takes the usages' encoded snapshots from the end of `snapshots`.
+std::map<UsageKey, std::string> take_by_key(const std::vector<const NodeUsage*>& usages,
+                                            std::vector<std::string>& snapshots) {
+  std::map<UsageKey, std::string> by_key;
+  auto snapshot = snapshots.end() - std::ssize(usages);
+  for (const NodeUsage* usage : usages) by_key[usage->key] = std::move(*snapshot++);
+  return by_key;
+}
 
 }  // namespace
 
@@ -35,14 +44,14 @@ std::vector<NodeUsage> Publisher::tell_jobs() {
   return finished;
 }
 
-void Publisher::publish_regular() { publish(tracker_.now() >= whole_due_at_, tell_jobs()); }
-
-void Publisher::publish_whole() { publish(true, tell_jobs()); }
+void Publisher::publish_regular() {
+  tracker_.now() >= full_due_at_ ? publish_full() : publish_brief(tell_jobs());
+}
 
 void Publisher::publish_if_due() {
   const auto finished = tell_jobs();
   if (!finished.empty() || tracker_.now() >= due_at_) {
-    publish(false, finished);
+    publish_brief(finished);
   } else if (tracker_.has_changed()) {
     due_at_ = std::min(due_at_, tracker_.now() + gathering_time);
   }
@@ -82,43 +91,53 @@ void Publisher::gather_warnings() {
   for (const std::string& warning : status_.warnings) log_sparingly("{}", warning);
 }
 
-void Publisher::write_journal(const wire::Message& record, bool whole) {
-  if (whole) return journal_.start_over(record);
-  if (!journal_.is_behind()) return journal_.append(record);
-  wire::Message checkpoint = record;
-  for (const NodeUsage* usage : tracker_.running()) checkpoint.copies.push_back(wire::encode_copy(*usage));
-  journal_.start_over(checkpoint);
-}
-
-void Publisher::publish(bool whole, const std::vector<NodeUsage>& finished) {
+wire::Message Publisher::begin_record(const std::vector<NodeUsage>& finished) {
   status_.nodes = tracker_.node_names();
   status_.reading = tracker_.node_reading();
   gather_warnings();
   if (outlets_.spool != nullptr) outlets_.spool->save();
   if (outlets_.spool == nullptr || outlets_.spool->state().jobs == 0) journal_.forget_finished();
 
-  Uplink::News news{.status = status_};
   wire::Message record{.status = status_};
   for (NodeUsage usage : finished) {
-    // The server keeps the copy with the latest sample time. Two steps up put the final copy above one that
-    // is recovered from the journal, which in turn is one step above the last running copy.
+    // The server keeps the snapshot with the latest sample time. Two steps up put the final one above any
+    // that is recovered from the journal, which in turn is one step above the last running one.
     usage.sampled_at = std::nextafter(std::nextafter(usage.sampled_at, 1e30), 1e30);
     if (outlets_.spool != nullptr) outlets_.spool->add(usage);
-    news.finished.push_back(usage.key);
     record.summaries.push_back(wire::encode_summary(usage));
   }
+  return record;
+}
+
+void Publisher::publish_full() {
+  const auto finished = tell_jobs();
+  wire::Message record = begin_record(finished);
+  tracker_.take_changed();
+  const auto running = tracker_.running();
+  for (const NodeUsage* usage : running) record.copies.push_back(wire::encode_copy(*usage));
+  journal_.start_over(record);
+  full_due_at_ = tracker_.now() + std::min(10 * minute, samples_between_full_snapshots * status_.interval);
+  send({.status = status_, .full_snapshots = take_by_key(running, record.copies)}, finished, record);
+}
+
+void Publisher::publish_brief(const std::vector<NodeUsage>& finished) {
+  wire::Message record = begin_record(finished);
   const auto changed = tracker_.take_changed();
-  const auto usages = whole ? tracker_.running() : changed;
-  std::vector<std::string>& encoded = whole ? record.copies : record.summaries;
-  const std::size_t first = encoded.size();
-  for (const NodeUsage* usage : usages)
-    encoded.push_back((whole ? wire::encode_copy : wire::encode_summary)(*usage));
-  write_journal(record, whole);
-  for (std::size_t i = 0; i < finished.size(); ++i) journal_.keep_finished(std::move(record.summaries[i]));
-  if (whole)
-    whole_due_at_ = tracker_.now() + std::min(10 * minute, samples_between_copies * status_.interval);
-  for (std::size_t i = 0; i < usages.size(); ++i)
-    (whole ? news.copies : news.summaries)[usages[i]->key] = std::move(encoded[first + i]);
+  for (const NodeUsage* usage : changed) record.summaries.push_back(wire::encode_summary(*usage));
+  if (journal_.is_behind()) {
+    for (const NodeUsage* usage : tracker_.running()) record.copies.push_back(wire::encode_copy(*usage));
+    journal_.start_over(record);
+  } else {
+    journal_.append(record);
+  }
+  send({.status = status_, .brief_snapshots = take_by_key(changed, record.summaries)}, finished, record);
+}
+
+void Publisher::send(Uplink::News news, const std::vector<NodeUsage>& finished, wire::Message& record) {
+  for (std::size_t i = 0; i < finished.size(); ++i) {
+    news.finished.push_back(finished[i].key);
+    journal_.keep_finished(std::move(record.summaries[i]));
+  }
   if (outlets_.uplink != nullptr) outlets_.uplink->post(std::move(news));
   publish_live();
   // The scheduler ends a job a moment after its cgroup has gone; one more message covers that moment.

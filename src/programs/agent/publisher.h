@@ -28,23 +28,25 @@ class Publisher {
 
   // After a regular sample.
   void publish_regular();
-  // After any other. Finished jobs go out at once; other news can wait for company.
+  // After any other. Finished jobs go out at once; other news is gathered for a moment first.
   void publish_if_due();
-  // Everything, with timelines: at the start, at the end, and every ten minutes.
-  void publish_whole();
+  // Full snapshots, with timelines: at the start, at the end, and every ten minutes.
+  void publish_full();
 
-  // The tracker looked at everything just now.
+  // Extends the span in which this node is known to have been watched.
   void note_watching();
 
   [[nodiscard]] Timestamp next_due() const { return due_at_; }
 
  private:
-  void publish(bool whole, const std::vector<NodeUsage>& finished);
+  // Brief snapshots, of the jobs that were sampled since the last message.
+  void publish_brief(const std::vector<NodeUsage>& finished);
+  // Spools the finished jobs, and returns a record for the journal that begins with their brief snapshots.
+  wire::Message begin_record(const std::vector<NodeUsage>& finished);
+  void send(Uplink::News news, const std::vector<NodeUsage>& finished, wire::Message& record);
   void publish_live();
   void gather_warnings();
-  // It starts over for a whole record, and after a failed write.
-  void write_journal(const wire::Message& record, bool whole);
-  // Returns the jobs that have finished.
+  // Updates jobs' ads and the wrappers' power file, and returns the jobs that have finished.
   std::vector<NodeUsage> tell_jobs();
 
   Tracker& tracker_;
@@ -53,7 +55,7 @@ class Publisher {
   wire::NodeStatus status_;
   bool span_is_ours_ = false;
   Timestamp due_at_ = std::numeric_limits<Timestamp>::infinity();
-  Timestamp whole_due_at_ = 0;
+  Timestamp full_due_at_ = 0;
 };
 
 }  // namespace crossjack

@@ -10,7 +10,7 @@
 namespace crossjack {
 namespace {
 
-// Of each kind; together they stay well within what the server takes.
+// For each of brief, full and final snapshots. Together they stay well within what the server takes.
 constexpr std::size_t batch_bytes = 1 << 20;
 constexpr Seconds longest_retry_pause = 30;
 
@@ -32,11 +32,11 @@ void drop_first(ByKey& items, std::size_t count) {
 }
 
 void add_older(Uplink::News& news, Uplink::News older) {
-  news.summaries.merge(older.summaries);
-  news.copies.merge(older.copies);
+  news.brief_snapshots.merge(older.brief_snapshots);
+  news.full_snapshots.merge(older.full_snapshots);
   for (const UsageKey& key : news.finished) {
-    news.summaries.erase(key);
-    news.copies.erase(key);
+    news.brief_snapshots.erase(key);
+    news.full_snapshots.erase(key);
   }
 }
 
@@ -119,22 +119,23 @@ void Uplink::run() {
 bool Uplink::deliver(News& news) {
   Spool::Batch finals = spool_.peek(batch_bytes);
   wire::Message message{.sender = sender_, .status = news.status};
-  // What the server has refused may be a running job, which must not hold up the finished ones.
-  const bool finals_alone = is_failing() && !finals.copies.empty();
-  if (!finals_alone) message.copies = first_batch(news.copies);
-  const std::size_t copies = message.copies.size();
-  // A summary that overtook its job's copy would make the server ignore the copy.
-  if (!finals_alone && copies == news.copies.size()) message.summaries = first_batch(news.summaries);
-  std::ranges::move(finals.copies, std::back_inserter(message.copies));
-  const bool is_all =
-      finals.is_all && copies == news.copies.size() && message.summaries.size() == news.summaries.size();
+  // After a failure, finished jobs go alone, in case it is a running job that the server refuses.
+  const bool finals_alone = is_failing() && !finals.snapshots.empty();
+  if (!finals_alone) message.copies = first_batch(news.full_snapshots);
+  const std::size_t full_count = message.copies.size();
+  // The server would ignore a full snapshot that came after a later brief one of the same job.
+  if (!finals_alone && full_count == news.full_snapshots.size())
+    message.summaries = first_batch(news.brief_snapshots);
+  std::ranges::move(finals.snapshots, std::back_inserter(message.copies));
+  const bool is_all = finals.is_all && full_count == news.full_snapshots.size() &&
+                      message.summaries.size() == news.brief_snapshots.size();
   // Until every job has gone out, the server must not take their absence for idleness.
   if (!is_all) message.status.watched.clear();
 
   exchange(message);
   spool_.remove(finals);
-  drop_first(news.copies, copies);
-  drop_first(news.summaries, message.summaries.size());
+  drop_first(news.full_snapshots, full_count);
+  drop_first(news.brief_snapshots, message.summaries.size());
   return is_all;
 }
 

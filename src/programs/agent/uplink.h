@@ -20,9 +20,9 @@ class Uplink {
   // away.
   struct News {
     wire::NodeStatus status;
-    std::map<UsageKey, std::string> summaries;
-    std::map<UsageKey, std::string> copies;
-    std::vector<UsageKey> finished;  // Their final copies are in the spool.
+    std::map<UsageKey, std::string> brief_snapshots;
+    std::map<UsageKey, std::string> full_snapshots;
+    std::vector<UsageKey> finished;  // Their final snapshots are in the spool.
   };
 
   Uplink(const http::Url& server, const std::string& ca_file, SiteKey key, Spool& spool,

@@ -72,7 +72,7 @@ void Monitor::follow(const std::function<bool(Seconds)>& has_ended) {
   CpuBudget budget(0.01, 0.1);
   Timestamp publish_at = 0;  // The first replaces what an earlier run has left in the ad.
   while (true) {
-    // A sample that was frozen halfway seems to have cost all that time, so the rest after it is bounded.
+    // A sample that was frozen halfway seems to have cost all that time, so the pause after it is capped.
     const Seconds wait = std::max(sampling_interval(now() - start_, first_interval, longest_interval),
                                   std::min(budget.available_at() - now(), minute));
     const Timestamp due = now() + wait;
@@ -89,7 +89,7 @@ void Monitor::follow(const std::function<bool(Seconds)>& has_ended) {
   }
 }
 
-// Seen from aside, a job's last figures are there only until its parent has waited for it.
+// With --exec, the job's last figures can be read only until its parent has reaped it.
 void Monitor::finish(std::optional<int> status) {
   attempt([&] {
     NodeUsage usage = meter_.finish(now());

@@ -10,7 +10,7 @@
 
 namespace crossjack::chirp {
 
-// Measures a job, and publishes its figures in its ad. The job is never the worse for what goes wrong here.
+// Measures a job, and publishes its figures in its ad. A failure here never affects the job.
 class Monitor {
  public:
   // As for a CommandMeter, make it just before the job starts, or name a process to watch from aside.
@@ -18,7 +18,7 @@ class Monitor {
 
   void leave_out(std::vector<pid_t> helpers) { meter_.leave_out(std::move(helpers)); }
 
-  // `has_ended` waits for that at most so long.
+  // Samples until the job ends. `has_ended` waits for the end, for at most the time that it is given.
   void follow(const std::function<bool(Seconds)>& has_ended);
 
   // With the job's wait status, unless it was watched from aside.

@@ -63,7 +63,7 @@ struct MeanGpuUtilization {
 
 }  // namespace
 
-// The program sets a site's wrapper apart from one that the job has brought along.
+// The program's name keeps a site's wrapper and the job's own from sharing a file.
 Stretches::Stretches(const Sandbox& sandbox, const std::string& program)
     : path_(sandbox.own_file("stretches", program)) {
   append("began\n");

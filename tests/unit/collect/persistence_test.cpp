@@ -60,13 +60,13 @@ TEST(Spool, KeepsJobsThroughARestartAndSetsADamagedOneAside) {
   Spool spool(state.path());
   const auto first = spool.peek(1);
   EXPECT_FALSE(first.is_all);
-  EXPECT_EQ(wire::decode_copy(first.copies.at(0)).raw_id, "1");
+  EXPECT_EQ(wire::decode_copy(first.snapshots.at(0)).raw_id, "1");
   spool.remove(first);
   const auto rest = spool.peek(1 << 20);
-  ASSERT_EQ(rest.copies.size(), 1);
-  EXPECT_EQ(wire::decode_copy(rest.copies[0]).raw_id, "3");
+  ASSERT_EQ(rest.snapshots.size(), 1);
+  EXPECT_EQ(wire::decode_copy(rest.snapshots[0]).raw_id, "3");
   spool.remove(rest);
-  EXPECT_THAT(Spool(state.path()).peek(1 << 20).copies, IsEmpty());
+  EXPECT_THAT(Spool(state.path()).peek(1 << 20).snapshots, IsEmpty());
   EXPECT_TRUE(std::filesystem::exists(state.path() + "/000000000002.usage.bad"));
 }
 
@@ -75,7 +75,7 @@ TEST(Spool, AJobThatTheDiskRefusesIsStillDelivered) {
   Spool spool(state.path() + "/spool");
   state.remove("spool");
   spool.add(steady_usage("1", "n1", {t0, t0 + 1}, 1));
-  EXPECT_EQ(spool.peek(1 << 20).copies.size(), 1);
+  EXPECT_EQ(spool.peek(1 << 20).snapshots.size(), 1);
 }
 
 TEST(Spool, AFileThatCannotBeReadHoldsUpOthersOnlyForAWhile) {
@@ -87,14 +87,14 @@ TEST(Spool, AFileThatCannotBeReadHoldsUpOthersOnlyForAWhile) {
   std::filesystem::create_directory(first);
   for (int tries = 0; tries < 4; ++tries)
     EXPECT_THAT(error_of([&] { spool.peek(1 << 20); }), HasSubstr(first));
-  EXPECT_EQ(wire::decode_copy(spool.peek(1 << 20).copies.at(0)).raw_id, "2");
+  EXPECT_EQ(wire::decode_copy(spool.peek(1 << 20).snapshots.at(0)).raw_id, "2");
 }
 
 TEST(Spool, WhenFullItDropsTheOldest) {
   const FakeTree state;
   Spool spool(state.path(), 2000);
   for (int id = 1; id <= 50; ++id) spool.add(steady_usage(std::to_string(id), "n1", {t0, t0 + 1}, 1));
-  const auto copies = spool.peek(1 << 20).copies;
+  const auto copies = spool.peek(1 << 20).snapshots;
   EXPECT_LT(copies.size(), 25);
   EXPECT_EQ(wire::decode_copy(copies.at(copies.size() - 1)).raw_id, "50");
 }

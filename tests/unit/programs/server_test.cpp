@@ -292,7 +292,7 @@ TEST(Uplink, OnlyASignedReceiptEmptiesTheSpool) {
     Uplink(http::parse_url(fmt::format("127.0.0.1:{}", server.port())), "", site_key, spool, [] {
       return t0;
     }).post({});
-    return spool.peek(1 << 20).copies.size();
+    return spool.peek(1 << 20).snapshots.size();
   };
   EXPECT_EQ(deliver_to([](const http::Request& /*request*/) { return http::Response{}; }), 1);
   EXPECT_EQ(deliver_to([&](const http::Request& request) { return site.api.handle(request, t0); }), 0);
@@ -309,7 +309,7 @@ TEST(Uplink, ARunningJobThatIsRefusedDoesNotHoldUpFinishedOnes) {
                             [&](const http::Request& request) { return site.api.handle(request, t0); });
   Uplink uplink(http::parse_url(fmt::format("127.0.0.1:{}", server.port())), "", site_key, spool,
                 [] { return t0; });
-  uplink.post({.copies = {{UsageKey(), "damaged"}}});
+  uplink.post({.full_snapshots = {{UsageKey(), "damaged"}}});
   for (int tries = 0; tries < 600 && spool.state().jobs > 0; ++tries)
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   EXPECT_EQ(site.report().cpu.seconds, 600);

@@ -63,7 +63,7 @@ AgentOptions agent_options(const Settings& settings, const std::string& root) {
   throw Error("cannot run {}: {}", path, errno_text());
 }
 
-// Power and utilization take a second look, and the slow sources a moment before the first.
+// Power and utilization need two readings, and slow sources need a moment before their first.
 void look_at_devices(Tracker& tracker) {
   constexpr Seconds timeout = 5;
   for (int look = 0; look < 3; ++look) {

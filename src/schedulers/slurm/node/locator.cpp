@@ -75,7 +75,7 @@ const StepLayout* SlurmLocator::step_layout() const {
                                      .task_prefix = "task_",
                                      .waiting_group = "task_special",
                                      .daemon = "slurmstepd",
-                                     .placeholder = "sleep",
+                                     .placeholder = "sleep",  // Slurm 26.05 starts none.
                                      .job_id_in_title = parse_stepd_job_id};
   return &layout;
 }
