@@ -12,15 +12,16 @@
 
 #include "base/os/files.h"
 #include "base/os/host.h"
+#include "base/os/kernel_text.h"
 #include "base/os/log.h"
 #include "base/os/terminal.h"
 #include "base/text.h"
-#include "collect/kernel/kernel_text.h"
 #include "fleet.h"
 #include "model/wire/usage_codec.h"
 #include "noisy_job.h"
 #include "programs/agent/publisher.h"
 #include "sacct.h"
+#include "schedulers/slurm/node/locator.h"
 
 namespace crossjack {
 namespace {
@@ -30,8 +31,11 @@ constexpr int samples_in_a_day = 2880;
 void simulate_week(const std::string& root, const std::string& state) {
   Seconds since_boot = uptime();
   const Timestamp origin = wall_time() - since_boot;
-  Tracker tracker(
-      {.root = root, .node = "n1", .clock_origin = origin, .since_boot = [&] { return since_boot; }});
+  Tracker tracker({.root = root,
+                   .node = "n1",
+                   .clock_origin = origin,
+                   .since_boot = [&] { return since_boot; },
+                   .locators = {std::make_shared<SlurmLocator>()}});
   make_private_directory(state);
   Journal journal(state);
   Publisher publisher(tracker, journal, {}, {.clock_origin = origin, .interval = sample_interval});

@@ -1,22 +1,23 @@
 #include <filesystem>
 
+#include "base/os/process_files.h"
 #include "base/text.h"
 #include "collect/gpu/amdgpu.h"
 #include "collect/gpu/dcgm.h"
 #include "collect/gpu/gpu_claims.h"
 #include "collect/kernel/cgroup.h"
 #include "collect/kernel/node.h"
-#include "collect/kernel/process.h"
 #include "collect/power/counters.h"
 #include "collect/power/redfish.h"
 #include "collect/power/sensors.h"
 #include "collect/power/shared_power.h"
 #include "collect/roofline/callgrind.h"
 #include "collect/roofline/instructions.h"
-#include "collect/slot/slot_ad.h"
-#include "collect/slot/starter.h"
 #include "harness.h"
 #include "programs/wrap/wrap_options.h"
+#include "schedulers/htcondor/node/slot_ad.h"
+#include "schedulers/htcondor/node/starter.h"
+#include "schedulers/slurm/node/locator.h"
 
 namespace crossjack::fuzz {
 namespace {

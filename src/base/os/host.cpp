@@ -1,22 +1,17 @@
 #include "base/os/host.h"
 
-#include <link.h>
 #include <pwd.h>
-#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 
 #include <array>
-#include <csignal>
 #include <cstdlib>
 #include <filesystem>
-#include <span>
-#include <vector>
 
 #include "base/error.h"
 #include "base/hostlist.h"
+#include "base/os/signals.h"
 
 namespace crossjack {
 
@@ -59,13 +54,17 @@ std::optional<std::uint32_t> user_id(const std::string& name) {
   return entry.pw_uid;
 }
 
+std::string to_hex(std::string_view bytes) {
+  std::string hex;
+  for (const char byte : bytes) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return hex;
+}
+
 std::string random_hex(std::size_t bytes) {
-  std::vector<unsigned char> noise(bytes);
+  std::string noise(bytes, '\0');
   if (::getrandom(noise.data(), bytes, 0) != static_cast<ssize_t>(bytes))
     throw Error("the kernel gave no random bytes: {}", errno_text());
-  std::string hex;
-  for (const unsigned char byte : noise) hex += fmt::format("{:02x}", byte);
-  return hex;
+  return to_hex(noise);
 }
 
 std::size_t raise_file_limit() {
@@ -75,27 +74,9 @@ std::size_t raise_file_limit() {
   return ::setrlimit(RLIMIT_NOFILE, &highest) == 0 ? limit.rlim_max : limit.rlim_cur;
 }
 
-void release_code_pages() {
-  ::dl_iterate_phdr(
-      [](dl_phdr_info* library, std::size_t /*size*/, void* /*data*/) {
-        const auto page = static_cast<std::uintptr_t>(::sysconf(_SC_PAGESIZE));
-        for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
-          if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
-          const std::uintptr_t start = library->dlpi_addr + segment.p_vaddr;
-          const std::uintptr_t from = (start + page - 1) / page * page;
-          const std::uintptr_t to = (start + segment.p_memsz) / page * page;
-          if (to > from) ::syscall(SYS_madvise, from, to - from, MADV_DONTNEED);
-        }
-        return 0;
-      },
-      nullptr);
-}
-
 Fd signal_descriptor(std::initializer_list<int> signals) {
-  sigset_t set;
-  sigemptyset(&set);
-  for (const int signal : signals) sigaddset(&set, signal);
-  ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  const sigset_t set = signal_set(signals);
+  change_signal_mask(SIG_BLOCK, set);
   Fd descriptor(::signalfd(-1, &set, SFD_CLOEXEC));
   if (!descriptor) throw Error("cannot wait for signals: {}", errno_text());
   return descriptor;

@@ -26,7 +26,8 @@ GpuReader::GpuReader(GpuOptions options, std::string root, Clock clock)
   dcgm_ = std::make_shared<Guarded<FromDcgm>>();
   // Asking twice as often as the exporter reads keeps its values from growing much older here.
   dcgm_thread_.emplace(
-      [latest = dcgm_, fetch = options_.dcgm, now = clock_] {
+      ThreadOptions{"read DCGM"}, options_.dcgm_interval / 2,
+      [latest = dcgm_, fetch = options_.dcgm, now = clock_](const std::stop_token& /*stop*/) {
         try {
           FromDcgm fresh{fetch(), now()};
           latest->with([&](FromDcgm& kept) { kept = std::move(fresh); });
@@ -34,8 +35,7 @@ GpuReader::GpuReader(GpuOptions options, std::string root, Clock clock)
           latest->with(
               [&](FromDcgm& kept) { kept.problem = fmt::format("DCGM cannot be read: {}", error.what()); });
         }
-      },
-      options_.dcgm_interval / 2);
+      });
 }
 
 // deploy/slurm/without-nvml locks "wanted", and then waits for "in-use".
@@ -121,7 +121,7 @@ void GpuReader::write_dcgm_jobs(const std::vector<GpuReading>& gpus, const GpuQu
 GpuSnapshot GpuReader::read(const GpuQuestion& question) {
   GpuSnapshot snapshot;
   read_nvidia(snapshot, question.profiling);
-  // MIG may be changed meanwhile, so DCGM's last word is of no use either.
+  // MIG may be changed meanwhile, so DCGM's last reading is of no use either.
   if (snapshot.whole) add_dcgm(snapshot);
   std::ranges::move(read_amd_gpus(root_), std::back_inserter(snapshot.gpus));
   snapshot.time = clock_();

@@ -1,11 +1,10 @@
 #include "collect/kernel/node.h"
 
-#include <algorithm>
 #include <set>
 #include <string>
 
+#include "base/os/kernel_text.h"
 #include "collect/kernel/disks.h"
-#include "collect/kernel/kernel_text.h"
 
 namespace crossjack {
 namespace {

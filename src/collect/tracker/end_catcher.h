@@ -10,6 +10,7 @@
 #include "base/os/kernel_events.h"
 #include "collect/cpu_budget.h"
 #include "collect/kernel/cgroup.h"
+#include "schedulers/step_layout.h"
 
 namespace crossjack {
 
@@ -28,13 +29,14 @@ struct EndReading {
 };
 
 // Takes the kernel's events as they come, and reads a step's counters at once when one may mean its end.
-// The sampling thread can be late for that: while Slurm starts many jobs, listing or opening anything in
-// their cgroups waits for the kernel's locks, for up to seconds. Reading files that are open does not.
+// The sampling thread can be late for that: while a scheduler starts many jobs, listing or opening anything
+// in their cgroups waits for the kernel's locks, for up to seconds. Reading files that are open does not.
 class EndCatcher {
  public:
   struct Step {
     std::shared_ptr<SharedProbe> job;
     std::shared_ptr<SharedProbe> step;
+    const StepLayout* layout;
     CpuBudget budget{0.005, 0.25};  // On v1, a user can fake the signs.
   };
 
@@ -47,7 +49,7 @@ class EndCatcher {
 
   // Starts its thread. Until then, events wait in the kernel for drain().
   void start();
-  // Events of this watch are the step's, for as long as the caller keeps it.
+  // Takes this watch's events for the step's, for as long as the caller keeps the step.
   void follow(int watch, const std::shared_ptr<Step>& step);
 
   // Hands over the waiting events, each with any reading that it led to. False if some were dropped.
@@ -60,13 +62,13 @@ class EndCatcher {
  private:
   struct Waiting {
     KernelEvents::Event event;
-    std::string name;  // That of the event does not last.
+    std::string name;  // A copy, since the event's name points into a buffer.
     std::shared_ptr<const EndReading> reading;
   };
 
   void run();
   void collect();
-  std::shared_ptr<const EndReading> read_end(int watch);
+  static std::shared_ptr<const EndReading> read_end(Step& step);
 
   const KernelEvents& events_;
   Fd has_events_;
@@ -74,7 +76,7 @@ class EndCatcher {
   std::mutex mutex_;
   std::map<int, std::weak_ptr<Step>> steps_;
   std::vector<Waiting> waiting_;
-  bool is_whole_ = true;
+  bool none_lost_ = true;
   std::thread thread_;
 };
 

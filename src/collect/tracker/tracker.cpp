@@ -13,8 +13,8 @@ namespace {
 constexpr std::size_t jobs_between_events = 32;
 // Listing a cgroup can wait long for the kernel's locks. Jobs whose counters are older than this by their
 // turn may have ended since, and are read again.
-constexpr Seconds counters_last = 0.05;
-// Directories are listed anew this often, for those that users make below the watched ones.
+constexpr Seconds longest_counter_age = 0.05;
+// All directories are listed again this often, since those that users make deeper down raise no event.
 constexpr Seconds refresh_period = 10 * minute;
 
 std::shared_ptr<const Dir> open_root(const std::string& path) {
@@ -36,7 +36,7 @@ Tracker::Tracker(Options options, std::vector<NodeUsage> earlier)
       root_(open_root(options_.root)),
       proc_(root_->subdirectory("proc")),
       boot_id_(read_boot_id(*root_)),
-      finder_(*root_, events_, options_.htcondor.base_cgroup, options_.htcondor.container_name != nullptr),
+      finder_(*root_, events_, options_.locators),
       disks_(*root_),
       ends_(events_),
       surroundings_{finder_.mounts(), events_, options_.thread_states, options_.clock_origin, disks_, ends_},
@@ -45,14 +45,16 @@ Tracker::Tracker(Options options, std::vector<NodeUsage> earlier)
                [origin = options_.clock_origin, since_boot = options_.since_boot] {
                  return origin + since_boot();
                }),
-      roster_(options_.htcondor),
+      roster_(options_.locators),
       earlier_(std::move(earlier)),
       unbroken_since_(now()),
-      sampled_at_(unbroken_since_) {}
+      sampled_at_(unbroken_since_),
+      node_reader_({"read the node's counters", /*keeps_priority=*/true, /*exit_timeout=*/0},
+                   [](const std::shared_ptr<const Dir>& root) { return read_node(*root); }) {}
 
 void Tracker::take_events() {
   using News = CgroupFinder::News;
-  const bool whole = ends_.drain([&](const KernelEvents::Event& event, const EndReading* end) {
+  const bool none_lost = ends_.drain([&](const KernelEvents::Event& event, const EndReading* end) {
     for (auto& [path, job] : jobs_)
       if (job.notice(event, end)) return;
     const News news = finder_.interpret(event);
@@ -62,7 +64,7 @@ void Tracker::take_events() {
     for (auto& [path, job] : jobs_)
       if (path.ends_with(fmt::format("/{}", event.name))) job.notice_removal();
   });
-  if (whole) return;
+  if (none_lost) return;
   new_roots_ = new_jobs_ = true;
   for (auto& [path, job] : jobs_) {
     job.want_full_sample(true);
@@ -74,11 +76,10 @@ void Tracker::read_node_unless_fresh() {
   if (now() - node_read_at_ < std::min(1.0, options_.interval / 2)) return;
   node_read_at_ = now();
   node_reading_ = {};
-  if (!node_in_progress_.expired()) return;  // A device has not answered the last reading yet.
-  const auto reading = std::make_shared<Reading>();
-  node_in_progress_ = reading;
-  if (node_thread_.run([reading, root = root_] { *reading = read_node(*root); }, options_.read_timeout))
-    node_reading_ = *reading;
+  node_reader_.take();                    // A reading that came too late is dropped.
+  if (node_reader_.is_pending()) return;  // A device has not answered the last reading yet.
+  node_reader_.post(root_);
+  if (node_reader_.wait(options_.read_timeout)) node_reading_ = node_reader_.take().value_or(Reading{});
   node_reading_["node_rated_watts_per_cpu"] = devices_.energy().rated_watts_per_cpu();
   node_seconds_ += now() - node_read_at_;
 }
@@ -99,19 +100,19 @@ void Tracker::sample(std::vector<TrackedJob*> jobs) {
   while (!jobs.empty());
 }
 
-// Returns those that it had to put off.
+// Returns the jobs whose counters grew too old before their turn.
 std::vector<TrackedJob*> Tracker::sample_some(std::vector<TrackedJob*> jobs) {
   const Timestamp began = now();
   if (began - std::exchange(sampled_at_, began) > longest_pause(options_.interval)) unbroken_since_ = began;
   if (jobs.empty()) return {};
-  take_events();  // One may have the last reading of a job that has gone meanwhile.
+  take_events();  // An event may carry the last reading of a job that has gone meanwhile.
   const Seconds cpu_before = cpu_time();
   for (TrackedJob* job : jobs) job->read_counters();
   std::vector<std::shared_ptr<ProcessScan>> scans;
   const Timestamp read_at = now();
   auto next = jobs.begin();
   do (*next++)->prepare_scans(scans);
-  while (next != jobs.end() && now() - read_at < counters_last);
+  while (next != jobs.end() && now() - read_at < longest_counter_age);
   std::vector<TrackedJob*> put_off(next, jobs.end());
   jobs.erase(next, jobs.end());
   const Seconds cost_of_each = (cpu_time() - cpu_before) / static_cast<double>(jobs.size());
@@ -212,7 +213,7 @@ void Tracker::sample_all() {
   if (!last) devices_.attend(tenants());
   devices_.close_energy();
   devices_.look_for_gpus();
-  finalize_ended_jobs(true);  // What is published next may be taken for all that is running.
+  finalize_ended_jobs(true);  // The server takes the next message for the full list of jobs.
 }
 
 void Tracker::sample_task_end(pid_t pid) {
@@ -220,7 +221,8 @@ void Tracker::sample_task_end(pid_t pid) {
   // The kernel says which job the process is in; nothing that the process itself says is used.
   const std::string groups(proc_.read(fmt::format("{}/cgroup", pid)).value_or(""));
   for (auto& [path, job] : jobs_) {
-    const std::string prefix = fmt::format("/{}/step_", path);
+    if (job.step_layout() == nullptr) continue;
+    const std::string prefix = fmt::format("/{}/{}", path, job.step_layout()->step_prefix);
     const auto at = groups.find(prefix);
     if (at == std::string::npos) continue;
     const auto step = std::string_view(groups).substr(at + prefix.size());

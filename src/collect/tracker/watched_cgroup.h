@@ -7,9 +7,9 @@
 
 namespace crossjack {
 
-// What following any cgroup takes. All of it outlives the cgroups.
+// What all tracked cgroups share. It outlives them.
 struct Surroundings {
-  const PerHierarchy<Dir>& mounts;
+  const CgroupMounts& mounts;
   const KernelEvents& events;
   bool thread_states;
   Timestamp clock_origin;  // The agent's time at boot.
@@ -18,7 +18,7 @@ struct Surroundings {
 };
 
 // One job or step cgroup, in each hierarchy that has it. It lives as long as its directory in the anchor
-// hierarchy; Slurm makes and removes the others a little earlier or later.
+// hierarchy; the scheduler makes and removes the others a little earlier or later.
 class WatchedCgroup {
  public:
   WatchedCgroup(const Surroundings& surroundings, Hierarchy anchor, std::string path);
@@ -26,7 +26,7 @@ class WatchedCgroup {
   // Follows directories that have come or gone. True if a new one was opened.
   bool refresh();
   // False if some file has vanished, which calls for a refresh.
-  bool read(Sample& sample, bool brief = false) const;
+  bool read(Sample& sample, bool quick = false) const;
 
   [[nodiscard]] bool exists() const { return static_cast<bool>(parts_[anchor_].directory); }
   [[nodiscard]] int watch(Hierarchy hierarchy) const { return parts_[hierarchy].watch.id(); }

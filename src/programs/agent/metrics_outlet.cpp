@@ -47,8 +47,7 @@ void MetricsOutlet::post(const Tracker& tracker, Links links) {
                                   [&](const auto& a, const auto& b) { return name(a) == name(b); }),
                       snapshot.jobs.end());
   auto shared = std::make_shared<const Snapshot>(std::move(snapshot));
-  const std::scoped_lock lock(mutex_);
-  snapshot_.swap(shared);
+  snapshot_.with([&](auto& latest) { latest.swap(shared); });
 }
 
 // A directory service may be slow, so this is never asked on the sampling thread.
@@ -76,8 +75,8 @@ void MetricsOutlet::add_jobs(views::Exposition& page, const Snapshot& snapshot) 
   }
 }
 
-// Names and meanings are those of the cgroup exporter that Jobstats uses, whose "rss" leaves out no shared
-// memory here, so there is no series for that to add to it.
+// Names and meanings are those of the cgroup exporter that Jobstats uses. Here "rss" includes shared
+// memory, so there is no separate series for that.
 void MetricsOutlet::add_jobstats_series(views::Exposition& page, const Snapshot& snapshot) {
   const auto add = [&](const char* name, std::string_view help, const auto& value) {
     page.family(name, help);
@@ -146,11 +145,7 @@ http::Response MetricsOutlet::answer(const http::Request& request) {
   std::string_view target = request.target;
   if (request.method == "POST" || take_until(target, '?') != "/metrics")
     return {404, {}, "The agent serves only GET /metrics.\n"};
-  std::shared_ptr<const Snapshot> snapshot;
-  {
-    const std::scoped_lock lock(mutex_);
-    snapshot = snapshot_;
-  }
+  const auto snapshot = snapshot_.with([](const auto& latest) { return latest; });
   if (!snapshot) return {503, {}, "The first sample is not done yet.\n"};
   views::Exposition page;
   add_jobs(page, *snapshot);

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "collect/slot/slot_ad.h"
-#include "collect/slot/starter.h"
+#include "schedulers/htcondor/node/slot_ad.h"
+#include "schedulers/htcondor/node/starter.h"
 
 namespace crossjack::chirp {
 

@@ -1,7 +1,8 @@
 
+#include "base/os/process_files.h"
 #include "collect/kernel/cgroup.h"
 #include "collect/kernel/node.h"
-#include "collect/kernel/process.h"
+#include "schedulers/slurm/node/locator.h"
 #include "support.h"
 
 namespace crossjack::test {
