@@ -49,6 +49,13 @@ constexpr std::optional<std::string_view> after_prefix(std::string_view text, st
   return text.substr(prefix.size());
 }
 
+// Windows' editors and spreadsheets put it at the start of a UTF-8 file.
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+constexpr std::string_view without_bom(std::string_view text) {
+  return after_prefix(text, byte_order_mark).value_or(text);
+}
+
 // The whole text as one finite number, or nothing.
 template <class Number>
 std::optional<Number> to_number(std::string_view text) {

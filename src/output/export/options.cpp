@@ -38,7 +38,7 @@ std::string checked_index(const std::string& name) {
 std::string authorization_in(const std::string& path) {
   if (path.empty()) return "";
   const std::string content = read_file(path, 8192);
-  const std::string login(trim(after_prefix(content, "\xef\xbb\xbf").value_or(content)));
+  const std::string login(trim(without_bom(content)));
   const bool is_header = to_lower(login).starts_with("apikey ") || to_lower(login).starts_with("bearer ");
   if (printable(login) != login || (!is_header && login.find(':') == std::string::npos))
     throw Error("{} must have one line: USER:PASSWORD, `ApiKey KEY` or `Bearer TOKEN`", path);

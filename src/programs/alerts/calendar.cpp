@@ -78,7 +78,7 @@ bool is_federal_holiday(Date date) {
 }
 
 std::vector<Date> read_holidays(std::string_view text, const std::string& path) {
-  text = after_prefix(text, "\xef\xbb\xbf").value_or(text);
+  text = without_bom(text);
   const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
   if (text.find('\0') != std::string_view::npos) throw UsageError("{} is not text in UTF-8", path);
   std::vector<Date> dates;

@@ -59,7 +59,7 @@ Notice Mailer::blank_notice(const Entry& entry, std::string_view key, std::strin
   if (text.find('\0') != std::string::npos || !simdjson::validate_utf8(text) || trim(text).empty())
     throw Error("{}, the template of {}, is empty or not text in UTF-8", name, entry.name);
   notice.is_own_form = false;
-  notice.form = after_prefix(text, "\xef\xbb\xbf").value_or(text);
+  notice.form = without_bom(text);
   if (text.find('\n') == std::string::npos) std::ranges::replace(notice.form, '\r', '\n');
   std::erase(notice.form, '\r');
   return notice;

@@ -27,7 +27,7 @@ std::set<std::string> names_in(std::string_view list) {
 }  // namespace
 
 ViolationFile::ViolationFile(std::string_view text, std::string path) : path_(std::move(path)) {
-  text = after_prefix(text, "\xef\xbb\xbf").value_or(text);
+  text = without_bom(text);
   if (trim(text).empty()) return;
   if (text.find('\r') != std::string_view::npos)
     line_end_ = text.find('\n') == std::string_view::npos ? "\r" : "\r\n";

@@ -17,7 +17,7 @@ char separator_in(std::string_view line) {
 // With -af:V and -af:r, and from a spreadsheet, a value in quotes can hold the separator.
 std::vector<std::string> values_in(std::string_view line, char separator) {
   std::vector<std::string> values;
-  line = after_prefix(line, "\xef\xbb\xbf").value_or(line);
+  line = without_bom(line);
   for (bool more = true; more;) {
     line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
     if (separator == ' ' && trim(line).empty()) break;

@@ -113,7 +113,7 @@ std::size_t AdReader::start_of_second_ad() const {
 }
 
 void AdReader::take_line(std::string_view line) {
-  line = trim(after_prefix(line, "\xef\xbb\xbf").value_or(line));
+  line = trim(without_bom(line));
   // A banner follows its ad. The epoch history also has ads of transfers and of starts.
   if (const auto kind = word_at(line, 1);
       line.starts_with("***") && kind != "EPOCH" && is_attribute_name(kind) && kind == to_upper(kind))

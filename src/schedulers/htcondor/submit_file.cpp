@@ -10,7 +10,7 @@ namespace crossjack::condor {
 namespace {
 
 std::string plain_command(std::string_view name) {
-  std::string plain = to_lower(trim(after_prefix(name, "\xef\xbb\xbf").value_or(name)));
+  std::string plain = to_lower(trim(without_bom(name)));
   if (plain.starts_with("my.")) plain.erase(0, 3);
   std::erase_if(plain, [](char c) { return c == '_' || c == '+'; });
   return plain;

@@ -51,7 +51,7 @@ BatchScript::BatchScript(std::string_view text) {
 
 std::size_t BatchScript::head_end() const {
   const auto is_command = [](std::string_view line) {
-    line = trim(after_prefix(line, "\xef\xbb\xbf").value_or(line));
+    line = trim(without_bom(line));
     return !line.empty() && !line.starts_with('#');
   };
   return static_cast<std::size_t>(std::ranges::find_if(lines_, is_command) - lines_.begin());

@@ -35,7 +35,7 @@ std::vector<PaddedTable::Slot> PaddedTable::slots_of(std::string_view header, st
   if (!trim(dashes).starts_with("--") || dashes.find_first_not_of("- \r") != std::string_view::npos)
     return {};
   std::vector<Slot> slots;
-  header = after_prefix(header, "\xef\xbb\xbf").value_or(header);
+  header = without_bom(header);
   for (auto rest = dashes; !trim(rest).empty();) {
     const auto rule = take_word(rest);
     const auto name = take_word(header);

@@ -7,7 +7,7 @@
 namespace crossjack::slurm {
 
 bool opens_json(std::string_view text) {
-  text = trim(after_prefix(text, "\xef\xbb\xbf").value_or(text));
+  text = trim(without_bom(text));
   const auto second = trim(text.substr(text.empty() ? 0 : 1));
   return (text.starts_with('{') && (second.starts_with('"') || second.starts_with('}'))) ||
          (text.starts_with('[') &&
@@ -18,7 +18,7 @@ bool opens_json(std::string_view text) {
 void SacctJsonParser::take_outside(char c) {
   constexpr std::size_t longest_line = 4096;
   if (outside_.size() < longest_line && !(outside_.empty() && (is_space(c) || c == ','))) outside_ += c;
-  const auto text = trim(after_prefix(outside_, "\xef\xbb\xbf").value_or(outside_));
+  const auto text = trim(without_bom(outside_));
   if (text == "{" || text == "[") return;  // The next sign decides.
   if (opens_json(text)) {
     open(text.front());

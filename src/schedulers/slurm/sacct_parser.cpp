@@ -53,7 +53,7 @@ void SacctParser::finish() {
 
 void SacctParser::take_line() {
   ++lines_;
-  if (line_.starts_with("\xef\xbb\xbf")) line_.erase(0, 3);
+  if (line_.starts_with(byte_order_mark)) line_.erase(0, byte_order_mark.size());
   if (line_.ends_with('\r') && !format_.straight_from_sacct) line_.pop_back();
   if (!layout_) look_for_layout();
   if (layout_) add_line(*layout_);

@@ -137,7 +137,7 @@ IntensitySeries series_in_table(std::string_view text, TimeReader& times, std::s
 }  // namespace
 
 IntensitySeries parse_carbon_series(std::string_view text) {
-  text = after_prefix(text, "\xef\xbb\xbf").value_or(text);
+  text = without_bom(text);
   if (text.find('\0') != std::string_view::npos) throw Error("it is not plain text; save it as UTF-8");
   if (trim(text).starts_with('{') || trim(text).starts_with('[')) return series_in_json(text);
   TimeReader times;

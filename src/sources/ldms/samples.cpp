@@ -20,12 +20,12 @@ void read_one(const std::string& path, const Wanted& wanted, const Take& take) {
   if (!file) throw Error("cannot read {}: {}", path, errno_text());
   start.resize(
       static_cast<std::size_t>(file.read(start.data(), static_cast<std::streamsize>(start.size())).gcount()));
-  const auto first = trim(after_prefix(start, "\xef\xbb\xbf").value_or(start));
+  const auto first = trim(without_bom(start));
   if (first.empty()) return;
   try {
     if (first.starts_with('{') || first.find("consistent, last update: ") != std::string_view::npos) {
       const std::string text = read_file(path, largest_listing);
-      read_listings(after_prefix(text, "\xef\xbb\xbf").value_or(text), wanted, take);
+      read_listings(without_bom(text), wanted, take);
     } else {
       read_store_csv(path, wanted, take);
     }

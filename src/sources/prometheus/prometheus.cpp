@@ -15,7 +15,7 @@ namespace {
 
 std::string secret_line_in(const std::string& path) {
   const std::string content = read_file(path, 8192);
-  return printable(trim(after_prefix(content, "\xef\xbb\xbf").value_or(content)));
+  return printable(trim(without_bom(content)));
 }
 
 http::Headers prometheus_headers(const Settings& settings) {
