@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/csv_line.h"
+#include "base/csv.h"
 #include "base/text.h"
 #include "base/times.h"
 #include "output/escapes.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/csv.h"
 #include "base/error.h"
 #include "base/os/log.h"
 #include "base/text.h"
@@ -17,19 +18,8 @@ char separator_in(std::string_view line) {
 // With -af:V and -af:r, and from a spreadsheet, a value in quotes can hold the separator.
 std::vector<std::string> values_in(std::string_view line, char separator) {
   std::vector<std::string> values;
-  line = without_bom(line);
-  for (bool more = true; more;) {
-    line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
-    if (separator == ' ' && trim(line).empty()) break;
-    const auto closing = line.starts_with('"') ? line.find('"', 1) : std::string_view::npos;
-    const auto end = line.find(separator, closing == std::string_view::npos ? 0 : closing);
-    const auto value = trim(line.substr(0, end));
-    values.emplace_back(closing + 1 == value.size() && closing != std::string_view::npos
-                            ? value.substr(1, closing - 1)
-                            : value);
-    more = end != std::string_view::npos;
-    line.remove_prefix(more ? end + 1 : 0);
-  }
+  for (const std::string_view cell : split_cells(without_bom(line), separator))
+    values.push_back(unquoted(cell));
   return values;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/csv.h"
 #include "base/text.h"
 #include "schedulers/slurm/fields.h"
 
@@ -10,14 +11,11 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-// The length of a cell that a spreadsheet has quoted, or zero if the text does not start with one.
-std::size_t quoted_length(std::string_view text, std::string_view delimiter) {
-  if (!text.starts_with('"')) return 0;
-  for (auto quote = text.find('"', 1); quote != npos; quote = text.find('"', quote + 2)) {
-    const auto rest = text.substr(quote + 1);
-    if (!rest.starts_with('"')) return rest.empty() || rest.starts_with(delimiter) ? quote + 1 : 0;
-  }
-  return 0;
+// sacct itself quotes nothing, so a job's name may start with a quote. Only quotes around a whole cell are
+// taken for a spreadsheet's. Zero if the text does not start with such a cell.
+std::size_t quoted_cell_length(std::string_view text, std::string_view delimiter) {
+  const std::size_t length = quoted_length(text);
+  return length == text.size() || text.substr(length).starts_with(delimiter) ? length : 0;
 }
 
 void split_row(std::string_view text, std::string_view delimiter, bool quotes,
@@ -25,7 +23,7 @@ void split_row(std::string_view text, std::string_view delimiter, bool quotes,
   pieces.clear();
   quotes = quotes && text.find('"') != npos;
   while (true) {
-    const auto from = quotes ? quoted_length(text, delimiter) : 0;
+    const auto from = quotes ? quoted_cell_length(text, delimiter) : 0;
     const auto end = delimiter.size() == 1 ? text.find(delimiter.front(), from) : text.find(delimiter, from);
     pieces.push_back(text.substr(0, end));
     if (end == npos) return;
@@ -33,19 +31,9 @@ void split_row(std::string_view text, std::string_view delimiter, bool quotes,
   }
 }
 
-void unquote(CutRow& row, std::string_view delimiter) {
-  for (std::string_view& cell : row.cells) {
-    if (cell.empty() || quoted_length(cell, delimiter) != cell.size()) continue;
-    std::string& plain = row.unquoted.emplace_back();
-    for (std::size_t i = 1; i + 1 < cell.size(); i += cell[i] == '"' ? 2 : 1) plain += cell[i];
-    cell = plain;
-  }
-}
-
-std::string_view without_quotes(std::string_view text) {
-  text = trim(text);
-  return text.size() > 1 && text.starts_with('"') && text.ends_with('"') ? text.substr(1, text.size() - 2)
-                                                                         : text;
+void unquote(CutRow& row) {
+  for (std::string_view& cell : row.cells)
+    if (!cell.empty() && quoted_length(cell) == cell.size()) cell = row.unquoted.emplace_back(unquoted(cell));
 }
 
 // The usual delimiters, and then the line's first few runs of other signs.
@@ -222,7 +210,7 @@ bool RowLayout::cut(std::string_view text, CutRow& row, bool must_be_proved) con
   if (row.cells.size() < size()) return false;
   const bool plain = !must_be_proved && row.cells.size() == size() && text.find('\n') == npos;
   if (!(plain ? has_ids(row) : align(row))) return false;
-  if (quotes_ && text.find('"') != npos) unquote(row, delimiter_);
+  if (quotes_ && text.find('"') != npos) unquote(row);
   return true;
 }
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/calendar_time.h"
-#include "base/csv_line.h"
+#include "base/csv.h"
 #include "base/json_limits.h"
 #include "base/text.h"
 #include "base/times.h"

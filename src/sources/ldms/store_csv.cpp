@@ -2,6 +2,7 @@
 #include <fstream>
 #include <map>
 
+#include "base/csv.h"
 #include "base/error.h"
 #include "base/hostlist.h"
 #include "base/text.h"
@@ -53,12 +54,6 @@ class Lines {
   Offset at_ = 0;
 };
 
-std::string_view plain_cell(std::string_view cell) {
-  cell = trim(cell);
-  return cell.size() >= 2 && cell.starts_with('"') && cell.ends_with('"') ? cell.substr(1, cell.size() - 2)
-                                                                          : cell;
-}
-
 using Heading = std::map<std::string, std::size_t, std::less<>>;  // In lower case.
 
 std::optional<Heading> heading_in(const std::string& path) {
@@ -66,9 +61,9 @@ std::optional<Heading> heading_in(const std::string& path) {
   Lines lines(path);
   for (int i = 0; i < most_lines_above; ++i) {
     Heading heading;
-    const auto names = split(lines.next().value_or(""), ',');
+    const auto names = split_cells(lines.next().value_or(""), ',');
     for (std::size_t column = 0; column < names.size(); ++column)
-      heading.emplace(to_lower(plain_cell(names[column])), column);
+      heading.emplace(to_lower(without_quotes(names[column])), column);
     if (heading.contains("producername")) return heading;
   }
   return std::nullopt;
@@ -85,9 +80,9 @@ Heading heading_of(const std::string& path) {
       "it is neither store_csv's, with commas and a heading that has ProducerName, nor the output of `ldms_ls -l`");
 }
 
-Figure time_of(std::string_view line) { return to_number<double>(plain_cell(take_until(line, ','))); }
+Figure time_of(std::string_view line) { return to_number<double>(without_quotes(take_cell(line, ','))); }
 
-// Of a place before which all rows are earlier.
+// An offset in the file before which every row is earlier than the time.
 Offset offset_of(Lines& lines, Timestamp time) {
   constexpr Offset close_enough = 4096;
   Offset low = 0;
@@ -113,8 +108,8 @@ void read_store_csv(const std::string& path, const Wanted& wanted, const Take& t
     return;
   const std::size_t producer = heading.at("producername");
   const auto node_of = [&](std::string_view line) {
-    for (std::size_t column = 0; column < producer; ++column) take_until(line, ',');
-    return short_host_name(plain_cell(take_until(line, ',')));
+    for (std::size_t column = 0; column < producer; ++column) take_cell(line, ',');
+    return short_host_name(without_quotes(take_cell(line, ',')));
   };
   Lines lines(path);
   const Offset first = offset_of(lines, wanted.span.from - disorder);
@@ -129,11 +124,11 @@ void read_store_csv(const std::string& path, const Wanted& wanted, const Take& t
       const auto node = node_of(*line);
       if (*time > wanted.span.to + disorder || is_enough(node)) break;
       if (*time < wanted.span.from || *time > wanted.span.to || !wanted.nodes.contains(node)) continue;
-      const auto cells = split(*line, ',');
+      const auto cells = split_cells(*line, ',');
       const Values value = [&](std::string_view name) {
         const auto column = heading.find(to_lower(name));
         return column != heading.end() && column->second < cells.size()
-                   ? to_number<double>(plain_cell(cells[column->second]))
+                   ? to_number<double>(without_quotes(cells[column->second]))
                    : std::nullopt;
       };
       take({*time, std::string(node), value("job_id"), reading_of(value), thins, others_of(value, wanted)});
