@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "model/yearly_intensities.h"
 
@@ -16,11 +17,8 @@ const YearlyIntensity& country_intensity(std::string_view country) {
   for (const YearlyIntensity& entry : yearly_intensities)
     for (const std::string_view name : {entry.code, entry.long_code, entry.name})
       if (to_lower(name) == wanted) return entry;
-  const auto nearest = std::ranges::min(yearly_intensities, {}, [&](const YearlyIntensity& entry) {
-    return edit_distance(wanted, to_lower(entry.name));
-  });
   throw UsageError("carbon.country: there is no figure for '{}'; did you mean '{}'?", country.substr(0, 60),
-                   nearest.name);
+                   nearest_name(wanted, yearly_intensities, &YearlyIntensity::name));
 }
 
 CarbonIntensity::CarbonIntensity(const YearlyIntensity& yearly)

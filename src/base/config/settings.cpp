@@ -1,15 +1,14 @@
 #include "base/config/settings.h"
 
 #include <unistd.h>
-#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <set>
 
-#include "base/config/yaml_limits.h"
-#include "base/error.h"
+#include "base/config/yaml_item.h"
 #include "base/os/files.h"
 #include "base/os/host.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -18,13 +17,6 @@ namespace {
 
 constexpr std::size_t largest_file = 1 << 20;
 constexpr const char* usual_path = "/etc/crossjack/config.yaml";
-
-// Letter case, and dashes for underscores, make no difference.
-std::string plain_key(const YAML::Node& key) {
-  std::string name = to_lower(key.Scalar().substr(0, 100));
-  std::ranges::replace(name, '-', '_');
-  return name;
-}
 
 // A key in the wrong section is as near as one that is misspelt.
 std::string_view nearest_setting(std::string_view section, std::string_view key) {
@@ -36,58 +28,50 @@ std::string_view nearest_setting(std::string_view section, std::string_view key)
       .name;
 }
 
-void check_section(const std::string& name, const YAML::Node& content, const std::string& where) {
-  const auto nearest = section_of(std::ranges::min(setting_table, {}, [&](const SettingInfo& setting) {
-    return edit_distance(name, section_of(setting));
-  }));
-  const bool is_section = content.IsMap() || content.IsNull();
-  if (!is_section)
-    throw UsageError("{}: '{}' must be inside a section; did you mean '{}'?", where, name,
+void check_section(const YamlItem& section, const std::string& name) {
+  if (!section.is_map() && !section.is_empty())
+    throw UsageError("{}: '{}' must be inside a section; did you mean '{}'?", section.place(), name,
                      nearest_setting("", name));
-  if (nearest != name) throw UsageError("{}: unknown section '{}'; did you mean '{}'?", where, name, nearest);
+  if (std::ranges::count(setting_table, name, section_of) == 0)
+    throw UsageError("{}: unknown section '{}'; did you mean '{}'?", section.place(), name,
+                     nearest_name(name, setting_table, section_of));
 }
 
-std::string text_of(const YAML::Node& value, const SettingInfo& setting, const std::string& where) {
-  if (value.IsScalar()) return value.Scalar();
-  const bool is_list = setting.type == SettingType::list && value.IsSequence();
-  std::vector<std::string> items;
-  for (std::size_t i = 0; is_list && i < value.size() && value[i].IsScalar(); ++i)
-    items.push_back(value[i].Scalar());
-  if (!is_list || items.size() != value.size())
-    throw UsageError("{}: {} takes {}", where, setting.name,
-                     setting.type == SettingType::list ? "a plain list" : "a single value");
-  return join(items, ",");
+// A list is kept as its flag would give it, with commas.
+std::string text_of(const YamlItem& value, const SettingInfo& setting) {
+  if (value.is_text() || setting.type != SettingType::list) return value.text();
+  if (!value.is_list()) throw value.fault("takes a plain list");
+  std::vector<std::string> texts;
+  for (const YamlItem& element : value.elements()) {
+    if (!element.is_text()) throw value.fault("takes a plain list");
+    texts.push_back(element.text());
+  }
+  return join(texts, ",");
 }
 
-std::string place_of(const YAML::Mark& mark, const std::string& path) {
-  return fmt::format("{}, line {}", path, mark.line + 1);
-}
-
-std::vector<Settings::Item> items_of(const YAML::Node& value, const SettingInfo& setting,
-                                     const std::string& path) {
-  const bool is_map = setting.type == SettingType::map;
-  const auto refuse = [&](const YAML::Node& node) {
-    return UsageError("{}: {} takes {}", place_of(node.Mark(), path), setting.name,
-                      is_map ? "lines of `key: value`"
-                             : "a list, each with a `name:`, a `when:` and a `message:` in quotes");
-  };
-  if (is_map ? !value.IsMap() : !value.IsSequence()) throw refuse(value);
+std::vector<Settings::Item> map_items_of(const YamlItem& map) {
   std::vector<Settings::Item> items;
-  const auto add_key = [&](const YAML::Node& key, const YAML::Node& text) {
-    if (!text.IsScalar()) throw refuse(key);
-    if (!items.back().keys.emplace(is_map ? key.Scalar() : plain_key(key), text.Scalar()).second)
-      throw UsageError("{}: '{}' is set twice; keep one", place_of(key.Mark(), path), key.Scalar());
-  };
-  for (const auto& item : value) {
-    items.push_back({place_of(is_map ? item.first.Mark() : item.Mark(), path)});
-    if (is_map) {
-      add_key(item.first, item.second);
-      continue;
-    }
-    if (!item.IsMap()) throw refuse(item);
-    for (const auto& entry : item) add_key(entry.first, entry.second);
+  for (const YamlItem& entry : map.entries()) {
+    if (!entry.is_text()) throw entry.named(map.name()).fault("takes lines of `key: value`");
+    items.push_back({entry.place(), {{entry.name(), entry.text()}}});
   }
   return items;
+}
+
+std::vector<Settings::Item> notes_of(const YamlItem& list) {
+  constexpr auto form = "takes a list, each with a `name:`, a `when:` and a `message:` in quotes";
+  if (!list.is_list()) throw list.fault(form);
+  std::vector<Settings::Item> notes;
+  for (const YamlItem& note : list.elements()) {
+    if (!note.is_map()) throw note.fault(form);
+    notes.push_back({note.place()});
+    for (const YamlItem& entry : note.entries()) {
+      if (!entry.is_text()) throw entry.named(list.name()).fault(form);
+      if (!notes.back().keys.emplace(spelt_with('_', entry.name()), entry.text()).second)
+        throw UsageError("{}: '{}' is set twice; keep one", entry.place(), entry.name());
+    }
+  }
+  return notes;
 }
 
 Figure parse_share(std::string_view text) {
@@ -118,11 +102,7 @@ constexpr auto quantities = std::to_array<Quantity>({
 
 }  // namespace
 
-std::string flag_of(const SettingInfo& setting) {
-  std::string flag = fmt::format("--{}", key_of(setting));
-  std::ranges::replace(flag, '_', '-');
-  return flag;
-}
+std::string flag_of(const SettingInfo& setting) { return "--" + spelt_with('-', key_of(setting)); }
 
 Settings::Settings() {
   for (const SettingInfo& setting : setting_table) set(setting, setting.fallback, setting.name);
@@ -143,33 +123,26 @@ Settings Settings::load(const Flags& flags) {
 }
 
 void Settings::read_yaml(const std::string& text, const std::string& path) {
-  const auto place = [&](const YAML::Mark& mark) { return place_of(mark, path); };
-  YAML::Node document;
-  try {
-    document = YAML::Load(text);
-  } catch (const YAML::Exception& error) {
-    throw UsageError("{}: this is not YAML: {}", place(error.mark), error.msg);
-  }
-  check_expansion(document, path);
-  if (!document.IsMap() && !document.IsNull())
+  const YamlItem document = YamlItem::document(text, path);
+  if (!document.is_map() && !document.is_empty())
     throw UsageError("{}: expected sections such as 'agent:' and 'server:'", path);
   std::set<std::string> seen;
-  for (const auto& section : document) {
-    const std::string section_name = plain_key(section.first);
-    check_section(section_name, section.second, place(section.first.Mark()));
-    for (const auto& entry : section.second) {
-      const std::string where = place(entry.first.Mark());
-      const std::string name = fmt::format("{}.{}", section_name, plain_key(entry.first));
-      const auto* const setting = std::ranges::find(setting_table, name, &SettingInfo::name);
-      if (setting == setting_table.end())
-        throw UsageError("{}: unknown key '{}'; did you mean '{}'?", where, name,
-                         nearest_setting(section_name, plain_key(entry.first)));
-      if (!seen.insert(name).second) throw UsageError("{}: {} is set twice; keep one", where, name);
-      if (entry.second.IsNull()) continue;
-      if (setting->type == SettingType::map || setting->type == SettingType::notes) {
-        items_[setting->name] = items_of(entry.second, *setting, path);
+  for (const YamlItem& section : document.entries()) {
+    const std::string section_name = spelt_with('_', section.name());
+    check_section(section, section_name);
+    for (const YamlItem& entry : section.entries()) {
+      const std::string key = spelt_with('_', entry.name());
+      const YamlItem item = entry.named(fmt::format("{}.{}", section_name, key));
+      const auto* const setting = std::ranges::find(setting_table, item.name(), &SettingInfo::name);
+      if (setting == setting_table.end()) throw item.unknown_key(nearest_setting(section_name, key));
+      if (!seen.insert(item.name()).second) throw item.fault("is set twice; keep one");
+      if (item.is_empty()) continue;
+      if (setting->type == SettingType::map) {
+        items_[setting->name] = map_items_of(item);
+      } else if (setting->type == SettingType::notes) {
+        items_[setting->name] = notes_of(item);
       } else {
-        set(*setting, text_of(entry.second, *setting, where), fmt::format("{}: {}", where, name));
+        set(*setting, text_of(item, *setting), fmt::format("{}: {}", item.place(), item.name()));
       }
     }
   }
@@ -186,10 +159,9 @@ void Settings::set(const SettingInfo& setting, std::string_view value, std::stri
     return;
   }
   if (setting.type == SettingType::boolean) {
-    bool on = false;
-    if (!YAML::convert<bool>::decode(YAML::Node(to_lower(value)), on))
-      throw UsageError("{} must be true or false, not '{}'", where, value.substr(0, 40));
-    value = on ? "true" : "false";
+    const auto on = yaml_boolean(value);
+    if (!on) throw UsageError("{} must be true or false, not '{}'", where, value.substr(0, 40));
+    value = *on ? "true" : "false";
   }
   values_[setting.name] = value;
 }

@@ -7,6 +7,7 @@
 #include "analysis/usage/totals.h"
 #include "base/calendar_time.h"
 #include "base/error.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "model/job_id.h"
 #include "output/escapes.h"
@@ -78,8 +79,7 @@ constexpr auto job_columns = std::to_array<JobColumn>({
 });
 
 const JobColumn& column_named(std::string_view key) {
-  std::string name = to_lower(key.substr(0, 60));
-  std::ranges::replace(name, '-', '_');
+  std::string name = spelt_with('_', key.substr(0, 60));
   if (name == "memory") name = "mem";
   if (name == "elapsed") name = "ran";
   for (const JobColumn& column : job_columns)

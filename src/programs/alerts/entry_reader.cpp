@@ -2,7 +2,9 @@
 
 #include "analysis/alerts/cancellation.h"
 #include "base/hostlist.h"
+#include "base/spelling.h"
 #include "base/text.h"
+#include "programs/alerts/config_values.h"
 
 namespace crossjack::alerts {
 namespace {
@@ -24,12 +26,12 @@ constexpr auto name_lists = std::to_array<std::pair<std::string_view, Entry::Nam
      {"excluded_users", &Entry::excluded_users},
      {"excluded_qos", &Entry::excluded_qos}});
 
-const Key* key_among(const auto& keys, const Item& item) {
+const Key* key_among(const auto& keys, const YamlItem& item) {
   const auto key = std::ranges::find_if(keys, [&](const Key& known) { return item.is(known.name); });
   return key == keys.end() ? nullptr : &*key;
 }
 
-void read_key(const Item& item, const Key& key, Entry& entry) {
+void read_key(const YamlItem& item, const Key& key, Entry& entry) {
   const std::string name(key.name);
   if (key.type == Key::Type::ignored) {
     item.warn(fmt::format("has no effect, as in Job Defense Shield; did you mean {}?", key.other));
@@ -43,8 +45,8 @@ void read_key(const Item& item, const Key& key, Entry& entry) {
   }
 }
 
-// False if the key is none of these.
-bool read_scope(const Item& item, Entry& entry, std::size_t& named_nodes) {
+// Reads a key that says which jobs the entry is about, or which admins. False for any other key.
+bool read_scope(const YamlItem& item, Entry& entry, std::size_t& named_nodes) {
   constexpr std::size_t most_named_nodes = 1'000'000;
   for (const auto& [key, names] : name_lists) {
     if (!item.is(key)) continue;
@@ -52,9 +54,9 @@ bool read_scope(const Item& item, Entry& entry, std::size_t& named_nodes) {
     return true;
   }
   if (item.is("cluster")) {
-    entry.cluster = item.cluster();
+    entry.cluster = cluster_in(item);
   } else if (item.is("admin_emails")) {
-    entry.admin_emails = item.addresses();
+    entry.admin_emails = addresses_in(item);
   } else if (item.is("nodelist")) {
     for (const std::string& list : item.texts()) {
       const auto names = expand_hostlist(list);
@@ -71,7 +73,7 @@ bool read_scope(const Item& item, Entry& entry, std::size_t& named_nodes) {
   return true;
 }
 
-void refuse_key(const Item& item, const Rule& rule) {
+void refuse_key(const YamlItem& item, const Rule& rule) {
   // Blocks get copied from one alert to another.
   for (const Rule* other : configurable_rules())
     if (key_among(other->keys, item) != nullptr)
@@ -81,10 +83,10 @@ void refuse_key(const Item& item, const Rule& rule) {
   for (const Key& key : common_keys) known.push_back(key.name);
   for (const Key& key : rule.keys)
     if (key.type != Key::Type::ignored) known.push_back(key.name);
-  throw item.unknown_among(known);
+  throw item.unknown_key(nearest_name(item.name(), known));
 }
 
-void check_whole(const Item& block, const Entry& entry) {
+void check_whole(const YamlItem& block, const Entry& entry) {
   if (entry.cluster.empty()) throw block.fault("needs a cluster");
   if (entry.partitions.empty()) throw block.fault("needs partitions; \"*\" means all");
   for (const Key& key : entry.rule->keys) {
@@ -110,9 +112,9 @@ const std::vector<const Rule*>& configurable_rules() {
   return rules;
 }
 
-std::optional<Entry> read_entry(const Item& block, const Rule& rule, std::size_t& named_nodes) {
+std::optional<Entry> read_entry(const YamlItem& block, const Rule& rule, std::size_t& named_nodes) {
   Entry entry{.rule = &rule, .name = block.name()};
-  for (const Item& item : block.members()) {
+  for (const YamlItem& item : block.members()) {
     const Key* key = key_among(rule.keys, item);
     if (key == nullptr) key = key_among(common_keys, item);
     if (key != nullptr) {

@@ -1,14 +1,15 @@
 #pragma once
 
 #include "analysis/alerts/rule.h"
-#include "programs/alerts/yaml_items.h"
+#include "base/config/yaml_item.h"
 
 namespace crossjack::alerts {
 
 // The alerts, and then cancellation.
 const std::vector<const Rule*>& configurable_rules();
 
-// Nothing if it is not enabled. `named_nodes` counts those of all entries. Throws a UsageError.
-std::optional<Entry> read_entry(const Item& block, const Rule& rule, std::size_t& named_nodes);
+// Nothing if the entry is not enabled. Adds the nodes that it names to `named_nodes`, which limits the whole
+// file. Throws a UsageError.
+std::optional<Entry> read_entry(const YamlItem& block, const Rule& rule, std::size_t& named_nodes);
 
 }  // namespace crossjack::alerts

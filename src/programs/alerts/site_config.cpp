@@ -1,97 +1,96 @@
 #include "programs/alerts/site_config.h"
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/times.h"
+#include "programs/alerts/config_values.h"
 #include "programs/alerts/entry_reader.h"
 
 namespace crossjack::alerts {
 namespace {
 
+using Texts = std::vector<std::string>;
+
+Texts as_text(const YamlItem& item) { return {item.text()}; }
+Texts as_flag(const YamlItem& item) { return {item.flag() ? "true" : "false"}; }
+Texts as_port(const YamlItem& item) { return {fmt::format("{:.0f}", item.number(65535))}; }
+Texts as_mailbox(const YamlItem& item) { return {mailbox_in(item)}; }
+
 struct GlobalKey {
-  enum class Type { text, flag, port, mailbox, addresses, names_by_name, addresses_by_name };
-
   std::string_view name;
-  Type type = Type::text;
+  Texts (*read)(const YamlItem&) = as_text;
   std::string_view usual;
-  std::string_view choices;  // Between blanks.
+  std::string_view choices;  // Separated by blanks.
+  bool is_map = false;       // Then `read` is for each of its values.
 };
-
-using GlobalType = GlobalKey::Type;
 
 constexpr auto global_keys = std::to_array<GlobalKey>({
     {"violation-logs-path"},
     {"email-files-path"},
-    {"sender", GlobalType::mailbox},
-    {"reply-to", GlobalType::mailbox},
-    {"report-emails", GlobalType::addresses},
-    {"account-emails", GlobalType::addresses_by_name},
-    {"external-emails", GlobalType::addresses_by_name},
-    {"email-method", GlobalType::text, "simple", "simple ldap"},
+    {"sender", as_mailbox},
+    {"reply-to", as_mailbox},
+    {"report-emails", addresses_in},
+    {.name = "account-emails", .read = addresses_in, .is_map = true},
+    {.name = "external-emails", .read = addresses_in, .is_map = true},
+    {"email-method", as_text, "simple", "simple ldap"},
     {"email-domain-name"},
-    {"greeting-method", GlobalType::text, "basic", "basic getent ldap custom"},
+    {"greeting-method", as_text, "basic", "basic getent ldap custom"},
     {"greeting-command"},
-    {"workday-method", GlobalType::text, "always", "always usa file custom"},
+    {"workday-method", as_text, "always", "always usa file custom"},
     {"workday-command"},
     {"holidays-file"},
-    {"digest", GlobalType::flag},
-    {"append-fix", GlobalType::flag, "true"},
-    {"verbose", GlobalType::flag},
-    {"show-empty-reports", GlobalType::flag},
-    {"partition-renamings", GlobalType::names_by_name},
+    {"digest", as_flag},
+    {"append-fix", as_flag, "true"},
+    {"verbose", as_flag},
+    {"show-empty-reports", as_flag},
+    {.name = "partition-renamings", .is_map = true},
     {"jobstats-module-path"},
-    {"jobstats-config-path", GlobalType::text, "/etc/jobstats/"},
-    {"use-external-db", GlobalType::flag},
+    {"jobstats-config-path", as_text, "/etc/jobstats/"},
+    {"use-external-db", as_flag},
     {"sendmail"},
     {"smtp-server"},
-    {"smtp-port", GlobalType::port, "25"},
+    {"smtp-port", as_port, "25"},
     {"smtp-user"},
     {"smtp-password"},
-    {"smtp-security", GlobalType::text, "", "starttls tls none"},
+    {"smtp-security", as_text, "", "starttls tls none"},
     {"smtp-ca-file"},
     {"ldap-server"},
     {"ldap-dn"},
     {"ldap-base-dn"},
     {"ldap-password"},
-    {"ldap-uid", GlobalType::text, "uid"},
-    {"ldap-displayname", GlobalType::text, "displayname"},
-    {"ldap-mail", GlobalType::text, "mail"},
+    {"ldap-uid", as_text, "uid"},
+    {"ldap-displayname", as_text, "displayname"},
+    {"ldap-mail", as_text, "mail"},
     {"ldap-ca-file"},
 });
 
-std::vector<std::string> global_value(const Item& item, const GlobalKey& key) {
-  if (key.type == GlobalType::addresses) return item.addresses();
-  if (key.type == GlobalType::flag) return {item.flag() ? "true" : "false"};
-  if (key.type == GlobalType::port) return {fmt::format("{:.0f}", item.number(65535))};
-  if (key.type == GlobalType::mailbox) return {item.mailbox()};
-  if (key.choices.empty()) return {item.text()};
+Texts global_value(const YamlItem& item, const GlobalKey& key) {
+  if (key.choices.empty()) return key.read(item);
   const std::string choice = to_lower(item.text());
   if (std::ranges::count(split(key.choices, ' '), choice) == 0)
     throw item.fault(fmt::format("must be one of: {}", key.choices));
   return {choice};
 }
 
-bool means_all(const Item& item) {
+bool means_all(const YamlItem& item) {
   const auto names = item.texts();
   return names.size() == 1 && (to_lower(names.front()) == "all" || names.front() == "*");
 }
 
-Exemption read_exemption(const Item& block) {
+Exemption read_exemption(const YamlItem& block) {
   Exemption exemption;
-  for (const Item& item : block.members()) {
+  for (const YamlItem& item : block.members()) {
     if ((item.is("cluster") || item.is("alerts")) && means_all(item)) continue;
     if (item.is("user")) {
       if (item.texts().size() != 1) throw item.fault("takes one user; give each an exemption");
       exemption.user = item.texts().front();
     } else if (item.is("cluster")) {
-      exemption.cluster = item.cluster();
+      exemption.cluster = cluster_in(item);
     } else if (item.is("alerts")) {
       for (const std::string& name : item.texts()) {
-        const std::string flag = with_dashes(after_prefix(name, "--").value_or(name));
-        const Rule* nearest = std::ranges::min(
-            configurable_rules(), {}, [&](const Rule* rule) { return edit_distance(flag, rule->flag); });
-        if (nearest->flag != flag)
-          throw item.fault(
-              fmt::format("has '{}', which is no alert; did you mean '{}'?", flag, nearest->flag));
+        const std::string flag = spelt_with('-', after_prefix(name, "--").value_or(name));
+        if (const auto nearest = nearest_name(flag, configurable_rules(), &Rule::flag); nearest != flag)
+          throw item.fault(fmt::format("has '{}', which is no alert; did you mean '{}'?", flag, nearest));
         exemption.flags.insert(flag);
       }
     } else if (item.is("until")) {
@@ -105,26 +104,27 @@ Exemption read_exemption(const Item& block) {
       }
       if (exemption.until == 0) throw item.fault("must be a date, such as 2026-03-31");
     } else if (!item.is("reason")) {
-      throw item.unknown_among({"user", "cluster", "alerts", "until", "reason"});
+      throw item.unknown_key(
+          nearest_name(item.name(), std::array{"user", "cluster", "alerts", "until", "reason"}));
     }
   }
   if (exemption.user.empty() || exemption.until == 0) throw block.fault("need a user and an until, each");
   return exemption;
 }
 
-UsageError unknown_global(const Item& item) {
+UsageError unknown_global(const YamlItem& item) {
   std::vector<std::string_view> known{"exemptions"};
   for (const GlobalKey& key : global_keys) known.push_back(key.name);
   for (const Rule* rule : configurable_rules()) known.push_back(rule->flag);
-  return item.unknown_among(known);
+  return item.unknown_key(nearest_name(item.name(), known));
 }
 
 }  // namespace
 
 SiteConfig::SiteConfig(const std::string& yaml, std::string path) : path_(std::move(path)) {
   std::size_t named_nodes = 0;
-  for (const Item& item : Item::document(yaml, path_).members()) {
-    const std::string name = with_dashes(item.name());
+  for (const YamlItem& item : YamlItem::document(yaml, path_).members()) {
+    const std::string name = spelt_with('-', item.name());
     const auto* const global = std::ranges::find(global_keys, name, &GlobalKey::name);
     const auto rule = std::ranges::find_if(
         configurable_rules(), [&](const Rule* each) { return name.find(each->flag) != std::string::npos; });
@@ -137,12 +137,10 @@ SiteConfig::SiteConfig(const std::string& yaml, std::string path) : path_(std::m
     } else if (item.is_empty()) {
       continue;
     } else if (global == global_keys.end()) {
-      for (const Item& element : item.elements()) exemptions_.push_back(read_exemption(element));
-    } else if (global->type == GlobalType::names_by_name || global->type == GlobalType::addresses_by_name) {
-      for (const Item& member : item.members())
-        if (!member.is_empty())
-          maps_[name][member.name()] =
-              global->type == GlobalType::names_by_name ? std::vector{member.text()} : member.addresses();
+      for (const YamlItem& element : item.elements()) exemptions_.push_back(read_exemption(element));
+    } else if (global->is_map) {
+      for (const YamlItem& member : item.members())
+        if (!member.is_empty()) maps_[name][member.name()] = global->read(member);
     } else {
       values_[name] = global_value(item, *global);
     }

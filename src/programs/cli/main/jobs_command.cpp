@@ -5,6 +5,7 @@
 #include "base/calendar_time.h"
 #include "base/os/log.h"
 #include "base/os/terminal.h"
+#include "base/spelling.h"
 #include "output/text/job_columns.h"
 #include "output/text/job_groups.h"
 #include "output/text/job_list_text.h"
@@ -107,8 +108,7 @@ int jobs_command(const JobsArguments& arguments, const Settings& settings) {
   if (limit == 0) throw UsageError("--limit must be a whole number from 1");
   std::vector<Report> jobs;
   views::sort_jobs(jobs, arguments.sort);  // A bad key is told before any waiting.
-  std::string by = to_lower(arguments.by);
-  std::ranges::replace(by, '-', '_');
+  const std::string by = spelt_with('_', arguments.by);
   const auto key = by.empty() ? nullptr : group_key(by);
   if (key != nullptr && !arguments.sort.empty())
     throw UsageError("--by lists those with most energy first, so it takes no --sort");
