@@ -10,10 +10,10 @@
 #include "model/wire/usage_codec.h"
 #include "output/json/report_json.h"
 #include "output/text/phrases.h"
-#include "programs/alerts/violation_file.h"
+#include "programs/alerts/compat/violation_file.h"
 #include "schedulers/htcondor/submit_file.h"
-#include "schedulers/slurm/node/conf.h"
 #include "schedulers/slurm/fields.h"
+#include "schedulers/slurm/node/conf.h"
 #include "schedulers/slurm/node/gres.h"
 #include "sources/ldms/samples.h"
 

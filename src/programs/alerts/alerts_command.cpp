@@ -17,9 +17,9 @@
 #include "programs/alerts/blind_spots.h"
 #include "programs/alerts/calendar.h"
 #include "programs/alerts/cancel_pass.h"
+#include "programs/alerts/compat/job_dump.h"
+#include "programs/alerts/compat/past_mail.h"
 #include "programs/alerts/entry_reader.h"
-#include "programs/alerts/job_dump.h"
-#include "programs/alerts/past_mail.h"
 #include "programs/alerts/statement_pass.h"
 
 namespace crossjack::alerts {

@@ -5,6 +5,7 @@
 #include "base/os/subprocess.h"
 #include "base/text.h"
 #include "base/times.h"
+#include "programs/alerts/compat/us_holidays.h"
 
 namespace crossjack::alerts {
 namespace {
@@ -17,13 +18,6 @@ Timestamp midnight_before(Date date) {
                 .tm_year = int{date.year()} - 1900,
                 .tm_isdst = -1};
   return static_cast<Timestamp>(std::mktime(&local));
-}
-
-bool is_fixed_holiday(Date date) {
-  const auto day_of_year = date.month() / date.day();
-  return day_of_year == chrono::January / 1 || day_of_year == chrono::June / 19 ||
-         day_of_year == chrono::July / 4 || day_of_year == chrono::November / 11 ||
-         day_of_year == chrono::December / 25;
 }
 
 std::vector<Moments> dates_between(std::string line, std::string_view separators) {
@@ -62,19 +56,6 @@ Span month_named(std::string_view text, Timestamp now) {
       throw UsageError("--month must be a year and a month, such as 2026-02");
   }
   return {midnight_before(month / 1), midnight_before((month + chrono::months(1)) / 1)};
-}
-
-bool is_federal_holiday(Date date) {
-  using namespace std::chrono;
-  const sys_days today(date);
-  const year this_year = date.year();
-  for (const sys_days moving :
-       {sys_days(this_year / January / Monday[3]), sys_days(this_year / February / Monday[3]),
-        sys_days(this_year / May / Monday[last]), sys_days(this_year / September / Monday[1]),
-        sys_days(this_year / October / Monday[2]), sys_days(this_year / November / Thursday[4])})
-    if (today == moving) return true;
-  return is_fixed_holiday(date) || (weekday(today) == Friday && is_fixed_holiday(today + days(1))) ||
-         (weekday(today) == Monday && is_fixed_holiday(today - days(1)));
 }
 
 std::vector<Date> read_holidays(std::string_view text, const std::string& path) {

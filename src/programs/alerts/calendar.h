@@ -22,9 +22,6 @@ std::vector<Timestamp> day_starts(Span period);
 // "2026-02", or with no text the month before that of `now`. Throws a UsageError.
 Span month_named(std::string_view text, Timestamp now);
 
-// As it is observed: on the Friday before a Saturday, or the Monday after a Sunday.
-bool is_federal_holiday(Date date);
-
 // One date to a line, with any words beside it. Throws a UsageError that names a line in doubt.
 std::vector<Date> read_holidays(std::string_view text, const std::string& path);
 

@@ -10,7 +10,7 @@
 #include "model/job_id.h"
 #include "model/wire/facts_codec.h"
 #include "output/text/alert_tables.h"
-#include "programs/alerts/external_db.h"
+#include "programs/alerts/compat/external_db.h"
 #include "programs/alerts/summary_demand.h"
 #include "programs/alerts/summary_reader.h"
 #include "programs/common/site/server_link.h"

@@ -13,7 +13,7 @@
 #include "base/os/clock.h"
 #include "base/os/files.h"
 #include "base/text.h"
-#include "programs/alerts/violation_file.h"
+#include "programs/alerts/compat/violation_file.h"
 
 namespace crossjack::alerts {
 namespace {

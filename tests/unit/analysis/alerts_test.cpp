@@ -6,6 +6,7 @@
 #include "model/wire/facts_codec.h"
 #include "output/mail/letter.h"
 #include "programs/alerts/calendar.h"
+#include "programs/alerts/compat/us_holidays.h"
 #include "programs/alerts/summary_reader.h"
 #include "sources/jobstats/js1.h"
 

@@ -1,4 +1,4 @@
-#include "programs/alerts/violation_file.h"
+#include "programs/alerts/compat/violation_file.h"
 
 #include <algorithm>
 #include <set>
@@ -73,7 +73,7 @@ std::vector<Timestamp> ViolationFile::times_sent(const std::string& cluster,
       throw Error(
           "{}, line {}: its Email-Sent is no time such as 03/31/2026 14:00:00; mend or remove the line",
           path_, line);
-    // Older releases wrote the star itself.
+    // Some files have the configuration's "*" for all partitions.
     const auto own = names_in(cells[at[1]] == "*" ? "ALL-PARTITIONS" : cells[at[1]]);
     if (cluster.empty() || (to_lower(cells[at[0]]) == cluster && own == wanted)) times.insert(sent->later);
   }

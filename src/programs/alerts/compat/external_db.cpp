@@ -1,4 +1,4 @@
-#include "programs/alerts/external_db.h"
+#include "programs/alerts/compat/external_db.h"
 
 #include "base/calendar_time.h"
 #include "base/error.h"

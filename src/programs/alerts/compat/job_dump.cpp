@@ -1,4 +1,4 @@
-#include "programs/alerts/job_dump.h"
+#include "programs/alerts/compat/job_dump.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-#include "programs/alerts/past_mail.h"
+#include "programs/alerts/compat/past_mail.h"
 
 #include "analysis/alerts/follow_up.h"
 #include "programs/alerts/calendar.h"
@@ -61,7 +61,8 @@ Table follow_ups(const std::vector<Entry>& entries, const JobLoader& loader, Mai
   if (mails.empty()) return table;
   table.notes = {
       "Waste is the share of a user's allocation that the alert objects to: in the jobs that the mail was about, and in those submitted after it."};
-  // Its period is the longest that is asked of Slurm, and the report must still tell of the mail just sent.
+  // This is the longest period that the scheduler is asked for, and so the likeliest to fail. A failure must
+  // not lose the report, which tells of the mail just sent.
   try {
     const LoadedJobs jobs =
         loader.load({std::ranges::min_element(mails, {}, &Mailed::at)->at - days * day, now}, entries);

@@ -14,7 +14,8 @@ class ViolationFile {
   // The text may be empty.
   ViolationFile(std::string_view text, std::string path);
 
-  // Oldest first, each once. With no cluster, those of all rows.
+  // When mails about that cluster and those partitions were sent: oldest first, each once. An empty cluster
+  // selects every row.
   [[nodiscard]] std::vector<Timestamp> times_sent(const std::string& cluster,
                                                   const std::string& partitions) const;
   // What to append for these rows, in the file's own columns.
