@@ -15,7 +15,7 @@ std::size_t quoted_length(std::string_view text) {
   return quote == std::string_view::npos ? 0 : quote + 1;
 }
 
-std::string unquoted(std::string_view cell) {
+std::string cell_text(std::string_view cell) {
   cell = trim(cell);
   if (quoted_length(cell) != cell.size()) return std::string(cell);
   std::string text;
@@ -49,7 +49,7 @@ std::vector<std::string> csv_cells(std::string_view line, char separator, std::s
   constexpr std::size_t longest = 64 << 10;
   if (line.size() > longest) throw Error("{} is longer than 64 KiB", place);
   std::vector<std::string> cells;
-  for (const std::string_view cell : split_cells(line, separator)) cells.emplace_back(trim(unquoted(cell)));
+  for (const std::string_view cell : split_cells(line, separator)) cells.emplace_back(trim(cell_text(cell)));
   return cells;
 }
 

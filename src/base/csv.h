@@ -13,7 +13,7 @@ namespace crossjack {
 std::size_t quoted_length(std::string_view text);
 
 // The cell's text, without the blanks and quotes around it, and with each "" as one quote.
-std::string unquoted(std::string_view cell);
+std::string cell_text(std::string_view cell);
 // Leaves each "" as it is, and so needs no copy. It is for names and numbers.
 std::string_view without_quotes(std::string_view cell);
 

@@ -19,7 +19,7 @@ char separator_in(std::string_view line) {
 std::vector<std::string> values_in(std::string_view line, char separator) {
   std::vector<std::string> values;
   for (const std::string_view cell : split_cells(without_bom(line), separator))
-    values.push_back(unquoted(cell));
+    values.push_back(cell_text(cell));
   return values;
 }
 

@@ -33,7 +33,8 @@ void split_row(std::string_view text, std::string_view delimiter, bool quotes,
 
 void unquote(CutRow& row) {
   for (std::string_view& cell : row.cells)
-    if (!cell.empty() && quoted_length(cell) == cell.size()) cell = row.unquoted.emplace_back(unquoted(cell));
+    if (!cell.empty() && quoted_length(cell) == cell.size())
+      cell = row.unquoted.emplace_back(cell_text(cell));
 }
 
 // The usual delimiters, and then the line's first few runs of other signs.
