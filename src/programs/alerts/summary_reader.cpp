@@ -15,26 +15,16 @@ constexpr std::size_t deepest_usual_json = 8;
 
 Figure figure_from(simdjson::dom::element element) {
   double value = 0;
-  return element.get(value) == simdjson::SUCCESS && value >= 0 && value < 1e18 ? Figure(value) : std::nullopt;
-}
-
-void read_cards(simdjson::dom::element element, JobstatsSummary::Node& node,
-                Figure JobstatsSummary::Gpu::*figure) {
-  simdjson::dom::object cards;
-  if (element.get(cards) != simdjson::SUCCESS) return;
-  for (const auto [minor, value] : cards) node.gpus[std::string(minor)].*figure = figure_from(value);
+  return element.get(value) == simdjson::SUCCESS ? jobstats::plausible(value) : std::nullopt;
 }
 
 void read_node(simdjson::dom::object figures, JobstatsSummary::Node& node) {
-  using Gpu = JobstatsSummary::Gpu;
   for (const auto [key, value] : figures) {
-    if (key == "cpus") node.cpus = figure_from(value);
-    if (key == "total_time") node.cpu_seconds = figure_from(value);
-    if (key == "used_memory") node.used_bytes = figure_from(value);
-    if (key == "total_memory") node.total_bytes = figure_from(value);
-    if (key == "gpu_utilization") read_cards(value, node, &Gpu::percent_busy);
-    if (key == "gpu_used_memory") read_cards(value, node, &Gpu::used_bytes);
-    if (key == "gpu_total_memory") read_cards(value, node, &Gpu::total_bytes);
+    for (const auto& [known, figure] : jobstats::node_keys)
+      if (key == known) node.*figure = figure_from(value);
+    for (const auto& [known, figure] : jobstats::gpu_keys)
+      if (simdjson::dom::object cards; key == known && value.get(cards) == simdjson::SUCCESS)
+        for (const auto [minor, number] : cards) node.gpus[std::string(minor)].*figure = figure_from(number);
   }
 }
 
@@ -58,7 +48,8 @@ SummaryReader::~SummaryReader() = default;
 
 bool SummaryReader::read_usual(std::string_view payload) {
   if (payload.size() > longest_usual_json) return false;
-  // It leaves a zero for each sign of padding, which comes after the end of the gzip.
+  // EVP_DecodeBlock writes a zero for each "=" of padding. Those come after the end of the gzip, and are
+  // ignored.
   const int packed =
       EVP_DecodeBlock(tools_->packed.data(), reinterpret_cast<const unsigned char*>(payload.data()),
                       static_cast<int>(payload.size()));

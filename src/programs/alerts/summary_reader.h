@@ -7,7 +7,8 @@
 
 namespace crossjack::alerts {
 
-// Gives what jobstats::decode gives, several times as fast, with libraries that users' commands do not load.
+// A fast path for jobstats::decode, to which it leaves whatever is faulty or unusual. Only alerts read enough
+// summaries to gain by its two libraries, whose loading would slow the start of every `crossjack job`.
 class SummaryReader {
  public:
   SummaryReader();

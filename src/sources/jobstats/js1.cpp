@@ -1,6 +1,5 @@
 #include "sources/jobstats/js1.h"
 
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/codec/base64.h"
@@ -30,24 +29,11 @@ Json nodes_in(std::string_view comment) {
   return std::move(json["nodes"]);
 }
 
-Figure figure_in(const Json& object, const std::string& key) {
-  const auto found = object.find(key);
-  const bool usable = found != object.end() && found->is_number() && *found >= 0 && *found < 1e18;
-  return usable ? Figure(found->get<double>()) : std::nullopt;
+Figure figure_in(const Json& value) {
+  return value.is_number() ? plausible(value.get<double>()) : std::nullopt;
 }
 
 using Node = JobstatsSummary::Node;
-using Gpu = JobstatsSummary::Gpu;
-
-constexpr auto node_keys =
-    std::to_array<std::pair<const char*, Figure Node::*>>({{"cpus", &Node::cpus},
-                                                           {"total_time", &Node::cpu_seconds},
-                                                           {"used_memory", &Node::used_bytes},
-                                                           {"total_memory", &Node::total_bytes}});
-constexpr auto gpu_keys =
-    std::to_array<std::pair<const char*, Figure Gpu::*>>({{"gpu_utilization", &Gpu::percent_busy},
-                                                          {"gpu_used_memory", &Gpu::used_bytes},
-                                                          {"gpu_total_memory", &Gpu::total_bytes}});
 
 // An integer, or a number with one decimal.
 Json trimmed(double value) {
@@ -72,10 +58,12 @@ std::optional<JobstatsSummary> decode(std::string_view comment) {
   for (const auto& entry : nodes.items()) {
     const Json& figures = entry.value();
     Node& node = summary.nodes[entry.key()];
-    for (const auto& [key, figure] : node_keys) node.*figure = figure_in(figures, key);
+    for (const auto& [key, figure] : node_keys)
+      if (const auto found = figures.find(std::string(key)); found != figures.end())
+        node.*figure = figure_in(*found);
     for (const auto& [key, figure] : gpu_keys)
-      if (const auto cards = figures.find(key); cards != figures.end() && cards->is_object())
-        for (const auto& card : cards->items()) node.gpus[card.key()].*figure = figure_in(*cards, card.key());
+      if (const auto cards = figures.find(std::string(key)); cards != figures.end() && cards->is_object())
+        for (const auto& card : cards->items()) node.gpus[card.key()].*figure = figure_in(card.value());
   }
   return summary;
 }
@@ -85,10 +73,10 @@ std::string compact_json(const JobstatsSummary& summary, Totals totals) {
   for (const auto& [name, node] : summary.nodes) {
     for (const auto& [key, figure] : node_keys)
       if (const Figure value = node.*figure)
-        nodes[name][key] = trimmed(figure == &Node::cpu_seconds ? *value : std::round(*value));
+        nodes[name][std::string(key)] = trimmed(figure == &Node::cpu_seconds ? *value : std::round(*value));
     for (const auto& [minor, gpu] : node.gpus)
       for (const auto& [key, figure] : gpu_keys)
-        if (const Figure value = gpu.*figure) nodes[name][key][minor] = trimmed(*value);
+        if (const Figure value = gpu.*figure) nodes[name][std::string(key)][minor] = trimmed(*value);
   }
   return with_totals(std::move(nodes), totals);
 }
