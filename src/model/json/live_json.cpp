@@ -129,25 +129,23 @@ namespace {
 template <class T>
 T read_live(std::string_view text, const char* required) {
   try {
-    const Json json = parse_ours(text, 16);
-    if (!json.contains(required)) throw Error("it is not live usage; check where it comes from");
+    const JsonTree json = JsonTree::parse(text, 16);
+    if (!json.view().find(required)) throw UnexpectedJson();
     T value;
-    JsonReader::read(json, value);
+    JsonReader::read(json.view(), value);
     return value;
-  } catch (const Json::exception&) {
+  } catch (const UnexpectedJson&) {
     throw Error("it is not live usage; check where it comes from");
   }
 }
 
 }  // namespace
 
-std::string live_view_json(const LiveView& view) { return dump(JsonWriter::write(view), -1); }
+std::string live_view_json(const LiveView& view) { return JsonWriter::write(view).line(); }
 
 LiveView live_view_from_json(std::string_view text) { return read_live<LiveView>(text, "jobs"); }
 
-std::string live_node_json(const LiveNode& node) {
-  return std::string(trim(dump(JsonWriter::write(node), -1)));
-}
+std::string live_node_json(const LiveNode& node) { return std::string(trim(JsonWriter::write(node).line())); }
 
 LiveNode live_node_from_json(std::string_view text) { return read_live<LiveNode>(text, "sample_time"); }
 

@@ -4,168 +4,201 @@
 #include <cmath>
 #include <concepts>
 #include <map>
-#include <nlohmann/json.hpp>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "base/json_limits.h"
 #include "base/units.h"
 #include "model/json/detail.h"
+#include "model/json/tree.h"
 
-// JSON for plain structs. A type lists its keys once, for both directions, in a specialisation of Keys.
-// An unknown figure and an empty text are both null.
+// JSON for plain structs. An unknown figure and an empty text are both null.
 
 namespace crossjack::views {
 
-using Json = nlohmann::ordered_json;
-
+// A struct lists its keys once, for both directions. Their names may come from a table:
+//
+//   template <> struct Keys<Load> {
+//     static void list(auto& key, auto& load) {
+//       key("node", load.node);
+//       for (const auto& metric : load_metrics) key(metric.name, load.*metric.figure);
+//     }
+//   };
 template <class T>
 struct Keys;
 
-// Of what our own programs write. Text past the limits throws as any other that is not JSON does.
-inline Json parse_ours(std::string_view text, std::size_t depth) {
-  return Json::parse(json_if_within(text, {.depth = depth, .values = 50'000'000, .keys = 1000}));
-}
+// A type that is one string in JSON, such as an enum, says how. Null is read as an empty text.
+//
+//   template <> struct AsText<Colour> {
+//     static std::string_view write(Colour colour) { return name_of(colour); }
+//     static Colour read(std::string_view name) { return colour_named(name); }
+//   };
+template <class T>
+struct AsText;
 
-// Invalid UTF-8, which names can hold, becomes U+FFFD. Escaping all but ASCII keeps controls off terminals.
-inline std::string dump(const Json& json, int indent) {
-  return json.dump(indent, ' ', true, Json::error_handler_t::replace) + "\n";
-}
-
+// Writes the keys of one object. A value may also be a function that takes the JsonWriter of a nested object.
 class JsonWriter {
  public:
   template <class T>
-  static Json write(const T& value, Detail detail = Detail::full, int depth = 0) {
-    JsonWriter writer(detail, depth);
-    return writer.convert(value);
+  static JsonTree write(const T& value, Detail detail = Detail::full, int depth = 0) {
+    JsonTree tree;
+    JsonWriter(tree.slot(), detail, depth).put(tree.slot(), value);
+    return tree;
   }
 
+  // For `write` or a key: an array with an object for each item, whose keys `list(writer, item)` writes.
+  static auto objects(const auto& items, auto list) {
+    const auto object_of = [list](const auto& item) {
+      return [list, &item](JsonWriter& key) { list(key, item); };
+    };
+    std::vector<decltype(object_of(*items.begin()))> array;
+    array.reserve(items.size());
+    for (const auto& item : items) array.push_back(object_of(item));
+    return array;
+  }
+
+  void operator()(std::string_view key, const auto& value) const { put(object_.member(key), value); }
   // A count or a size: an integer where it is whole.
-  static Json whole(Figure figure) {
-    if (figure && *figure == std::floor(*figure) && std::abs(*figure) < 0x1p62)
-      return static_cast<std::int64_t>(*figure);
-    return write(figure);
+  void whole(std::string_view key, Figure figure) const;
+  void whole_if(bool known, std::string_view key, Figure figure) const {
+    whole(key, known ? figure : std::nullopt);
   }
+  void constant(std::string_view key, int value) const { (*this)(key, value); }
+  // A string even if it is empty.
+  void text(std::string_view key, std::string_view value) const { object_.member(key).set_text(value); }
 
-  template <class T>
-  void operator()(const char* key, const T& value) {
-    object_[key] = convert(value);
-  }
-  void whole(const char* key, Figure figure) { object_[key] = whole(figure); }
-  void whole_if(bool known, const char* key, Figure figure) { whole(key, known ? figure : std::nullopt); }
-  void constant(const char* key, int value) { object_[key] = value; }
-
-  template <class T>
-  void in_full(const char* key, const T& value) {
+  void in_full(std::string_view key, const auto& value) const {
     if (detail_ == Detail::full) (*this)(key, value);
   }
-  template <class T>
-  void charted(const char* key, const T& value) {
+  void charted(std::string_view key, const auto& value) const {
     if (detail_ != Detail::summary) (*this)(key, value);
   }
   // In a summary, only for the job itself.
-  template <class T>
-  void at_top(const char* key, const T& value) {
+  void at_top(std::string_view key, const auto& value) const {
     if (detail_ == Detail::full || depth_ == 1) (*this)(key, value);
   }
-  template <class T>
-  void if_any(const char* key, const std::vector<T>& values) {
+  void if_any(std::string_view key, const auto& values) const {
     if (!values.empty()) (*this)(key, values);
   }
 
  private:
-  JsonWriter(Detail detail, int depth) : detail_(detail), depth_(depth) {}
+  JsonWriter(JsonSlot object, Detail detail, int depth) : object_(object), detail_(detail), depth_(depth) {}
 
   template <class T>
-  Json convert(const std::optional<T>& value) {
-    return value ? convert(*value) : Json();
+  void put(JsonSlot slot, const std::optional<T>& value) const {
+    if (value) put(slot, *value);
   }
 
   template <class T>
-  Json convert(const std::vector<T>& values) {
-    Json array = Json::array();
-    for (const T& value : values) array.push_back(convert(value));
-    return array;
+  void put(JsonSlot slot, const std::vector<T>& values) const {
+    slot.make_array();
+    for (const T& value : values) put(slot.append(), value);
   }
 
   template <class T>
-  Json convert(const std::map<std::string, T>& values) {
-    Json object = Json::object();
-    for (const auto& [key, value] : values) object[key] = convert(value);
-    return object;
+  void put(JsonSlot slot, const std::map<std::string, T>& values) const {
+    slot.make_object(values.size());
+    for (const auto& [key, value] : values) put(slot.member(key), value);
   }
 
   template <class T>
-  Json convert(const T& value) {
+  void put(JsonSlot slot, const T& value) const {
     if constexpr (std::same_as<T, double>) {
-      return std::round(value * 1e6) / 1e6;
-    } else if constexpr (std::same_as<T, std::string>) {
-      return value.empty() ? Json() : Json(value);
+      slot.set_real(std::round(value * 1e6) / 1e6);
+    } else if constexpr (std::same_as<T, bool>) {
+      slot.set_boolean(value);
     } else if constexpr (std::integral<T>) {
-      return value;
+      slot.set_integer(static_cast<std::int64_t>(value));
+    } else if constexpr (std::convertible_to<T, std::string_view>) {
+      if (!std::string_view(value).empty()) slot.set_text(value);
+    } else if constexpr (std::same_as<T, JsonView>) {
+      slot.set_copy(value);
+    } else if constexpr (requires { &AsText<T>::write; }) {
+      put(slot, AsText<T>::write(value));
     } else {
-      JsonWriter nested(detail_, depth_ + 1);
-      // An ordered object copies all that it holds whenever it grows.
       thread_local std::size_t most_keys = 0;
-      nested.object_.get_ref<Json::object_t&>().reserve(most_keys);
-      Keys<T>::list(nested, value);
-      most_keys = std::max(most_keys, nested.object_.size());
-      return std::move(nested.object_);
+      slot.make_object(most_keys);
+      JsonWriter nested(slot, detail_, depth_ + 1);
+      if constexpr (std::invocable<T, JsonWriter&>) {
+        value(nested);
+      } else {
+        Keys<T>::list(nested, value);
+      }
+      most_keys = std::max(most_keys, slot.size());
     }
   }
 
+  JsonSlot object_;
   Detail detail_;
   int depth_;
-  Json object_ = Json::object();
 };
 
+inline void JsonWriter::whole(std::string_view key, Figure figure) const {
+  if (figure && *figure == std::floor(*figure) && std::abs(*figure) < 0x1p62)
+    return (*this)(key, static_cast<std::int64_t>(*figure));
+  (*this)(key, figure);
+}
+
+// Reads the keys of one object, and leaves alone what it lacks. A value of the wrong type throws
+// UnexpectedJson.
 class JsonReader {
  public:
+  explicit JsonReader(JsonView object) : object_(object) {}
+
   template <class T>
-  static void read(const Json& json, std::optional<T>& value) {
-    if (!json.is_null()) read(json, value.emplace());
+  static void read(JsonView json, std::optional<T>& value) {
+    if (!is_null(json)) read(json, value.emplace());
   }
 
   template <class T>
-  static void read(const Json& json, std::vector<T>& values) {
-    for (const Json& item : json) read(item, values.emplace_back());
+  static void read(JsonView json, std::vector<T>& values) {
+    if (is_null(json)) return;
+    for (std::size_t i = 0; i < json.length(); ++i) read(json.item(i), values.emplace_back());
   }
 
   template <class T>
-  static void read(const Json& json, std::map<std::string, T>& values) {
-    for (const auto& item : json.items()) read(item.value(), values[item.key()]);
+  static void read(JsonView json, std::map<std::string, T>& values) {
+    if (is_null(json)) return;
+    for (const auto& [key, value] : json.members()) read(value, values[std::string(key)]);
   }
 
   template <class T>
-  static void read(const Json& json, T& value) {
-    if (json.is_null()) return;
-    if constexpr (std::same_as<T, double>) {
-      value = std::clamp(json.get<double>(), -1e30, 1e30);  // So that no sum or product overflows.
-    } else if constexpr (std::integral<T> || std::same_as<T, std::string>) {
-      // A float need not fit an integer, so it is refused like any other wrong type.
-      (json.is_number_float() ? Json() : json).get_to(value);
+  static void read(JsonView json, T& value) {
+    if constexpr (requires { &AsText<T>::read; }) {
+      value = AsText<T>::read(is_null(json) ? std::string() : json.text());
+    } else if (is_null(json)) {
+      return;
+    } else if constexpr (std::same_as<T, double>) {
+      value = std::clamp(json.number(), -1e30, 1e30);  // So that no sum or product overflows.
+    } else if constexpr (std::same_as<T, bool>) {
+      value = json.boolean();
+    } else if constexpr (std::integral<T>) {
+      value = static_cast<T>(json.integer());
+    } else if constexpr (std::same_as<T, std::string>) {
+      value = json.text();
     } else {
-      JsonReader nested(json);
+      const JsonReader nested(json);
       Keys<T>::list(nested, value);
     }
   }
 
-  void operator()(const char* key, auto& value) const {
-    if (const auto found = object_.find(key); found != object_.end()) read(*found, value);
+  void operator()(std::string_view key, auto& value) const {
+    if (const auto found = object_.find(key)) read(*found, value);
   }
-  void whole(const char* key, auto& value) const { (*this)(key, value); }
-  void whole_if(bool /*known*/, const char* key, auto& value) const { (*this)(key, value); }
-  void constant(const char* /*key*/, int /*value*/) const {}
-  void in_full(const char* key, auto& value) const { (*this)(key, value); }
-  void charted(const char* key, auto& value) const { (*this)(key, value); }
-  void at_top(const char* key, auto& value) const { (*this)(key, value); }
-  void if_any(const char* key, auto& values) const { (*this)(key, values); }
+  // Throws UnexpectedJson if the key is missing.
+  void required(std::string_view key, auto& value) const {
+    if (!object_.find(key)) throw UnexpectedJson();
+    (*this)(key, value);
+  }
+  void whole(std::string_view key, auto& value) const { (*this)(key, value); }
+  void whole_if(bool /*known*/, std::string_view key, auto& value) const { (*this)(key, value); }
+  void constant(std::string_view /*key*/, int /*value*/) const {}
+  void in_full(std::string_view key, auto& value) const { (*this)(key, value); }
+  void charted(std::string_view key, auto& value) const { (*this)(key, value); }
+  void at_top(std::string_view key, auto& value) const { (*this)(key, value); }
+  void if_any(std::string_view key, auto& values) const { (*this)(key, values); }
 
  private:
-  explicit JsonReader(const Json& object) : object_(object) {}
+  static bool is_null(JsonView json) { return json.kind() == JsonView::Kind::null; }
 
-  const Json& object_;
+  JsonView object_;
 };
 
 }  // namespace crossjack::views

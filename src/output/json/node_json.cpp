@@ -54,105 +54,120 @@ struct Keys<ServerHealth> {
 
 namespace {
 
+// The whole answer, or with a key only that key's value.
 template <class T>
-T from_json(std::string_view text, const char* pointer) {
+T from_json(std::string_view text, std::string_view key = "") {
   try {
     T value{};
-    JsonReader::read(parse_ours(text, 8).at(Json::json_pointer(pointer)), value);
+    const JsonTree json = JsonTree::parse(text, 8);
+    key.empty() ? JsonReader::read(json.view(), value) : JsonReader(json.view()).required(key, value);
     return value;
-  } catch (const Json::exception&) {
+  } catch (const UnexpectedJson&) {
     throw Error("the answer is not crossjack-server's");
   }
 }
 
-Json metrics_of(const Reading& reading, Scope scope) {
-  Json metrics = Json::object();
-  for (const Metric metric : all_metrics)
-    if (metric->scope == scope) metrics[std::string(metric->name)] = JsonWriter::whole(reading[metric]);
-  return metrics;
+auto metrics_of(const Reading& reading, Scope scope) {
+  return [&reading, scope](JsonWriter& key) {
+    for (const Metric metric : all_metrics)
+      if (metric->scope == scope) key.whole(metric->name, reading[metric]);
+  };
 }
 
-void add_tally(Json& json, const Tally& tally) {
-  const auto seconds = [&](Metric metric) { return JsonWriter::write(tally.value(metric)); };
-  const auto whole = [&](Metric metric) { return JsonWriter::whole(tally.value(metric)); };
-  json["cpu"] = {{"seconds", seconds("cpu_seconds")},
-                 {"user_seconds", seconds("cpu_user_seconds")},
-                 {"system_seconds", seconds("cpu_system_seconds")},
-                 {"allocated", whole("cpus")}};
-  json["memory"] = {{"used_bytes", whole("memory_used_bytes")}, {"limit_bytes", whole("memory_limit_bytes")},
-                    {"peak_bytes", whole("memory_peak_bytes")}, {"cache_bytes", whole("memory_cache_bytes")},
-                    {"swap_bytes", whole("memory_swap_bytes")}, {"oom_kills", whole("oom_kills")}};
+void write_tally(JsonWriter& key, const Tally& tally) {
+  key("cpu", [&](JsonWriter& cpu) {
+    cpu("seconds", tally.value("cpu_seconds"));
+    cpu("user_seconds", tally.value("cpu_user_seconds"));
+    cpu("system_seconds", tally.value("cpu_system_seconds"));
+    cpu.whole("allocated", tally.value("cpus"));
+  });
+  key("memory", [&](JsonWriter& memory) {
+    memory.whole("used_bytes", tally.value("memory_used_bytes"));
+    memory.whole("limit_bytes", tally.value("memory_limit_bytes"));
+    memory.whole("peak_bytes", tally.value("memory_peak_bytes"));
+    memory.whole("cache_bytes", tally.value("memory_cache_bytes"));
+    memory.whole("swap_bytes", tally.value("memory_swap_bytes"));
+    memory.whole("oom_kills", tally.value("oom_kills"));
+  });
   Reading values;
   for (const Metric metric : all_metrics) values[metric] = tally.value(metric);
-  json["metrics"] = metrics_of(values, Scope::job);
-  json["cores"] = json["programs"] = Json::array();
-  for (const CoreTime& core : tally.cores)
-    json["cores"].push_back({{"core", core.core}, {"seconds", JsonWriter::write(core.seconds)}});
-  for (const Program& program : tally.programs)
-    json["programs"].push_back({{"name", program.name},
-                                {"cpu_seconds", JsonWriter::write(program.cpu_seconds)},
-                                {"resident_bytes", JsonWriter::whole(program.peak_resident_bytes)}});
+  key("metrics", metrics_of(values, Scope::job));
+  key("programs", JsonWriter::objects(tally.programs, [](JsonWriter& item, const Program& program) {
+        item.text("name", program.name);
+        item("cpu_seconds", program.cpu_seconds);
+        item.whole("resident_bytes", program.peak_resident_bytes);
+      }));
+  key("cores", JsonWriter::objects(tally.cores, [](JsonWriter& item, const CoreTime& core) {
+        item("core", core.core);
+        item("seconds", core.seconds);
+      }));
 }
 
-Json gpu_of(const HeldGpu& held) {
-  Json gpu{{"uuid", held.gpu.uuid},
-           {"model", JsonWriter::write(held.gpu.model)},
-           {"slice", JsonWriter::write(held.gpu.slice)},
-           {"minor", JsonWriter::whole(held.gpu.minor)},
-           {"source", held.source},
-           {"jobs", Json::array()},
-           {"metrics", metrics_of(held.reading, Scope::gpu)}};
-  for (const HeldGpu::Holder& holder : held.holders)
-    gpu["jobs"].push_back({{"id", JsonWriter::write(holder.id)},
-                           {"evidence", holder.evidence},
-                           {"memory_used_bytes", JsonWriter::whole(holder.memory_used_bytes)}});
-  return gpu;
+void write_gpu(JsonWriter& key, const HeldGpu& held) {
+  key.text("uuid", held.gpu.uuid);
+  key("model", held.gpu.model);
+  key("slice", held.gpu.slice);
+  key.whole("minor", held.gpu.minor);
+  key.text("source", held.source);
+  key("jobs", JsonWriter::objects(held.holders, [](JsonWriter& item, const HeldGpu::Holder& holder) {
+        item("id", holder.id);
+        item.text("evidence", holder.evidence);
+        item.whole("memory_used_bytes", holder.memory_used_bytes);
+      }));
+  key("metrics", metrics_of(held.reading, Scope::gpu));
 }
 
-Json job_of(const NodeUsage& usage) {
-  Json job{{"id", JsonWriter::write(usage.raw_id)},
-           {"sluid", is_sluid(usage.key.job) ? Json(usage.key.job) : Json()},
-           {"uid", JsonWriter::write(usage.uid)},
-           {"node", usage.key.node}};
-  add_tally(job, usage.tally);
-  job["steps"] = Json::array();
-  for (const StepUsage& step : usage.steps)
-    add_tally(job["steps"].emplace_back(Json{{"name", step.name}}), step.tally);
-  return job;
+void write_job(JsonWriter& key, const NodeUsage* usage) {
+  key("id", usage->raw_id);
+  key("sluid", is_sluid(usage->key.job) ? usage->key.job : "");
+  key("uid", usage->uid);
+  key.text("node", usage->key.node);
+  write_tally(key, usage->tally);
+  key("steps", JsonWriter::objects(usage->steps, [](JsonWriter& item, const StepUsage& step) {
+        item.text("name", step.name);
+        write_tally(item, step.tally);
+      }));
+}
+
+void write_agent(JsonWriter& key, const AgentState& agent) {
+  Keys<AgentState>::list(key, agent);
+  key("metrics", metrics_of(agent.reading, Scope::node));
 }
 
 }  // namespace
 
 std::string node_snapshot_json(const std::vector<const NodeUsage*>& jobs, const Reading& node,
                                const std::vector<std::string>& warnings, const NodeDevices& devices) {
-  Json snapshot{{"jobs", Json::array()}, {"node", metrics_of(node, Scope::node)}, {"warnings", warnings}};
-  for (const NodeUsage* usage : jobs) snapshot["jobs"].push_back(job_of(*usage));
-  snapshot["energy"] = {{"meter", devices.meter},
-                        {"watts", JsonWriter::write(devices.meter_watts)},
-                        {"sensors", JsonWriter::write(devices.sensors)}};
-  snapshot["gpus"] = Json::array();
-  for (const HeldGpu& gpu : devices.gpus) snapshot["gpus"].push_back(gpu_of(gpu));
-  return dump(snapshot, 2);
+  const auto snapshot = [&](JsonWriter& key) {
+    key("jobs", JsonWriter::objects(jobs, write_job));
+    key("node", metrics_of(node, Scope::node));
+    key("warnings", warnings);
+    key("energy", [&](JsonWriter& energy) {
+      energy.text("meter", devices.meter);
+      energy("watts", devices.meter_watts);
+      energy("sensors", devices.sensors);
+    });
+    key("gpus", JsonWriter::objects(devices.gpus, write_gpu));
+  };
+  return JsonWriter::write(snapshot).indented();
 }
 
 std::string agents_json(const std::vector<AgentState>& agents) {
-  Json nodes = Json::array();
-  for (const AgentState& agent : agents)
-    nodes.emplace_back(JsonWriter::write(agent))["metrics"] = metrics_of(agent.reading, Scope::node);
-  return dump({{"nodes", std::move(nodes)}}, -1);
+  const auto answer = [&](JsonWriter& key) { key("nodes", JsonWriter::objects(agents, write_agent)); };
+  return JsonWriter::write(answer).line();
 }
 
-std::string health_json(const ServerHealth& health) { return dump(JsonWriter::write(health), -1); }
+std::string health_json(const ServerHealth& health) { return JsonWriter::write(health).line(); }
 
-ServerHealth health_from_json(std::string_view text) { return from_json<ServerHealth>(text, ""); }
+ServerHealth health_from_json(std::string_view text) { return from_json<ServerHealth>(text); }
 
 std::vector<AgentState> agents_from_json(std::string_view text) {
-  return from_json<std::vector<AgentState>>(text, "/nodes");
+  return from_json<std::vector<AgentState>>(text, "nodes");
 }
 
 Figure time_from_json(std::string_view text) {
   try {
-    return from_json<Figure>(text, "/time");
+    return from_json<Figure>(text, "time");
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -1,8 +1,7 @@
 #include "output/json/portal_json.h"
 
-#include <algorithm>
-
 #include "base/error.h"
+#include "base/json_limits.h"
 #include "base/text.h"
 #include "model/json/mapping.h"
 
@@ -79,52 +78,60 @@ struct Keys<SignInLink> {
 };
 
 std::string listing_page_json(const ListingPage& page) {
-  return dump({{"jobs", JsonWriter::write(page.jobs)},
-               {"count", page.count},
-               {"spread", JsonWriter::write(page.spread)},
-               {"catching_up", page.catching_up}},
-              -1);
+  const auto answer = [&](JsonWriter& key) {
+    key("jobs", page.jobs);
+    key("count", page.count);
+    key("spread", page.spread);
+    key("catching_up", page.catching_up);
+  };
+  return JsonWriter::write(answer).line();
 }
 
 std::string overview_json(const Overview& overview) {
-  Json days = Json::array();
-  for (const auto& [number, amounts] : overview.days)
-    days.emplace_back(JsonWriter::write(amounts))["time"] =
-        JsonWriter::whole(static_cast<double>(number) * day);
-  Json groups = Json::array();
-  for (const auto& [name, amounts] : overview.groups)
-    groups.emplace_back(JsonWriter::write(amounts))["name"] = JsonWriter::write(name);
-  return dump({{"total", JsonWriter::write(overview.total)},
-               {"days", std::move(days)},
-               {"groups", std::move(groups)},
-               {"catching_up", overview.catching_up}},
-              -1);
+  const auto answer = [&](JsonWriter& key) {
+    key("total", overview.total);
+    key("days", JsonWriter::objects(overview.days, [](JsonWriter& item, const auto& numbered) {
+          Keys<Amounts>::list(item, numbered.second);
+          item.whole("time", static_cast<double>(numbered.first) * day);
+        }));
+    key("groups", JsonWriter::objects(overview.groups, [](JsonWriter& item, const auto& named) {
+          Keys<Amounts>::list(item, named.second);
+          item("name", named.first);
+        }));
+    key("catching_up", overview.catching_up);
+  };
+  return JsonWriter::write(answer).line();
 }
 
-std::string session_json(const SessionState& session) { return dump(JsonWriter::write(session), -1); }
+std::string session_json(const SessionState& session) { return JsonWriter::write(session).line(); }
 
-std::string link_json(const SignInLink& link) { return dump(JsonWriter::write(link), -1); }
+std::string link_json(const SignInLink& link) { return JsonWriter::write(link).line(); }
 
 SignInLink link_from_json(std::string_view text) {
   try {
     SignInLink link;
-    JsonReader::read(parse_ours(text.starts_with('{') ? text : "", 1), link);
+    JsonReader::read(JsonTree::parse(text.starts_with('{') ? text : "", 1).view(), link);
     return link;
-  } catch (const Json::exception&) {
+  } catch (const UnexpectedJson&) {
     throw Error("the server's answer is not a link; check that the URL is that of crossjack-server");
   }
 }
 
 std::string saved_alerts_json(std::string_view saved, Figure time) {
-  const Json alerts =
-      Json::parse(checked_json(saved, {.depth = 5, .values = 2'000'000, .keys = 100}), nullptr, false);
-  const auto is_table = [](const Json& rows) {
-    return rows.is_array() &&
-           std::all_of(rows.begin(), rows.end(), [](const Json& row) { return row.is_object(); });
-  };
-  if (!alerts.is_object() || !std::all_of(alerts.begin(), alerts.end(), is_table))
+  constexpr JsonLimits limits{.depth = 5, .values = 2'000'000, .keys = 100};
+  try {
+    const JsonTree alerts = JsonTree::parse(checked_json(saved, limits), limits.depth);
+    for (const auto& [flag, rows] : alerts.view().members())
+      for (std::size_t i = 0; i < rows.length(); ++i)
+        if (rows.item(i).kind() != JsonView::Kind::object) throw UnexpectedJson();
+    const auto answer = [&](JsonWriter& key) {
+      key.whole("time", time);
+      key("alerts", alerts.view());
+    };
+    return JsonWriter::write(answer).line();
+  } catch (const UnexpectedJson&) {
     throw Error("it is not what `crossjack alerts --json` prints");
-  return dump({{"time", JsonWriter::whole(time)}, {"alerts", alerts}}, -1);
+  }
 }
 
 }  // namespace crossjack::views

@@ -2,6 +2,7 @@
 
 #include "analysis/findings/judge.h"
 #include "base/error.h"
+#include "base/json_limits.h"
 #include "output/json/advice_keys.h"
 #include "output/json/roofline_keys.h"
 #include "output/text/phrases.h"
@@ -300,74 +301,89 @@ struct Keys<Report> {
 
 namespace {
 
-Json wording_of(const Report& job) {
+void write_wording(JsonWriter& key, const Report& job) {
   std::vector<std::string> costs;
   for (const Finding* finding : all_findings(job)) costs.push_back(cost_phrase(finding->cost));
-  return {{"gauges", JsonWriter::write(job.start_time ? gauges_of(job) : std::vector<Gauge>())},
-          {"costs", JsonWriter::write(costs)},
-          {"memory_hint", JsonWriter::write(memory_hint(job))},
-          {"remarks", remarks_on(job)}};
+  key("gauges", job.start_time ? gauges_of(job) : std::vector<Gauge>());
+  key("costs", costs);
+  key("memory_hint", memory_hint(job));
+  key("remarks", remarks_on(job));
 }
 
 }  // namespace
 
 std::string report_json(const Report& report, Detail detail) {
-  Json json = JsonWriter::write(report, detail);
-  if (detail == Detail::page) json["wording"] = wording_of(report);
-  return dump(json, detail == Detail::full ? 2 : -1);
+  const auto keys = [&](JsonWriter& key) {
+    Keys<Report>::list(key, report);
+    if (detail == Detail::page) key("wording", [&](JsonWriter& wording) { write_wording(wording, report); });
+  };
+  const JsonTree json = JsonWriter::write(keys, detail);
+  return detail == Detail::full ? json.indented() : json.line();
 }
 
 std::string report_array_json(const std::vector<Report>& reports) {
-  return dump(JsonWriter::write(reports), 2);
+  return JsonWriter::write(reports).indented();
 }
 
 std::string report_line_json(const Report& report) {
-  return dump(JsonWriter::write(report, Detail::summary, 1), -1);
+  return JsonWriter::write(report, Detail::summary, 1).line();
 }
 
-Json report_tree(const Report& report) { return JsonWriter::write(report); }
+JsonTree report_tree(const Report& report) { return JsonWriter::write(report); }
 
 std::string report_page_json(const ReportPage& page) {
-  Json json;
-  json["jobs"] = JsonWriter::write(page.reports, Detail::summary, 1);
-  json["next_offset"] = JsonWriter::write(page.next_offset);
-  json["warning"] = JsonWriter::write(page.warning);
-  return dump(json, -1);
+  const auto answer = [&](JsonWriter& key) {
+    key("jobs", page.reports);
+    key("next_offset", page.next_offset);
+    key("warning", page.warning);
+  };
+  return JsonWriter::write(answer, Detail::summary).line();
 }
 
 constexpr std::size_t deepest_report = 24;
 
 ReportPage page_from_json(std::string_view text) {
   try {
-    const Json json = parse_ours(text, deepest_report);
+    const JsonTree json = JsonTree::parse(text, deepest_report);
+    const JsonReader key(json.view());
     ReportPage page;
-    JsonReader::read(json.at("jobs"), page.reports);
-    JsonReader::read(json.at("next_offset"), page.next_offset);
-    JsonReader::read(json.value("warning", Json()), page.warning);
+    key.required("jobs", page.reports);
+    key.required("next_offset", page.next_offset);
+    key("warning", page.warning);
     return page;
-  } catch (const Json::exception&) {
+  } catch (const UnexpectedJson&) {
     throw Error("the server's answer is not a list of jobs; check that the URL is that of crossjack-server");
   }
 }
 
 Report report_from_json(std::string_view text) {
   try {
-    const Json json = parse_ours(text, deepest_report);
-    if (json.at("schema") != 1)
+    const JsonTree json = JsonTree::parse(text, deepest_report);
+    Figure schema;
+    JsonReader(json.view()).required("schema", schema);
+    if (schema != 1.0)
       throw Error("the server's report has a schema that this release does not know; upgrade crossjack");
     Report report;
-    JsonReader::read(json, report);
+    JsonReader::read(json.view(), report);
     return report;
-  } catch (const Json::exception&) {
+  } catch (const UnexpectedJson&) {
     throw Error("the server's answer is not a job report; check that the URL is that of crossjack-server");
   }
 }
 
-std::string error_json(std::string_view message) { return dump({{"error", message}}, -1); }
+std::string error_json(std::string_view message) {
+  return JsonWriter::write([&](JsonWriter& key) { key.text("error", message); }).line();
+}
 
 std::string error_from_json(std::string_view text) {
-  const Json json = Json::parse(json_if_within(text, {.depth = 4, .values = 1000}), nullptr, false);
-  return json.contains("error") && json["error"].is_string() ? json["error"].get<std::string>() : "";
+  try {
+    std::string message;
+    JsonReader(JsonTree::parse(json_if_within(text, {.depth = 4, .values = 1000}), 4).view())
+        .required("error", message);
+    return message;
+  } catch (const UnexpectedJson&) {
+    return "";
+  }
 }
 
 }  // namespace crossjack::views

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "model/json/detail.h"
+#include "model/json/tree.h"
 #include "model/report.h"
 
 namespace crossjack::views {
@@ -15,7 +15,7 @@ std::string report_array_json(const std::vector<Report>& reports);
 
 // As an item of a list: on one line, and without nodes, steps or a timeline.
 std::string report_line_json(const Report& report);
-nlohmann::ordered_json report_tree(const Report& report);
+JsonTree report_tree(const Report& report);
 
 // A page of the job list, with one report for each plain job, array task and component.
 struct ReportPage {

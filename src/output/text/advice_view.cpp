@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "output/json/advice_keys.h"
@@ -79,18 +80,20 @@ std::string advice_json(const ScriptAdvice& result) {
   const Advice& advice = result.advice;
   std::string diff;
   for (const Piece& line : diff_of(result)) diff += line.text + "\n";
-  return dump({{"schema", 1},
-               {"script", JsonWriter::write(result.path)},
-               {"basis", bases.at(static_cast<std::size_t>(advice.basis))},
-               {"runs", advice.runs},
-               {"declined", JsonWriter::write(advice.declined)},
-               {"reasons", advice.reasons},
-               {"request", JsonWriter::write(advice.request)},
-               {"fix", result.fix},
-               {"diff", JsonWriter::write(diff)},
-               {"saving", JsonWriter::write(advice.saving)},
-               {"notes", result.notes}},
-              2);
+  const auto keys = [&](JsonWriter& key) {
+    key("schema", 1);
+    key("script", result.path);
+    key("basis", bases.at(static_cast<std::size_t>(advice.basis)));
+    key("runs", advice.runs);
+    key("declined", advice.declined);
+    key("reasons", advice.reasons);
+    key("request", advice.request);
+    key("fix", result.fix);
+    key("diff", diff);
+    key("saving", advice.saving);
+    key("notes", result.notes);
+  };
+  return JsonWriter::write(keys).indented();
 }
 
 }  // namespace crossjack::views

@@ -11,16 +11,18 @@
 namespace crossjack::views {
 namespace {
 
-void put_field(Json& object, const alerts::Field& field) {
-  if (const auto* number = std::get_if<double>(&field.value)) {
-    object[field.key] = std::isfinite(*number) ? JsonWriter::whole(*number) : Json();
-  } else if (const auto* ids = std::get_if<alerts::JobIds>(&field.value)) {
-    object[field.key] = ids->first;
-    object[fmt::format("more_{}", field.key)] = ids->more;
-  } else if (const auto* moment = std::get_if<alerts::Moment>(&field.value)) {
-    object[field.key] = moment->time > 0 ? JsonWriter::whole(std::floor(moment->time)) : Json();
-  } else {
-    object[field.key] = JsonWriter::write(std::get<std::string>(field.value));
+void write_fields(JsonWriter& key, const alerts::Row& row) {
+  for (const alerts::Field& field : row) {
+    if (const auto* number = std::get_if<double>(&field.value)) {
+      key.whole(field.key, *number);
+    } else if (const auto* ids = std::get_if<alerts::JobIds>(&field.value)) {
+      key(field.key, ids->first);
+      key(fmt::format("more_{}", field.key), ids->more);
+    } else if (const auto* moment = std::get_if<alerts::Moment>(&field.value)) {
+      key.whole_if(moment->time > 0, field.key, std::floor(moment->time));
+    } else {
+      key(field.key, bare_value(field));
+    }
   }
 }
 
@@ -102,10 +104,11 @@ std::string admin_json(const alerts::AdminReport& report) {
   for (const alerts::Table& table : report.tables) {
     if (lists.empty() || lists.back().first != table.flag) lists.push_back({table.flag, {}});
     for (const alerts::Row& row : table.rows) {
-      Json object = Json::object();
-      if (!table.entry.empty()) object["entry"] = table.entry;
-      for (const alerts::Field& field : row) put_field(object, field);
-      lists.back().second.emplace_back(trim(dump(object, -1)));
+      const auto object = [&](JsonWriter& key) {
+        key.if_any("entry", table.entry);
+        write_fields(key, row);
+      };
+      lists.back().second.emplace_back(trim(JsonWriter::write(object).line()));
     }
   }
   std::vector<std::string> members;

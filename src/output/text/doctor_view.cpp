@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "model/json/mapping.h"
@@ -36,13 +37,13 @@ std::string checks_text(const std::vector<Check>& checks, bool colour) {
 }
 
 std::string checks_json(const std::vector<Check>& checks) {
-  Json all = Json::array();
-  for (const Check& check : checks)
-    all.push_back({{"link", check.link},
-                   {"status", statuses.at(static_cast<std::size_t>(check.status))},
-                   {"finding", check.finding},
-                   {"fix", JsonWriter::write(check.fix)}});
-  return dump(all, 2);
+  const auto write_check = [](JsonWriter& key, const Check& check) {
+    key.text("link", check.link);
+    key("status", statuses.at(static_cast<std::size_t>(check.status)));
+    key.text("finding", check.finding);
+    key("fix", check.fix);
+  };
+  return JsonWriter::write(JsonWriter::objects(checks, write_check)).indented();
 }
 
 }  // namespace crossjack::views

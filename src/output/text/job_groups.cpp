@@ -79,14 +79,13 @@ std::string groups_text(const std::vector<JobGroup>& groups, std::string_view ke
 }
 
 std::string groups_json(const std::vector<JobGroup>& groups, const std::string& key) {
-  Json array = Json::array();
-  for (const JobGroup& group : groups) {
-    Json& object = array.emplace_back(Json{{key, JsonWriter::write(group.name)}});
-    for (const auto& [name, figure] : figures_of(group)) object[name] = JsonWriter::whole(figure);
-    object["currency"] = JsonWriter::write(group.totals.charge.currency);
-    for (const auto& [name, figure] : waste_of(group)) object[name] = JsonWriter::whole(figure);
-  }
-  return dump(array, 2);
+  const auto write_group = [&](JsonWriter& item, const JobGroup& group) {
+    item(key, group.name);
+    for (const auto& [name, figure] : figures_of(group)) item.whole(name, figure);
+    item("currency", group.totals.charge.currency);
+    for (const auto& [name, figure] : waste_of(group)) item.whole(name, figure);
+  };
+  return JsonWriter::write(JsonWriter::objects(groups, write_group)).indented();
 }
 
 std::string groups_csv(const std::vector<JobGroup>& groups, std::string_view key) {

@@ -58,13 +58,15 @@ std::string html_table(const RooflineRows& rows) {
 
 std::string roofline_json(const Roofline& roofline) {
   const RooflinePoint whole = roofline.points.empty() ? RooflinePoint{} : roofline.points.front();
-  Json json{{"schema", 1},
-            {"flops", JsonWriter::whole(whole.flops)},
-            {"bytes", JsonWriter::whole(whole.bytes)},
-            {"seconds", JsonWriter::write(whole.seconds)},
-            {"bound", JsonWriter::write(whole.bound)}};
-  json.update(JsonWriter::write(roofline));
-  return dump(json, 2);
+  const auto keys = [&](JsonWriter& key) {
+    key("schema", 1);
+    key.whole("flops", whole.flops);
+    key.whole("bytes", whole.bytes);
+    key("seconds", whole.seconds);
+    key("bound", whole.bound);
+    Keys<Roofline>::list(key, roofline);
+  };
+  return JsonWriter::write(keys).indented();
 }
 
 std::string roofline_text(const Roofline& roofline, bool colour) {
@@ -113,13 +115,13 @@ void show_roofline(Screen& screen, const Roofline& roofline) {
   screen.paragraph({""}, {join(roofline.notes, " "), Tone::faint});
 }
 
-std::string roofs_json(const std::vector<Roof>& roofs) { return dump(JsonWriter::write(roofs), 2); }
+std::string roofs_json(const std::vector<Roof>& roofs) { return JsonWriter::write(roofs).indented(); }
 
 std::vector<Roof> roofs_from_json(std::string_view text) {
   std::vector<Roof> roofs;
   try {
-    JsonReader::read(parse_ours(text, 2), roofs);
-  } catch (const Json::exception&) {
+    JsonReader::read(JsonTree::parse(text, 2).view(), roofs);
+  } catch (const UnexpectedJson&) {
     roofs.clear();
   }
   return roofs;

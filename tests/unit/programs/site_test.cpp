@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "jobs.h"
 #include "programs/common/site/reporter.h"
 #include "programs/common/site/sandbox.h"
@@ -21,10 +19,12 @@ std::string refusal_of(const std::string& yaml) {
   return error_of([&] { reported(yaml); });
 }
 
+sandbox::Names names_with(const std::string& name) {
+  return views::JsonTree::parse(R"({"unknown": null, "name": ")" + name + "\"}", 1);
+}
+
 std::string fault_of(const std::string& expression) {
-  return error_of([&] {
-    sandbox::holds(expression, {{"name", std::string(200, 'a')}, {"unknown", nullptr}});
-  });
+  return error_of([&] { sandbox::holds(expression, names_with(std::string(200, 'a'))); });
 }
 
 TEST(Site, TheSettingsDefaultsAreTheRules) { EXPECT_EQ(Reporter(Settings()).limits(), findings::Limits{}); }
@@ -75,8 +75,8 @@ TEST(Sandbox, ReachesNothing) {
 TEST(Sandbox, RunsOrdinaryPatterns) {
   for (const char* test : {R"x(name:find("nf-align-sample-", 1, true))x", R"x(name:match("[%w-]+_%d+_%d+"))x",
                            R"x(name:match("^nf%-(%w+)%-(%w+)%-(%d+)%-(%w+)"))x"})
-    EXPECT_TRUE(sandbox::holds(test, {{"name", "nf-align-sample-0042-chromosome_17_22"}})) << test;
-  EXPECT_EQ(sandbox::text_of("0.0035", {{"a", 1}}), "0.0035");
+    EXPECT_TRUE(sandbox::holds(test, names_with("nf-align-sample-0042-chromosome_17_22"))) << test;
+  EXPECT_EQ(sandbox::text_of("0.0035", names_with("")), "0.0035");
 }
 
 TEST(Sandbox, IsBoundedInTimeAndMemory) {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <lua.hpp>
 #include <memory>
-#include <nlohmann/json.hpp>
+#include <new>
 
 #include "base/error.h"
 #include "base/os/clock.h"
@@ -15,6 +15,8 @@
 
 namespace crossjack::sandbox {
 namespace {
+
+using views::JsonView;
 
 constexpr std::size_t most_bytes = 1 << 20;
 constexpr int instructions_between_checks = 200;
@@ -91,60 +93,57 @@ int formatted(lua_State* lua) {
   return 1;
 }
 
-void push_value(lua_State* lua, const Names& value, bool any_key);
-
-const Names* member_of(const Names& object, const char* key) {
-  const auto found = object.find(key);
-  return found == object.end() ? nullptr : &*found;
-}
+void push_value(lua_State* lua, JsonView value, bool any_key);
 
 int look_up(lua_State* lua) {
-  const auto& object = *static_cast<const Names*>(lua_touserdata(lua, lua_upvalueindex(1)));
+  const auto& object = *static_cast<const JsonView*>(lua_touserdata(lua, lua_upvalueindex(1)));
   const std::string_view key = luaL_checkstring(lua, 2);
-  const Names* const member = member_of(object, key.data());
-  if (member == nullptr && lua_toboolean(lua, lua_upvalueindex(2)) == 0 && key != "parts" && key != "runs") {
+  const auto member = object.find(key);
+  if (!member && lua_toboolean(lua, lua_upvalueindex(2)) == 0 && key != "parts" && key != "runs") {
     evaluation_of(lua).is_misspelt = true;
     return luaL_error(lua, "there is no '%s'; the names are the keys of `crossjack job --json`", key.data());
   }
-  if (member == nullptr || member->is_null()) return 0;
+  if (!member || member->kind() == JsonView::Kind::null) return 0;
   // These have only the keys that apply to the job.
   push_value(lua, *member, key == "metrics" || key == "sources" || key == "options" || key == "series");
   return 1;
 }
 
 // An object's members are fetched when they are asked for.
-void push_value(lua_State* lua, const Names& value, bool any_key) {
+void push_value(lua_State* lua, JsonView value, bool any_key) {
+  using Kind = JsonView::Kind;
+  const Kind kind = value.kind();
   luaL_checkstack(lua, 4, nullptr);
-  if (value.is_object()) {
+  if (kind == Kind::object) {
     lua_newtable(lua);
     lua_newtable(lua);
-    lua_pushlightuserdata(lua, const_cast<Names*>(&value));
+    new (lua_newuserdatauv(lua, sizeof(JsonView), 0)) JsonView(value);
     lua_pushboolean(lua, any_key ? 1 : 0);
     lua_pushcclosure(lua, look_up, 2);
     lua_setfield(lua, -2, "__index");
     lua_setmetatable(lua, -2);
-  } else if (value.is_array()) {
+  } else if (kind == Kind::array) {
     lua_newtable(lua);
-    for (std::size_t i = 0; i < value.size(); ++i) {
-      push_value(lua, value[i], false);
+    for (std::size_t i = 0; i < value.length(); ++i) {
+      push_value(lua, value.item(i), false);
       lua_rawseti(lua, -2, static_cast<lua_Integer>(i) + 1);
     }
-  } else if (value.is_string()) {
-    const auto& text = value.get_ref<const std::string&>();
+  } else if (kind == Kind::text) {
+    const auto& text = value.text();
     lua_pushlstring(lua, text.data(), text.size());
-  } else if (value.is_number_integer()) {
-    lua_pushinteger(lua, value.get<lua_Integer>());
-  } else if (value.is_number()) {
-    lua_pushnumber(lua, value.get<double>());
+  } else if (kind == Kind::integer) {
+    lua_pushinteger(lua, value.integer());
+  } else if (kind == Kind::real) {
+    lua_pushnumber(lua, value.number());
   } else {
-    lua_pushboolean(lua, value == true ? 1 : 0);
+    lua_pushboolean(lua, kind == Kind::boolean && value.boolean() ? 1 : 0);
   }
 }
 
 // Leaves the variables on the stack. Of the base library they have only what cannot catch an error or load
 // code.
 void push_environment(lua_State* lua) {
-  push_value(lua, evaluation_of(lua).names, false);
+  push_value(lua, evaluation_of(lua).names.view(), false);
   luaL_requiref(lua, LUA_GNAME, luaopen_base, 0);
   for (const char* name : {"ipairs", "tonumber", "tostring", "type"}) {
     lua_getfield(lua, -1, name);

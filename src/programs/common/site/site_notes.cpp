@@ -1,7 +1,6 @@
 #include "programs/common/site/site_notes.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "base/os/log.h"

@@ -1,0 +1,53 @@
+#include "model/json/mapping.h"
+#include "support.h"
+
+namespace crossjack::test {
+
+enum class Lamp { unknown, on };
+
+struct Dial {
+  Lamp lamp = Lamp::on;
+  Figure volts;
+  Figure amps;
+};
+
+}  // namespace crossjack::test
+
+template <>
+struct crossjack::views::AsText<crossjack::test::Lamp> {
+  static std::string_view write(test::Lamp lamp) { return lamp == test::Lamp::on ? "on" : ""; }
+  static test::Lamp read(std::string_view name) {
+    return name == "on" ? test::Lamp::on : test::Lamp::unknown;
+  }
+};
+
+template <>
+struct crossjack::views::Keys<crossjack::test::Dial> {
+  static void list(auto& key, auto& dial) {
+    key("lamp", dial.lamp);
+    for (const auto& [name, figure] : {std::pair{"volts", &test::Dial::volts}, {"amps", &test::Dial::amps}})
+      key.whole(name, dial.*figure);
+  }
+};
+
+namespace crossjack::test {
+namespace {
+
+std::string read_and_written(std::string_view json) {
+  std::vector<Dial> dials;
+  views::JsonReader::read(views::JsonTree::parse(json, 2).view(), dials);
+  return views::JsonWriter::write(dials).line();
+}
+
+TEST(JsonMapping, EnumsAndKeysFromATableComeBackAsTheyWent) {
+  const std::string json = R"([{"lamp":"on","volts":5,"amps":0.5},{"lamp":null,"volts":null,"amps":2}])";
+  EXPECT_EQ(read_and_written(json), json + "\n");
+}
+
+TEST(JsonMapping, AValueOfAnotherTypeIsRefused) {
+  for (const char* json : {"{}", R"([{"lamp":1}])", R"([{"volts":"5"}])", "[[[]]]", "["})
+    EXPECT_THROW(read_and_written(json), views::UnexpectedJson) << json;
+}
+
+}  // namespace
+}  // namespace crossjack::test
