@@ -24,8 +24,4 @@ std::string csv_text(std::string_view text) {
   return quoted + "\"";
 }
 
-std::string csv_number(Figure figure) {
-  return figure ? fmt::format("{:.15g}", std::round(*figure * 1e4) / 1e4) : "";
-}
-
 }  // namespace crossjack::views

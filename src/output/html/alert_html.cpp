@@ -5,6 +5,7 @@
 #include "base/calendar_time.h"
 #include "base/text.h"
 #include "output/escapes.h"
+#include "output/table/table.h"
 #include "output/text/alert_tables.h"
 
 namespace crossjack::views {
@@ -12,7 +13,6 @@ namespace {
 
 constexpr std::string_view used_colour = "#54aeff";
 constexpr std::string_view idle_colour = "#d4760a";
-constexpr std::string_view plain_colour = "#8c959f";
 
 constexpr std::string_view admin_style = R"(
 body{font:14px/1.4 system-ui,sans-serif;color:#1f2328;background:#fff;max-width:1100px;margin:24px auto;padding:0 16px}
@@ -61,35 +61,6 @@ std::string daily_chart(const std::vector<alerts::DailyUse>& days, std::string_v
                      unit, format_amount(highest), idle_colour, used_colour, bars, labels);
 }
 
-std::string rows_html(const alerts::Table& table) {
-  if (table.rows.empty()) return "<p>None.</p>\n";
-  const auto side = [](const alerts::Field& field) {
-    return std::holds_alternative<double>(field.value) ? "right" : "left";
-  };
-  const auto is_charted = [&](const alerts::Field& field) {
-    return table.rows.size() > 1 && std::string_view(field.key) == table.charted;
-  };
-  double highest = 0;
-  for (const alerts::Row& row : table.rows)
-    for (const alerts::Field& field : row)
-      if (is_charted(field)) highest = std::fmax(highest, std::get<double>(field.value));
-  std::string html = R"(<div class="rows"><table><tr>)";
-  for (const alerts::Field& field : table.rows.front())
-    html += fmt::format(R"(<th align="{}">{}</th>{})", side(field), html_text(field.title),
-                        is_charted(field) ? "<th></th>" : "");
-  for (const alerts::Row& row : table.rows) {
-    html += "</tr>\n<tr>";
-    for (const alerts::Field& field : row) {
-      html += fmt::format(R"(<td align="{}">{}</td>)", side(field), html_text(shown_value(field)));
-      if (is_charted(field))
-        html +=
-            fmt::format("<td>{}</td>",
-                        block(plain_colour, std::fmax(0, 120 * std::get<double>(field.value) / highest), 12));
-    }
-  }
-  return html + "</tr></table></div>\n";
-}
-
 }  // namespace
 
 std::string admin_html(const alerts::AdminReport& report, std::string_view title) {
@@ -104,9 +75,10 @@ std::string admin_html(const alerts::AdminReport& report, std::string_view title
   html += small_print(report.notes);
   html += daily_chart(report.days, "core-hours", &DailyUse::core_hours, &DailyUse::idle_core_hours);
   html += daily_chart(report.days, "GPU-hours", &DailyUse::gpu_hours, &DailyUse::idle_gpu_hours);
-  for (const alerts::Table& table : report.tables)
+  for (const Table& table : report.tables)
     if (!table.rows.empty() || report.show_empty)
-      html += fmt::format("<h2>{}</h2>\n{}{}", html_text(table.title), rows_html(table),
+      html += fmt::format("<h2>{}</h2>\n{}{}", html_text(table.title),
+                          table.rows.empty() ? "<p>None.</p>\n" : rows_html(table.rows, table.charted),
                           small_print(table.notes));
   return html + "</body></html>\n";
 }

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "model/job_id.h"
 #include "output/escapes.h"
-#include "output/text/alert_tables.h"
+#include "output/table/table.h"
 
 namespace crossjack::views {
 namespace {

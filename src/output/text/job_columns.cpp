@@ -10,7 +10,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "model/job_id.h"
-#include "output/escapes.h"
+#include "output/table/table.h"
 
 namespace crossjack::views {
 namespace {
@@ -85,16 +85,23 @@ const JobColumn& column_named(std::string_view key) {
   for (const JobColumn& column : job_columns)
     if (!name.empty() && (name == column.name || name == column.short_name)) return column;
   throw UsageError(
-      "--sort has no key '{}'; it takes id, name, user, state, start, ran, cpus, cpu, mem, gpu, time, idle, "
-      "energy, "
-      "and the columns of --csv. A minus reverses one, as in --sort=-idle",
+      "--sort has no key '{}'; it takes id, name, user, state, start, ran, cpus, cpu, mem, gpu, time, idle, energy, and the columns of --csv. A minus reverses one, as in --sort=-idle",
       name);
 }
 
-std::string csv_figure(const JobColumn& column, Figure figure) {
+Cell csv_value(const JobColumn& column, J job) {
+  if (column.text != nullptr) return column.text(job);
+  const Figure figure = column.figure(job);
   if (!figure) return "";
   if (column.name.ends_with("_time")) return fmt::format("{:%Y-%m-%dT%H:%M:%S}Z", utc_calendar(*figure));
-  return csv_number(figure);
+  return *figure;
+}
+
+Row csv_fields(J job) {
+  Row row;
+  row.reserve(job_columns.size());
+  for (const JobColumn& column : job_columns) row.push_back({column.name.data(), "", csv_value(column, job)});
+  return row;
 }
 
 }  // namespace
@@ -115,19 +122,7 @@ void sort_jobs(std::vector<Report>& jobs, std::string_view keys) {
   }
 }
 
-std::string csv_header() {
-  std::vector<std::string> names;
-  std::ranges::transform(job_columns, std::back_inserter(names),
-                         [](const JobColumn& column) { return std::string(column.name); });
-  return join(names, ",") + "\n";
-}
-
-std::string csv_row(const Report& job) {
-  std::vector<std::string> cells;
-  std::ranges::transform(job_columns, std::back_inserter(cells), [&](const JobColumn& column) {
-    return column.text != nullptr ? csv_text(column.text(job)) : csv_figure(column, column.figure(job));
-  });
-  return join(cells, ",") + "\n";
-}
+std::string csv_header() { return csv_heading(csv_fields({})); }
+std::string csv_row(const Report& job) { return csv_line(csv_fields(job)); }
 
 }  // namespace crossjack::views

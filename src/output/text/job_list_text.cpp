@@ -3,112 +3,66 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 
 #include "base/text.h"
+#include "output/table/table.h"
 #include "output/text/job_columns.h"
 #include "output/text/phrases.h"
-#include "output/text/screen.h"
 
 namespace crossjack::views {
 namespace {
 
 constexpr std::size_t most_waste = 3;
 
-struct Column {
-  std::string_view title;
-  std::function<Piece(const Report&)> cell;
-  std::size_t widest;
-  bool is_text = false;
-  std::size_t width = 0;
-};
-
-Piece figure(const Report& job, Figure value, std::string (*format)(double)) {
-  return value ? Piece{format(*value)} : Piece{job.start_time ? "?" : "", Tone::faint};
+Field job_figure(const char* title, const Report& job, Figure value, std::string (*format)(double)) {
+  return value ? figure_field(title, format(*value))
+               : figure_field(title, job.start_time ? "?" : "", Tone::faint);
 }
 
 // It stands out where a finding asks for another amount.
-Piece share(const Report& job, Figure value, Figure Request::*advised) {
-  Piece piece = figure(job, value, format_percent);
+Field job_share(const char* title, const Report& job, Figure value, Figure Request::*advised) {
+  Field field = job_figure(title, job, value, format_percent);
   if (value && job.coverage.value_or(1) < 0.98 && advised != &Request::time_seconds)
-    piece.text.insert(0, "~");
+    field = figure_field(title, "~" + format_percent(*value));
   if (std::ranges::any_of(job.findings,
                           [&](const Finding& each) { return (each.request.*advised).has_value(); }))
-    piece.tone = Tone::warning;
-  return piece;
+    field.tone = Tone::warning;
+  return field;
 }
 
-std::vector<Column> columns_for(std::span<const Report> jobs) {
+void show_jobs(Screen& screen, std::span<const Report> jobs) {
   const auto varies = [&](std::string Report::*field) {
     return std::ranges::any_of(jobs, [&](J job) { return job.*field != jobs.front().*field; });
   };
-  const bool clusters = varies(&Report::cluster);
-  std::vector<Column> columns{
-      {"Job", [=](J job) { return Piece{(clusters ? job.cluster + "/" : "") + job.id}; }, 60, true}};
-  if (varies(&Report::user)) columns.push_back({"User", [](J job) { return Piece{job.user}; }, 12, true});
-  columns.insert(columns.end(),
-                 {{"Name", [](J job) { return Piece{job.name}; }, 40, true},
-                  {"State",
-                   [](J job) {
-                     return Piece{job.state == "OUT_OF_MEMORY" ? "OOM" : job.state,
-                                  ended_badly(job) ? Tone::bad : Tone::plain};
-                   },
-                   9, true},
-                  {"Ran", [](J job) { return figure(job, job.elapsed_seconds, format_duration); }, 8},
-                  {"CPUs", [](J job) { return figure(job, job.cpu.allocated, whole); }, 6},
-                  {"CPU", [](J job) { return share(job, job.cpu.efficiency, &Request::cpus_per_task); }, 5},
-                  {"Mem", [](J job) { return share(job, job.memory.efficiency, &Request::memory_bytes); }, 5},
-                  {"Time",
-                   [](J job) {
-                     return job.on_condor() && !job.time_limit_seconds
-                                ? Piece{}
-                                : share(job, time_efficiency(job), &Request::time_seconds);
-                   },
-                   4}});
-  if (std::ranges::any_of(jobs, [](J job) { return job.gpu.utilization.has_value(); }))
-    columns.push_back({"GPU",
-                       [](J job) {
-                         return job.gpu.allocated > 0.0 ? figure(job, job.gpu.utilization, format_percent)
-                                                        : Piece{};
-                       },
-                       4});
-  columns.push_back({"Idle", [](J job) { return figure(job, idle_core_hours(job), format_amount); }, 9});
-  return columns;
-}
-
-// Returns the gap between columns. Only the name gives way: a cut id is of no use, so rows may run over.
-std::string fit(std::vector<Column>& columns, std::span<const Report> jobs) {
-  constexpr std::size_t narrowest_name = 4;
-  constexpr std::size_t fair_name = 14;
-  std::size_t others = 0;
-  for (Column& column : columns) {
-    column.width = column.title.size();
-    for (const Report& job : jobs)
-      column.width = std::clamp(width_of(column.cell(job).text), column.width, column.widest);
-    if (column.title != "Name") others += column.width;
+  const bool has_clusters = varies(&Report::cluster);
+  const bool has_users = varies(&Report::user);
+  const bool has_gpus = std::ranges::any_of(jobs, [](J job) { return job.gpu.utilization.has_value(); });
+  std::vector<Row> rows;
+  for (const Report& job : jobs) {
+    Row& row = rows.emplace_back(Row{text_field("Job", (has_clusters ? job.cluster + "/" : "") + job.id)});
+    if (has_users) row.push_back(text_field("User", clip(job.user, 12)));
+    row.insert(row.end(), {text_field("Name", clip(job.name, 40)),
+                           text_field("State", job.state == "OUT_OF_MEMORY" ? "OOM" : clip(job.state, 9),
+                                      ended_badly(job) ? Tone::bad : Tone::plain),
+                           job_figure("Ran", job, job.elapsed_seconds, format_duration),
+                           job_figure("CPUs", job, job.cpu.allocated, whole),
+                           job_share("CPU", job, job.cpu.efficiency, &Request::cpus_per_task),
+                           job_share("Mem", job, job.memory.efficiency, &Request::memory_bytes),
+                           job.on_condor() && !job.time_limit_seconds
+                               ? figure_field("Time", "")
+                               : job_share("Time", job, time_efficiency(job), &Request::time_seconds)});
+    if (has_gpus)
+      row.push_back(job.gpu.allocated > 0.0 ? job_figure("GPU", job, job.gpu.utilization, format_percent)
+                                            : figure_field("GPU", ""));
+    row.push_back(job_figure("Idle", job, idle_core_hours(job), format_amount));
   }
-  Column& name = *std::ranges::find(columns, "Name", &Column::title);
-  const std::size_t gaps = columns.size() - 1;
-  const std::size_t gap = others + 2 * gaps + std::min(name.width, fair_name) <= Screen::columns ? 2 : 1;
-  name.width = std::clamp(Screen::columns - std::min(Screen::columns, others + gap * gaps), narrowest_name,
-                          name.width);
-  return gap == 2 ? "  " : " ";
-}
-
-void show_table(Screen& screen, std::span<const Report> jobs) {
-  auto columns = columns_for(jobs);
-  const std::string gap = fit(columns, jobs);
-  const auto show_row = [&](const std::function<Piece(const Column&)>& cell) {
-    std::vector<Piece> pieces;
-    for (const Column& column : columns) {
-      Piece& piece = pieces.emplace_back(cell(column));
-      piece.text = (pieces.size() > 1 ? gap : "") +
-                   (column.is_text ? align_left : align_right)(piece.text, column.width);
-    }
-    screen.line(pieces, std::string::npos);
-  };
-  show_row([](const Column& column) { return Piece{std::string(column.title), Tone::strong}; });
-  for (const Report& job : jobs) show_row([&](const Column& column) { return column.cell(job); });
+  // Only the name gives way. A cut id is of no use, so rows may be wider than the screen.
+  show_table(screen, rows,
+             {.heading = Tone::strong,
+              .widest_cell = 60,
+              .widest_line = TextLayout::none,
+              .shrinking_column = has_users ? 2U : 1U,
+              .may_narrow_gaps = true});
   screen.line(
       {{"Shares are of the allocation. Idle is in core-hours. ? unmeasured, ~ in part.", Tone::faint}});
 }
@@ -176,7 +130,7 @@ void show_waste(Screen& screen, const std::vector<Waste>& all) {
 
 std::string job_list_text(std::span<const Report> jobs, const Totals& totals, bool colour) {
   Screen screen(colour);
-  show_table(screen, jobs);
+  show_jobs(screen, jobs);
   show_totals(screen, totals, jobs.size());
   show_waste(screen, totals.waste);
   return screen.text();

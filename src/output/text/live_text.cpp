@@ -4,18 +4,13 @@
 
 #include "base/calendar_time.h"
 #include "base/text.h"
+#include "output/table/table.h"
 #include "output/text/phrases.h"
-#include "output/text/screen.h"
 
 namespace crossjack::views {
 namespace {
 
 constexpr std::size_t most_list_warnings = 3;
-
-struct LiveRow {
-  std::vector<std::string> cells;
-  Tone tone = Tone::plain;
-};
 
 std::string load(double cpus) { return fmt::format("{:.{}f}", cpus, cpus < 99.95 ? 1 : 0); }
 
@@ -26,42 +21,38 @@ std::string short_bytes(Bytes bytes) {
   return text.substr(0, space) + (bytes < 999.5 ? "" : text.substr(space + 1, 1));
 }
 
-void add_use(LiveRow& row, const LiveUse& use) {
-  row.cells.insert(row.cells.end(), {cell(use.cpus_busy, load) + "/" + cell(use.cpus, whole),
-                                     cell(use.memory_used_bytes, short_bytes) + "/" +
-                                         cell(use.memory_limit_bytes, short_bytes)});
+std::string part_of(Figure part, Figure all, std::string (*format)(double)) {
+  return cell(part, format) + "/" + cell(all, format);
 }
 
-void add_io(LiveRow& row, const LiveUse& use) {
-  row.cells.insert(row.cells.end(), {cell(use.read_bytes_per_second, short_bytes),
-                                     cell(use.write_bytes_per_second, short_bytes)});
+Field cpus_field(const LiveUse& use) {
+  return figure_field("CPUs", cell(use.cpus_busy, load) + "/" + cell(use.cpus, whole));
 }
 
-// The first `text_columns` are set to the left, and the last of those gives way if the table is too wide.
-void show_table(Screen& screen, const std::vector<LiveRow>& rows, std::size_t text_columns,
-                std::size_t most_rows) {
-  constexpr std::size_t widest_text = 20;
-  const std::size_t shown = rows.size() <= most_rows ? rows.size() : std::max<std::size_t>(most_rows, 3) - 1;
-  std::vector<std::size_t> widths(rows.front().cells.size());
-  std::size_t total = 0;
-  for (std::size_t i = 0; i < widths.size(); ++i) {
-    for (std::size_t row = 0; row < shown; ++row)
-      widths[i] = std::clamp(width_of(rows[row].cells[i]), widths[i], widest_text);
-    total += widths[i] + (i > 0 ? 2 : 0);
-  }
-  std::size_t& name = widths[text_columns - 1];
-  if (total > Screen::columns)
-    name -= std::min(name - std::min<std::size_t>(name, 4), total - Screen::columns);
-  screen.gap();
-  for (std::size_t row = 0; row < shown; ++row) {
-    std::string line;
-    for (std::size_t i = 0; i < widths.size(); ++i)
-      line +=
-          (i > 0 ? "  " : "") + (i < text_columns ? align_left : align_right)(rows[row].cells[i], widths[i]);
-    screen.line({{line, row == 0 ? Tone::strong : rows[row].tone}});
-  }
-  if (shown < rows.size())
-    screen.line({{fmt::format("and {} more; --once lists all", rows.size() - shown), Tone::faint}});
+Field memory_field(const LiveUse& use) {
+  return figure_field("Memory", part_of(use.memory_used_bytes, use.memory_limit_bytes, short_bytes));
+}
+
+Field gpus_field(const LiveUse& use) {
+  return figure_field("GPUs", use.gpus > 0.0 ? cell(use.gpus_busy, load) + "/" + cell(use.gpus, whole) : "");
+}
+
+Row in_tone(Tone tone, Row row) {
+  for (Field& field : row) field.tone = tone;
+  return row;
+}
+
+// Shows the rows that fit in `lines` with their heading. The last column of text gives way if the table is
+// too wide.
+void show_rows(Screen& screen, std::vector<Row> rows, std::size_t lines) {
+  if (rows.empty()) return;
+  const std::size_t all = rows.size();
+  if (all >= lines) rows.resize(std::max<std::size_t>(lines, 3) - 2);
+  const auto texts =
+      static_cast<std::size_t>(std::ranges::find_if(rows.front(), is_figure) - rows.front().begin());
+  show_table(screen, rows, {.heading = Tone::strong, .widest_cell = 20, .shrinking_column = texts - 1});
+  if (rows.size() < all)
+    screen.line({{fmt::format("and {} more; --once lists all", all - rows.size()), Tone::faint}});
 }
 
 std::size_t rows_left(const Screen& screen, std::size_t rows) {
@@ -94,45 +85,51 @@ void show_totals(Screen& screen, const LiveUse& use) {
                                                      : " (estimate)")}});
 }
 
-std::string gpu_load(const LiveUse& use) {
-  return use.gpus > 0.0 ? cell(use.gpus_busy, load) + "/" + cell(use.gpus, whole) : "";
-}
-
-std::vector<LiveRow> gpu_rows(const LiveJob& job) {
-  std::vector<LiveRow> rows{{{"Node", "GPU", "Model", "Busy", "Memory", "Watts", "°C", ""}}};
-  for (const LiveNode& node : job.nodes)
-    for (const LiveGpu& card : node.cards)
-      rows.push_back(
-          {{node.name, cell(card.minor, whole), gpu_name(card.model, card.slice),
-            cell(card.utilization, format_percent),
-            cell(card.memory_used_bytes, short_bytes) + "/" + cell(card.memory_total_bytes, short_bytes),
-            cell(card.power_watts, whole), cell(card.temperature_celsius, whole),
-            card.shared ? "shared" : ""},
-           node.status == "stale"    ? Tone::faint
-           : card.utilization == 0.0 ? Tone::warning
-                                     : Tone::plain});
+std::vector<Row> gpu_rows(const LiveJob& job) {
+  std::vector<Row> rows;
+  for (const LiveNode& node : job.nodes) {
+    for (const LiveGpu& card : node.cards) {
+      const Tone tone = card.utilization == 0.0 ? Tone::warning : Tone::plain;
+      rows.push_back(in_tone(
+          node.status == "stale" ? Tone::faint : tone,
+          {text_field("Node", node.name), text_field("GPU", cell(card.minor, whole)),
+           text_field("Model", gpu_name(card.model, card.slice)),
+           figure_field("Busy", card.utilization, format_percent),
+           figure_field("Memory", part_of(card.memory_used_bytes, card.memory_total_bytes, short_bytes)),
+           figure_field("Watts", card.power_watts, whole),
+           figure_field("°C", card.temperature_celsius, whole),
+           figure_field("", card.shared ? "shared" : "")}));
+    }
+  }
   return rows;
 }
 
 std::string clock_time(Timestamp time) { return fmt::format("{:%H:%M:%S}", local_calendar(time)); }
 
-std::vector<LiveRow> node_rows(const LiveJob& job, Timestamp now) {
-  std::vector<LiveRow> rows{
-      {{"Node", "CPUs", "Memory", "Run", "Wait", "Sleep", "Read/s", "Write/s", "Sample"}}};
-  for (const LiveNode& node : job.nodes) {
-    const bool silent = node.status == "stale" || node.status == "unknown";
-    LiveRow& row = rows.emplace_back(LiveRow{{node.name}, silent ? Tone::warning : Tone::plain});
-    add_use(row, node);
-    for (const Figure threads : {node.threads_running, node.threads_blocked, node.threads_sleeping})
-      row.cells.push_back(cell(threads, whole));
-    add_io(row, node);
-    const std::string age =
-        node.sample_time ? format_duration(std::round(std::max(0.0, now - *node.sample_time))) : "";
-    row.cells.push_back(node.status == "live"    ? age + " ago"
-                        : node.status == "stale" ? "STALE " + age
-                                                 : node.status);
-  }
-  return rows;
+Row node_row(const LiveNode& node, Timestamp now) {
+  const std::string age =
+      node.sample_time ? format_duration(std::round(std::max(0.0, now - *node.sample_time))) : "";
+  const std::string sample = node.status == "live"    ? age + " ago"
+                             : node.status == "stale" ? "STALE " + age
+                                                      : node.status;
+  const bool silent = node.status == "stale" || node.status == "unknown";
+  return in_tone(
+      silent ? Tone::warning : Tone::plain,
+      {text_field("Node", node.name), cpus_field(node), memory_field(node),
+       figure_field("Run", node.threads_running, whole), figure_field("Wait", node.threads_blocked, whole),
+       figure_field("Sleep", node.threads_sleeping, whole),
+       figure_field("Read/s", node.read_bytes_per_second, short_bytes),
+       figure_field("Write/s", node.write_bytes_per_second, short_bytes), figure_field("Sample", sample)});
+}
+
+Row process_row(const LiveNode& node, const LiveProcess& process) {
+  return in_tone(
+      node.status == "stale" ? Tone::faint : Tone::plain,
+      {text_field("Node", node.name), text_field("Step", process.step), text_field("State", process.state),
+       text_field("Program", process.name), figure_field("PID", std::to_string(process.pid)),
+       figure_field("Threads", std::to_string(process.threads)),
+       figure_field("CPUs", process.cpus_busy, load),
+       figure_field("Resident", short_bytes(process.resident_bytes))});
 }
 
 void show_job(Screen& screen, const LiveJob& job, Timestamp now, std::size_t rows) {
@@ -151,62 +148,63 @@ void show_job(Screen& screen, const LiveJob& job, Timestamp now, std::size_t row
   for (const std::string& warning : job.warnings)
     screen.paragraph({"! ", Tone::bad}, {warning, Tone::warning});
 
-  std::vector<LiveRow> processes{
-      {{"Node", "Step", "State", "Program", "PID", "Threads", "CPUs", "Resident"}}};
-  for (const auto& [node, process] : busiest_first(job))
-    processes.push_back({{node->name, process->step, process->state, process->name,
-                          std::to_string(process->pid), std::to_string(process->threads),
-                          cell(process->cpus_busy, load), short_bytes(process->resident_bytes)},
-                         node->status == "stale" ? Tone::faint : Tone::plain});
-  // Where not all nodes fit, those in trouble come first.
-  auto nodes = node_rows(job, now);
-  const std::size_t room = rows_left(screen, rows);
+  std::vector<Row> nodes;
+  std::vector<Row> processes;
+  for (const LiveNode& node : job.nodes) nodes.push_back(node_row(node, now));
+  for (const auto& [node, process] : busiest_first(job)) processes.push_back(process_row(*node, *process));
   const auto gpus = gpu_rows(job);
-  const std::size_t for_gpus = gpus.size() > 1 ? std::min(room / 3, gpus.size()) : 0;
-  const std::size_t for_nodes = room - for_gpus - std::min((room - for_gpus) / 2, processes.size() + 2);
-  if (nodes.size() > for_nodes)
-    std::stable_partition(nodes.begin() + 1, nodes.end(),
-                          [](const LiveRow& row) { return row.tone == Tone::warning; });
-  show_table(screen, nodes, 1, for_nodes);
-  if (gpus.size() > 1) show_table(screen, gpus, 3, for_gpus);
-  if (processes.size() == 1) return;
-  const bool has_more = job.process_count > static_cast<double>(processes.size() - 1);
-  show_table(screen, processes, 4,
-             rows_left(screen, rows) - (has_more ? std::min<std::size_t>(1, rows_left(screen, rows)) : 0));
+  const std::size_t room = rows_left(screen, rows);
+  const std::size_t for_gpus = gpus.empty() ? 0 : std::min(room / 3, gpus.size() + 1);
+  const std::size_t for_nodes = room - for_gpus - std::min((room - for_gpus) / 2, processes.size() + 3);
+  // Where not all nodes fit, those in trouble come first.
+  if (nodes.size() >= for_nodes)
+    std::ranges::stable_partition(nodes, [](const Row& row) { return row.front().tone == Tone::warning; });
+  show_rows(screen, std::move(nodes), for_nodes);
+  show_rows(screen, gpus, for_gpus);
+  if (processes.empty()) return;
+  const bool has_more = job.process_count > static_cast<double>(processes.size());
+  const std::size_t left = rows_left(screen, rows);
+  show_rows(screen, std::move(processes), has_more && left > 0 ? left - 1 : left);
   if (has_more)
     screen.line(
         {{fmt::format("These are the busiest of {:.0f}; --pids lists all.", job.process_count.value_or(0)),
           Tone::faint}});
 }
 
-std::vector<LiveRow> list_rows(const LiveView& view) {
+Row live_group_row(const LiveGroup& group, bool has_gpus) {
+  Row row{text_field("Name", group.name),
+          figure_field("Jobs", group.jobs, whole),
+          cpus_field(group),
+          memory_field(group),
+          figure_field("Read/s", group.read_bytes_per_second, short_bytes),
+          figure_field("Write/s", group.write_bytes_per_second, short_bytes)};
+  if (has_gpus) row.push_back(gpus_field(group));
+  row.push_back(figure_field("Watts", group.power_watts, whole));
+  return in_tone(group.cpus_busy ? Tone::plain : Tone::warning, std::move(row));
+}
+
+Row live_job_row(const LiveJob& job, bool has_gpus) {
+  Row row{text_field("Job", job.id),
+          text_field("User", clip(job.user, 10)),
+          text_field("Name", job.name),
+          figure_field("Ran", job.elapsed_seconds, format_duration),
+          figure_field("Nodes", job.node_count, whole),
+          cpus_field(job),
+          memory_field(job)};
+  if (has_gpus) row.push_back(gpus_field(job));
+  row.push_back(figure_field("", job.silent_nodes > 0.0         ? "STALE"
+                                 : job.out_of_memory_in_seconds ? "OOM?"
+                                 : job.state == "SUSPENDED"     ? "susp."
+                                                                : ""));
+  return in_tone(job.warnings.empty() ? Tone::plain : Tone::warning, std::move(row));
+}
+
+std::vector<Row> list_rows(const LiveView& view) {
   const bool has_gpus = std::ranges::any_of(view.jobs, [](const LiveJob& job) { return job.gpus > 0.0; });
-  std::vector<LiveRow> rows;
-  if (!view.groups.empty()) rows.push_back({{"Name", "Jobs", "CPUs", "Memory", "Read/s", "Write/s"}});
-  for (const LiveGroup& group : view.groups) {
-    LiveRow& row = rows.emplace_back(
-        LiveRow{{group.name, cell(group.jobs, whole)}, group.cpus_busy ? Tone::plain : Tone::warning});
-    add_use(row, group);
-    add_io(row, group);
-    if (has_gpus) row.cells.push_back(gpu_load(group));
-    row.cells.push_back(cell(group.power_watts, whole));
-  }
-  if (rows.empty()) rows.push_back({{"Job", "User", "Name", "Ran", "Nodes", "CPUs", "Memory"}});
-  if (has_gpus) rows.front().cells.emplace_back("GPUs");
-  rows.front().cells.emplace_back(view.groups.empty() ? "" : "Watts");
-  if (!view.groups.empty()) return rows;
-  for (const LiveJob& job : view.jobs) {
-    LiveRow& row =
-        rows.emplace_back(LiveRow{{job.id, clip(job.user, 10), job.name,
-                                   cell(job.elapsed_seconds, format_duration), cell(job.node_count, whole)},
-                                  job.warnings.empty() ? Tone::plain : Tone::warning});
-    add_use(row, job);
-    if (has_gpus) row.cells.push_back(gpu_load(job));
-    row.cells.emplace_back(job.silent_nodes > 0.0         ? "STALE"
-                           : job.out_of_memory_in_seconds ? "OOM?"
-                           : job.state == "SUSPENDED"     ? "susp."
-                                                          : "");
-  }
+  std::vector<Row> rows;
+  for (const LiveGroup& group : view.groups) rows.push_back(live_group_row(group, has_gpus));
+  if (rows.empty())
+    for (const LiveJob& job : view.jobs) rows.push_back(live_job_row(job, has_gpus));
   return rows;
 }
 
@@ -224,7 +222,7 @@ void show_list(Screen& screen, const LiveView& view, std::size_t rows) {
   for (const LiveJob& job : view.jobs)
     if (!job.warnings.empty() && ++warned <= most_list_warnings)
       screen.paragraph({"! ", Tone::bad}, {job.id + ": " + job.warnings.front(), Tone::warning});
-  show_table(screen, list_rows(view), view.groups.empty() ? 3 : 1, rows_left(screen, rows));
+  show_rows(screen, list_rows(view), rows_left(screen, rows));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "output/table/table.h"
 #include "output/text/phrases.h"
 
 namespace crossjack::views {
@@ -15,8 +16,6 @@ namespace {
 constexpr std::size_t most_nodes = 4;
 constexpr std::size_t most_steps = 4;
 constexpr std::size_t most_parts = 16;
-
-using Row = std::vector<std::string>;
 
 std::string peak_cell(const MemoryUse& memory) {
   return (memory.upper_estimate ? "≤" : "") + cell(memory.peak_bytes, format_bytes);
@@ -46,36 +45,27 @@ void show_omission(Screen& screen, std::size_t shown, std::size_t total, std::st
     screen.line({{fmt::format("These are the {} of {}; --all lists every one.", which, total), Tone::faint}});
 }
 
-Row job_row(std::string label, const Report& job) {
-  if (!job.start_time) return {std::move(label), job.state};
-  return {std::move(label),
-          job.state,
-          job.node_list,
-          cell(job.elapsed_seconds, format_duration),
-          cell(job.cpu.seconds, format_duration),
-          cell(job.cpu.efficiency, format_percent),
-          peak_cell(job.memory)};
+Row job_row(const char* title, std::string label, const Report& job) {
+  const auto if_started = [&](const std::string& text) { return job.start_time ? text : ""; };
+  return {text_field(title, std::move(label)),
+          text_field("State", job.state),
+          text_field("Nodes", if_started(job.node_list)),
+          figure_field("Ran", if_started(cell(job.elapsed_seconds, format_duration))),
+          figure_field("CPU time", if_started(cell(job.cpu.seconds, format_duration))),
+          figure_field("CPU", if_started(cell(job.cpu.efficiency, format_percent))),
+          figure_field("Memory", if_started(peak_cell(job.memory)))};
 }
 
-Row job_header(const char* label) { return {label, "State", "Nodes", "Ran", "CPU time", "CPU", "Memory"}; }
+// One row for each item.
+template <class Item>
+void show_each(Screen& screen, const std::vector<const Item*>& items, const auto& row_of) {
+  std::vector<Row> rows;
+  rows.reserve(items.size());
+  for (const Item* item : items) rows.push_back(row_of(*item));
+  show_table(screen, rows);
+}
 
 }  // namespace
-
-void show_table(Screen& screen, const std::vector<Row>& rows, std::size_t text_columns) {
-  constexpr std::size_t widest_cell = 22;
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows)
-    for (std::size_t i = 0; i < row.size(); ++i)
-      widths[i] = std::clamp(width_of(row[i]), widths[i], widest_cell);
-  screen.gap();
-  for (const Row& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i)
-      line += (i > 0 ? "  " : "") + (i < text_columns ? align_left : align_right)(row[i], widths[i]);
-    line.erase(line.find_last_not_of(' ') + 1);
-    screen.line({{line, &row == rows.data() ? Tone::faint : Tone::plain}});
-  }
-}
 
 void show_nodes(Screen& screen, const Report& job, bool all) {
   if (job.nodes.size() < 2 || !job.coverage || !job.parts.empty() || !job.runs.empty()) return;
@@ -96,13 +86,16 @@ void show_nodes(Screen& screen, const Report& job, bool all) {
   if (fullest != measured.end() && std::ranges::count(shown, *fullest) == 0)
     shown.insert(std::ranges::upper_bound(shown, *fullest), *fullest);
 
-  std::vector<Row> rows{{"Node", "CPUs", "CPU time", "CPU", "Memory", "of", "Measured"}};
-  for (const NodeReport* node : shown)
-    rows.push_back({node->name, cell(node->cpu.allocated, whole), cell(node->cpu.seconds, format_duration),
-                    cell(node->cpu.efficiency, format_percent), peak_cell(node->memory),
-                    cell(node->memory.allocated_bytes, format_bytes), cell(node->coverage, format_percent)});
   screen.gap();
-  if (!shown.empty()) show_table(screen, rows, 1);
+  show_each(screen, shown, [](const NodeReport& node) {
+    return Row{text_field("Node", node.name),
+               figure_field("CPUs", node.cpu.allocated, whole),
+               figure_field("CPU time", node.cpu.seconds, format_duration),
+               figure_field("CPU", node.cpu.efficiency, format_percent),
+               figure_field("Memory", peak_cell(node.memory)),
+               figure_field("of", node.memory.allocated_bytes, format_bytes),
+               figure_field("Measured", node.coverage, format_percent)};
+  });
   show_omission(screen, shown.size(), measured.size(), "busiest, idlest and fullest");
   for (const auto& [status, names] : others) {
     const std::string count = names.size() > 1 ? fmt::format(" ({} nodes)", names.size()) : "";
@@ -120,15 +113,18 @@ void show_gpus(Screen& screen, const Report& job, bool all) {
   const auto shown = all ? cards
                          : extremes<GpuCard>(cards, most_gpus / 2, most_gpus / 2,
                                              [](const GpuCard& card) { return card.utilization; });
-  std::vector<Row> rows{{"Node", "GPU", "Model", "Busy", "Memory", "of", "Energy", ""}};
-  for (const GpuCard* card : shown)
-    rows.push_back({card->node.empty() ? "?" : clip(card->node, 12), cell(card->minor, whole),
-                    card->evidence == evidence::elimination ? "(never opened)"
-                                                            : clip(gpu_name(card->model, card->slice), 18),
-                    cell(card->utilization, format_percent), cell(card->memory_peak_bytes, format_bytes),
-                    cell(card->memory_total_bytes, format_bytes), cell(card->watt_hours, format_energy),
-                    card->shared ? "shared" : ""});
-  show_table(screen, rows, 3);
+  show_each(screen, shown, [](const GpuCard& card) {
+    return Row{text_field("Node", card.node.empty() ? "?" : clip(card.node, 12)),
+               text_field("GPU", cell(card.minor, whole)),
+               text_field("Model", card.evidence == evidence::elimination
+                                       ? "(never opened)"
+                                       : clip(gpu_name(card.model, card.slice), 18)),
+               figure_field("Busy", card.utilization, format_percent),
+               figure_field("Memory", card.memory_peak_bytes, format_bytes),
+               figure_field("of", card.memory_total_bytes, format_bytes),
+               figure_field("Energy", card.watt_hours, format_energy),
+               figure_field("", card.shared ? "shared" : "")};
+  });
   show_omission(screen, shown.size(), cards.size(), "busiest and idlest");
 }
 
@@ -141,12 +137,15 @@ void show_steps(Screen& screen, const Report& job, bool all) {
   const auto shown = all ? steps : extremes<StepReport>(steps, most_steps, 0, [](const StepReport& step) {
     return step.cpu.seconds;
   });
-  std::vector<Row> rows{{"Step", "Program", "Nodes", "Tasks", "Ran", "CPU time", "Memory"}};
-  for (const StepReport* step : shown)
-    rows.push_back({step->name, step->program == step->name ? "" : step->program, cell(step->nodes, whole),
-                    cell(step->tasks, whole), cell(step->elapsed_seconds, format_duration),
-                    cell(step->cpu.seconds, format_duration), peak_cell(step->memory)});
-  show_table(screen, rows, 2);
+  show_each(screen, shown, [](const StepReport& step) {
+    return Row{text_field("Step", step.name),
+               text_field("Program", step.program == step.name ? "" : step.program),
+               figure_field("Nodes", step.nodes, whole),
+               figure_field("Tasks", step.tasks, whole),
+               figure_field("Ran", step.elapsed_seconds, format_duration),
+               figure_field("CPU time", step.cpu.seconds, format_duration),
+               figure_field("Memory", peak_cell(step.memory))};
+  });
   show_omission(screen, shown.size(), steps.size(), "busiest steps");
 }
 
@@ -158,10 +157,10 @@ void show_parts(Screen& screen, const Report& job, bool all) {
     return part.state == "COMPLETED" || !part.end_time ? part.cpu.efficiency.value_or(0.5) : -1;
   };
   const auto shown = all || parts.size() <= most_parts ? parts : extremes<Report>(parts, 3, 7, rank);
-  std::vector<Row> rows{job_header(job.on_condor() ? "Job" : "Part")};
-  for (const Report* part : shown)
-    rows.push_back(job_row(job.is_dag() ? part->id + " " + part->dag_node : part->id, *part));
-  show_table(screen, rows, 3);
+  show_each(screen, shown, [&](const Report& part) {
+    return job_row(job.on_condor() ? "Job" : "Part", job.is_dag() ? part.id + " " + part.dag_node : part.id,
+                   part);
+  });
   if (shown.size() == parts.size()) return;
   show_omission(screen, shown.size(), parts.size(), "best and worst");
   std::map<std::string, int> by_state;
@@ -173,18 +172,17 @@ void show_parts(Screen& screen, const Report& job, bool all) {
 }
 
 void show_runs(Screen& screen, const Report& job) {
-  if (job.runs.empty()) return;
-  std::vector<Row> rows{job_header("Run")};
+  std::vector<Row> rows;
   double before = 0;
   bool is_same_run = false;
   for (const Report& run : job.runs) {
     const double count = run.run_count.value_or(1);
     const std::string number = whole(before + 1) + (count > 1 ? "-" + whole(before + count) : "");
-    rows.push_back(job_row(is_same_run ? "resized" : number, run));
+    rows.push_back(job_row("Run", is_same_run ? "resized" : number, run));
     is_same_run = run.state == "RESIZING";
     if (!is_same_run) before += count;
   }
-  show_table(screen, rows, 3);
+  show_table(screen, rows);
 }
 
 }  // namespace crossjack::views

@@ -13,7 +13,4 @@ void show_steps(Screen& screen, const Report& job, bool all);
 void show_parts(Screen& screen, const Report& job, bool all);
 void show_runs(Screen& screen, const Report& job);
 
-// The first row is the heading. The first `text_columns` are set to the left, and the figures to the right.
-void show_table(Screen& screen, const std::vector<std::vector<std::string>>& rows, std::size_t text_columns);
-
 }  // namespace crossjack::views

@@ -5,53 +5,44 @@
 #include "base/text.h"
 #include "output/escapes.h"
 #include "output/json/roofline_keys.h"
-#include "output/text/report_tables.h"
+#include "output/table/table.h"
 
 namespace crossjack::views {
 namespace {
-
-using RooflineRows = std::vector<std::vector<std::string>>;
 
 std::string precise_duration(Seconds seconds) {
   return seconds < 1 ? format_amount(seconds * 1000) + "ms" : format_duration(seconds);
 }
 
-RooflineRows point_rows(const Roofline& roofline) {
-  RooflineRows rows{{"Point", "Bound", "Time", "Rate", "FLOP/byte", "Of roof"}};
-  for (const RooflinePoint& point : roofline.points)
-    rows.push_back(
-        {clip(point.kind == "function" && point.name.find('(') == std::string::npos ? point.name + "()"
-                                                                                    : point.name,
-              24),
-         point.bound, cell(point.seconds, precise_duration), cell(point.flops_per_second, format_flops),
-         point.bytes == 0.0 ? "in cache" : cell(point.flops_per_byte, format_amount),
-         cell(point.share_of_attainable, format_percent)});
+std::vector<Row> point_rows(const Roofline& roofline) {
+  std::vector<Row> rows;
+  for (const RooflinePoint& point : roofline.points) {
+    const bool lacks_brackets = point.kind == "function" && point.name.find('(') == std::string::npos;
+    rows.push_back({text_field("Point", clip(point.name + (lacks_brackets ? "()" : ""), 24)),
+                    text_field("Bound", point.bound), figure_field("Time", point.seconds, precise_duration),
+                    figure_field("Rate", point.flops_per_second, format_flops),
+                    figure_field("FLOP/byte",
+                                 point.bytes == 0.0 ? "in cache" : cell(point.flops_per_byte, format_amount)),
+                    figure_field("Of roof", point.share_of_attainable, format_percent)});
+  }
   return rows;
 }
 
 // A row for each roof, and a column for each number of cores.
-RooflineRows roof_rows(const Roofline& roofline) {
-  RooflineRows rows{{"Roof"}};
+std::vector<Row> roof_rows(const Roofline& roofline) {
+  const auto title_of = [](const Roof& roof) { return count_of(roof.cores.value_or(1), "core"); };
+  Row blank{text_field("Roof", "")};
+  for (const Roof& roof : roofline.roofs)
+    if (blank.back().title != title_of(roof)) blank.push_back(figure_field(title_of(roof), ""));
+  std::vector<Row> rows;
   for (const Roof& roof : roofline.roofs) {
-    if (const std::string title = count_of(roof.cores.value_or(1), "core"); rows[0].back() != title)
-      rows[0].push_back(title);
-    auto row = std::ranges::find(rows, roof.name, [](const auto& cells) { return cells[0]; });
-    if (row == rows.end()) row = rows.insert(rows.end(), {roof.name});
-    row->push_back((roof.kind == roof_kind::compute ? format_flops : format_bandwidth)(roof.per_second));
+    auto row = std::ranges::find(rows, roof.name, [](const Row& each) { return bare_value(each.front()); });
+    if (row == rows.end()) row = rows.insert(rows.end(), blank);
+    row->front() = text_field("Roof", roof.name);
+    *std::ranges::find(*row, title_of(roof), &Field::title) = figure_field(
+        title_of(roof), (roof.kind == roof_kind::compute ? format_flops : format_bandwidth)(roof.per_second));
   }
-  for (auto& row : rows) row.resize(rows[0].size());
   return rows;
-}
-
-std::string html_table(const RooflineRows& rows) {
-  std::string html = "<table>";
-  for (const auto& row : rows) {
-    html += "<tr>";
-    for (const std::string& text : row)
-      html += fmt::format("<{0}>{1}</{0}>", &row == rows.data() ? "th" : "td", html_text(text));
-    html += "</tr>";
-  }
-  return html + "</table>\n";
 }
 
 }  // namespace
@@ -76,10 +67,10 @@ std::string roofline_text(const Roofline& roofline, bool colour) {
   if (!roofline.points.empty()) {
     screen.paragraph({""}, {roofline.verdict, Tone::strong});
     screen.gap();
-    show_table(screen, point_rows(roofline), 2);
+    show_table(screen, point_rows(roofline));
     screen.gap();
   }
-  show_table(screen, roof_rows(roofline), 1);
+  show_table(screen, roof_rows(roofline));
   screen.gap();
   if (!roofline.advice.empty()) screen.line({{"What to try", Tone::strong}});
   int number = 0;
@@ -100,8 +91,7 @@ std::string roofline_page(const Roofline& roofline) {
       html_text(roofline.verdict));
   for (const std::string& text : roofline.advice) html += fmt::format("<p>{}</p>\n", html_text(text));
   html += roofline_svg(roofline);
-  if (!roofline.points.empty()) html += html_table(point_rows(roofline));
-  html += html_table(roof_rows(roofline));
+  html += rows_html(point_rows(roofline)) + rows_html(roof_rows(roofline));
   for (const std::string& text : roofline.notes)
     html += fmt::format("<p><small>{}</small></p>\n", html_text(text));
   return html + "</main></html>\n";

@@ -5,10 +5,9 @@
 #include <vector>
 
 #include "base/units.h"
+#include "model/table.h"
 
 namespace crossjack::views {
-
-enum class Tone { plain, strong, faint, good, warning, bad };
 
 struct Piece {
   std::string text;

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/times.h"
 #include "output/escapes.h"
-#include "output/text/alert_tables.h"
+#include "output/table/table.h"
 
 namespace crossjack::alerts {
 namespace {
