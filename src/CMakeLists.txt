@@ -73,7 +73,8 @@ off_node(library mail output/mail output codec)
 library(output output alert_rules json)
 
 off_node(library site programs/common/site collect config net output schedulers sources ${LUA_LIBRARIES})
-library(common programs/common collect config net slurm_node CLI11::CLI11)
+library(flags programs/common/flags config CLI11::CLI11)
+library(common programs/common collect flags net slurm_node)
 
 # Each program has its options and wiring in main/, and the rest in a library that tests can link.
 program(crossjack-wrap programs/wrap/main wrap)

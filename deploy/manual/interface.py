@@ -52,7 +52,7 @@ class Command:
             self.read_wrappers_help(text)
 
     def read_table(self, programs: Path, text: str) -> None:
-        """See src/programs/common/help_table.h."""
+        """See src/programs/common/flags/help_table.cpp."""
         for kind, *cells in (line.split("\t") for line in text.splitlines()):
             if kind == "about":
                 self.about, _, usage = cells[0].rstrip(".").partition(": crossjack ")

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "model/job_id.h"
 #include "model/spans.h"
+#include "programs/common/flags/command_line.h"
 #include "schedulers/saved_file.h"
 
 namespace crossjack {
@@ -18,16 +19,13 @@ struct FileOptions {
   std::string time_zone;
   std::string date_order;
 
-  void add_to(auto& command) {
-    command.add_option("--columns", columns, "The fields of a file with no header, as for sacct -o")
-        ->type_name("LIST");
-    command.add_option("--delimiter", delimiter, "What is between a file's cells [found]")->type_name("TEXT");
-    command
-        .add_option("--time-zone", time_zone,
-                    "Of times that have no offset, such as Europe/Oslo [this machine's]")
-        ->type_name("ZONE");
-    command.add_option("--date-order", date_order, "Whether 03/04/2025 has the day first or the month")
-        ->type_name("dmy|mdy");
+  void add_to(Command command) {
+    command.option("--columns", "LIST", columns, "The fields of a file with no header, as for sacct -o");
+    command.option("--delimiter", "TEXT", delimiter, "What is between a file's cells [found]");
+    command.option("--time-zone", "ZONE", time_zone,
+                   "Of times that have no offset, such as Europe/Oslo [this machine's]");
+    command.option("--date-order", "dmy|mdy", date_order,
+                   "Whether 03/04/2025 has the day first or the month");
   }
 
   [[nodiscard]] DateOrder order() const {

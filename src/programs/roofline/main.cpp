@@ -1,7 +1,15 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "base/error.h"
 #include "base/os/output_file.h"
+#include "base/os/terminal.h"
 #include "output/html/roofline_svg.h"
 #include "output/text/roofline_view.h"
-#include "programs/common/command_line.h"
+#include "programs/common/flags/command_line.h"
 #include "programs/roofline/profile.h"
 
 namespace crossjack {
@@ -23,7 +31,7 @@ void list_events() {
             each.bytes > 0 ? fmt::format("{} bytes", each.bytes) : fmt::format("{} FLOPs", each.flops)));
 }
 
-int roofline_main(CLI::App& app, const std::function<void()>& parse, std::vector<std::string> command) {
+int roofline_main(Command app, const std::function<void()>& parse, std::vector<std::string> command) {
   roofline::ProfileRequest request{std::move(command)};
   std::array outputs{Output{"--json", "Also write the result to this file as JSON", views::roofline_json},
                      Output{"--html", "Also write it as a page with a chart", views::roofline_page},
@@ -33,22 +41,21 @@ int roofline_main(CLI::App& app, const std::function<void()>& parse, std::vector
   std::string method;
   std::string flop_events;
   std::string byte_events;
-  app.description(
+  app.describe(
       "Shows whether a command is limited by compute or by memory: crossjack roofline [OPTIONS] -- CMD...");
-  for (Output& output : outputs) app.add_option(output.flag, output.path, output.help)->type_name("FILE");
-  app.add_option("--method", method, "papi or valgrind [the first that works]")->type_name("NAME");
-  app.add_flag("--roofs", only_roofs, "Show only the machine's roofs, with no command");
-  app.add_flag("--measure-anew", request.measure_anew, "Measure the roofs again, though they are known");
-  CLI::Option* flops =
-      app.add_option("--flop-events", flop_events, "PAPI's events for FLOPs, as NAME[*WEIGHT],...")
-          ->type_name("LIST");
-  CLI::Option* bytes =
-      app.add_option("--byte-events", byte_events, "And those for bytes, such as PAPI_L3_TCM*64")
-          ->type_name("LIST");
-  flops->needs(bytes->needs(flops));
-  app.add_flag("--list-events", listing, "List the events that are tried without those");
+  for (Output& output : outputs) app.option(output.flag, "FILE", output.path, output.help);
+  app.option("--method", "NAME", method, "papi or valgrind [the first that works]");
+  app.flag("--roofs", only_roofs, "Show only the machine's roofs, with no command");
+  app.flag("--measure-anew", request.measure_anew, "Measure the roofs again, though they are known");
+  Flag flops =
+      app.option("--flop-events", "LIST", flop_events, "PAPI's events for FLOPs, as NAME[*WEIGHT],...");
+  Flag bytes =
+      app.option("--byte-events", "LIST", byte_events, "And those for bytes, such as PAPI_L3_TCM*64");
+  flops.needs(bytes);
+  bytes.needs(flops);
+  app.flag("--list-events", listing, "List the events that are tried without those");
   std::vector<std::string> stray;
-  app.add_option("CMD", stray, "The command, after --")->type_name("");
+  app.option("CMD", "", stray, "The command, after --");
   parse();
 
   if (listing) {
@@ -60,9 +67,9 @@ int roofline_main(CLI::App& app, const std::function<void()>& parse, std::vector
         "give either --roofs, or a command after --, as in: crossjack roofline -- python train.py");
   if (!method.empty() && method != "papi" && method != "valgrind")
     throw UsageError("--method must be papi or valgrind, not '{}'", method);
-  if (flops->count() > 0) request.event_sets = {roofline::typed_event_set(flop_events, byte_events)};
+  if (flops.was_given()) request.event_sets = {roofline::typed_event_set(flop_events, byte_events)};
   request.may_use_papi = method != "valgrind";
-  request.may_use_valgrind = method == "valgrind" || (method.empty() && flops->count() == 0);
+  request.may_use_valgrind = method == "valgrind" || (method.empty() && !flops.was_given());
   for (const Output& output : outputs)
     if (!output.path.empty()) check_writable(output.path);
 
@@ -84,7 +91,7 @@ int main(int argc, char** argv) {
   char** const end = argv + argc;
   char** const dashes = std::find(argv, end, std::string_view("--"));
   return crossjack::run_main(static_cast<int>(dashes - argv), argv, "crossjack roofline",
-                             [&](CLI::App& app, const auto& parse) {
+                             [&](crossjack::Command app, const auto& parse) {
                                return crossjack::roofline_main(app, parse, {std::min(dashes + 1, end), end});
                              });
 }

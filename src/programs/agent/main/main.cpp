@@ -1,16 +1,18 @@
 #include <thread>
 
 #include "base/os/host.h"
+#include "base/os/log.h"
 #include "base/os/subprocess.h"
+#include "base/os/terminal.h"
 #include "model/job_id.h"
 #include "output/json/node_json.h"
 #include "programs/agent/agent.h"
 #include "programs/agent/main/wrap_command.h"
 #include "programs/agent/startd.h"
 #include "programs/agent/task_hook.h"
-#include "programs/common/command_line.h"
 #include "programs/common/device_settings.h"
 #include "programs/common/energy_settings.h"
+#include "programs/common/flags/command_line.h"
 #include "schedulers/slurm/node/conf.h"
 
 namespace crossjack {
@@ -92,22 +94,23 @@ void sample_for_task(const Settings::Flags& flags) {
   }
 }
 
-int agent_main(CLI::App& app, const std::function<void()>& parse, const std::vector<std::string>& arguments) {
+int agent_main(Command app, const std::function<void()>& parse, const std::vector<std::string>& arguments) {
   Settings::Flags flags;
   bool once = false;
   std::string root = "/";
-  app.description("Measures the Slurm and HTCondor jobs on this node and reports them to crossjack-server.");
-  add_setting_flags(app, "agent", flags);
-  app.add_flag("--once", once, "Print what is running now as JSON, and exit");
-  app.add_option("--root", root, "Read DIR/sys and DIR/proc [/]")->type_name("DIR");
-  const CLI::App* sample =
-      app.add_subcommand("sample", "For the TaskEpilog: have the running agent sample the calling job")
-          ->fallthrough();
-  app.add_subcommand("wrap", "Run an HTCondor job, and publish what it uses in its ad; see `wrap --help`");
+  app.describe("Measures the Slurm and HTCondor jobs on this node and reports them to crossjack-server.");
+  app.settings("agent", flags);
+  app.flag("--once", once, "Print what is running now as JSON, and exit");
+  app.option("--root", "DIR", root, "Read DIR/sys and DIR/proc [/]");
+  Command sample =
+      app.subcommand("sample", "For the TaskEpilog: have the running agent sample the calling job");
+  sample.accept_parents_options();
+  const Command wrap =
+      app.subcommand("wrap", "Run an HTCondor job, and publish what it uses in its ad; see `wrap --help`");
   parse();
-  if (app.got_subcommand("wrap")) throw UsageError("`wrap` must be the first argument");
+  if (wrap.was_given()) throw UsageError("`wrap` must be the first argument");
 
-  if (sample->parsed()) {
+  if (sample.was_given()) {
     sample_for_task(flags);
     return 0;
   }
@@ -126,7 +129,7 @@ int agent_main(CLI::App& app, const std::function<void()>& parse, const std::vec
 int main(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "wrap")
     return crossjack::wrap_command({argv + 2, argv + argc});
-  return crossjack::run_main(argc, argv, "crossjack-agent", [&](CLI::App& app, const auto& parse) {
+  return crossjack::run_main(argc, argv, "crossjack-agent", [&](crossjack::Command app, const auto& parse) {
     return crossjack::agent_main(app, parse, {argv, argv + argc});
   });
 }

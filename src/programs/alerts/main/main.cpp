@@ -6,8 +6,8 @@
 #include "base/os/clock.h"
 #include "programs/alerts/alerts_command.h"
 #include "programs/alerts/calendar.h"
-#include "programs/common/command_line.h"
 #include "programs/common/file_options.h"
+#include "programs/common/flags/command_line.h"
 #include "schedulers/slurm/node/conf.h"
 
 namespace crossjack::alerts {
@@ -15,7 +15,7 @@ namespace {
 
 constexpr const char* old_name = "job_defense_shield";
 
-// The options that are not yet an Order's.
+// Options as they were typed, before they are checked and put into the Order.
 struct Typed : FileOptions {
   std::vector<std::string> from;
   std::string start;
@@ -28,13 +28,12 @@ struct Typed : FileOptions {
   bool not_to_admins = false;
 };
 
-void add_choices(CLI::App& app, Order& order) {
+void add_choices(Command app, Order& order) {
   const auto add = [&](std::string_view flag, std::string_view help, const char* group) {
-    app.add_flag_callback(
-           fmt::format("--{}", flag), [&order, flag] { order.flags.emplace(flag); }, std::string(help))
-        ->group(group);
+    const auto choose = [&order, flag] { order.flags.emplace(flag); };
+    app.flag(fmt::format("--{}", flag), choose, std::string(help)).under_heading(group);
   };
-  app.add_flag("--all", order.all, "Every alert and report but cancellation and statements");
+  app.flag("--all", order.all, "Every alert and report but cancellation and statements");
   for (const Rule* rule : all_rules()) add(rule->flag, rule->title, "Alerts");
   add(cancel_zero_gpu_jobs.flag,
       "Warn of running jobs with idle GPUs, and then cancel them; it acts only with --email", "Alerts");
@@ -44,56 +43,45 @@ void add_choices(CLI::App& app, Order& order) {
   add(statements_flag, "A month's use for each account", "Reports");
 }
 
-void add_job_options(CLI::App& app, Order& order, Typed& typed) {
-  app.add_option("--config-file", order.config_path, "Limits and mail settings [/etc/crossjack/alerts.yaml]")
-      ->type_name("FILE");
-  app.add_option("-d,--days", typed.days,
-                 "The length of the period, and the least time between two mails [7]")
-      ->type_name("N");
-  app.add_option("-S,--starttime", typed.start,
-                 "Such as 2025-03-31 or 2025-03-31T14:00:00 [N days before END]")
-      ->type_name("START");
-  app.add_option("-E,--endtime", typed.end,
-                 "The same; with --from it stands for now [now, or N days after START]")
-      ->type_name("END");
-  app.add_flag("-s,--strict-start", order.strict_start, "Leave out what jobs used before the period");
-  app.add_option("-M,--clusters", order.origins.clusters, "Only these clusters [all]")
-      ->type_name("LIST")
-      ->delimiter(',');
-  app.add_option("-r,--partition", order.origins.partitions, "Only these partitions")
-      ->type_name("LIST")
-      ->delimiter(',');
-  CLI::Option* from =
-      app.add_option(
-             "--from", typed.from,
-             "Read saved output of `sacct -P`, `sacct --json` or `condor_history -json`; one file or several, and - is the standard input")
-          ->type_name("FILE");
-  app.add_flag("--assume-whole", order.origins.files_cover_period,
-               "Take the files to hold every job of the period, where their jobs' times do not show it")
-      ->needs(from);
+void add_job_options(Command app, Order& order, Typed& typed) {
+  app.option("--config-file", "FILE", order.config_path,
+             "Limits and mail settings [/etc/crossjack/alerts.yaml]");
+  app.option("-d,--days", "N", typed.days,
+             "The length of the period, and the least time between two mails [7]");
+  app.option("-S,--starttime", "START", typed.start,
+             "Such as 2025-03-31 or 2025-03-31T14:00:00 [N days before END]");
+  app.option("-E,--endtime", "END", typed.end,
+             "The same; with --from it stands for now [now, or N days after START]");
+  app.flag("-s,--strict-start", order.strict_start, "Leave out what jobs used before the period");
+  app.option("-M,--clusters", "LIST", order.origins.clusters, "Only these clusters [all]").split_at_commas();
+  app.option("-r,--partition", "LIST", order.origins.partitions, "Only these partitions").split_at_commas();
+  Flag from = app.option(
+      "--from", "FILE", typed.from,
+      "Read saved output of `sacct -P`, `sacct --json` or `condor_history -json`; one file or several, and - is the standard input");
+  app.flag("--assume-whole", order.origins.files_cover_period,
+           "Take the files to hold every job of the period, where their jobs' times do not show it")
+      .needs(from);
   typed.add_to(app);
-  app.add_option("--month", typed.month, "Of the statements [the last whole one]")->type_name("YYYY-MM");
-  app.add_option("--rank-by", typed.rank_by,
-                 "The order of the waste summary: core-hours, gpu-hours, kwh or cost")
-      ->type_name("KEY");
+  app.option("--month", "YYYY-MM", typed.month, "Of the statements [the last whole one]");
+  app.option("--rank-by", "KEY", typed.rank_by,
+             "The order of the waste summary: core-hours, gpu-hours, kwh or cost");
 }
 
-void add_output_options(CLI::App& app, Order& order, Typed& typed) {
-  CLI::Option* email = app.add_flag("--email", typed.email, "Mail the users who are due");
-  app.add_flag("--no-emails-to-users", typed.not_to_users, "Send only the admins' copies, and log nothing")
-      ->needs(email);
-  app.add_flag("--no-emails-to-admins", typed.not_to_admins, "Send no copies")->needs(email);
-  app.add_flag("--digest", order.digest, "One mail for each user, with all of their alerts");
-  app.add_flag("--report", order.mail.report, "Mail the report to report-emails");
-  app.add_option("--preview", order.mail.preview, "Write the mails to this folder; send and change nothing")
-      ->type_name("DIR");
-  app.add_flag("--check", order.check, "Show when users were mailed about these alerts [60 days]");
-  app.add_flag("--dump-files", order.dump_files,
-               "Write the jobs to DEBUG_RAW.csv and DEBUG_DF.csv, without names");
-  CLI::Option* json = app.add_flag("--json", order.json, "Print JSON: the rows of each alert and report");
-  app.add_flag("--csv", order.csv, "Print CSV")->excludes(json);
-  app.add_option("--html", order.html_path, "Also write the report to this file as a page with charts")
-      ->type_name("FILE");
+void add_output_options(Command app, Order& order, Typed& typed) {
+  Flag email = app.flag("--email", typed.email, "Mail the users who are due");
+  app.flag("--no-emails-to-users", typed.not_to_users, "Send only the admins' copies, and log nothing")
+      .needs(email);
+  app.flag("--no-emails-to-admins", typed.not_to_admins, "Send no copies").needs(email);
+  app.flag("--digest", order.digest, "One mail for each user, with all of their alerts");
+  app.flag("--report", order.mail.report, "Mail the report to report-emails");
+  app.option("--preview", "DIR", order.mail.preview,
+             "Write the mails to this folder; send and change nothing");
+  app.flag("--check", order.check, "Show when users were mailed about these alerts [60 days]");
+  app.flag("--dump-files", order.dump_files,
+           "Write the jobs to DEBUG_RAW.csv and DEBUG_DF.csv, without names");
+  Flag json = app.flag("--json", order.json, "Print JSON: the rows of each alert and report");
+  app.flag("--csv", order.csv, "Print CSV").excludes(json);
+  app.option("--html", "FILE", order.html_path, "Also write the report to this file as a page with charts");
 }
 
 std::string usual_config() {
@@ -145,20 +133,20 @@ void settle_mail(Order& order, const Typed& typed) {
     throw UsageError("mail to users is about the last days, so --email cannot go with -S or -E");
 }
 
-int alerts_main(CLI::App& app, const std::function<void()>& parse) {
+int alerts_main(Command app, const std::function<void()>& parse) {
   Order order;
   Typed typed;
   Settings::Flags flags;
-  app.description("Reports where clusters are under-used, and tells the users concerned.");
+  app.describe("Reports where clusters are under-used, and tells the users concerned.");
   add_choices(app, order);
   add_job_options(app, order, typed);
   add_output_options(app, order, typed);
-  add_setting_flags(app, "client", flags);
+  app.settings("client", flags);
   parse();
 
   if (order.config_path.empty()) order.config_path = usual_config();
   if (order.flags.empty() && !order.all && !order.dump_files)
-    throw UsageError("name an alert or a report, or give --all; see `{} --help`", app.get_name());
+    throw UsageError("name an alert or a report, or give --all; see `{} --help`", app.name());
   constexpr std::array<std::string_view, 4> orders{"core-hours", "gpu-hours", "kwh", "cost"};
   const auto* const rank_by = std::ranges::find(orders, to_lower(typed.rank_by));
   if (rank_by == orders.end()) throw UsageError("--rank-by must be core-hours, gpu-hours, kwh or cost");

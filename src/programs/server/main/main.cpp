@@ -1,8 +1,9 @@
 #include <algorithm>
 
 #include "base/os/clock.h"
-#include "programs/common/command_line.h"
+#include "base/os/terminal.h"
 #include "programs/common/file_options.h"
+#include "programs/common/flags/command_line.h"
 #include "programs/server/importer.h"
 #include "programs/server/main/export_command.h"
 #include "programs/server/main/followed.h"
@@ -71,33 +72,23 @@ struct ImportArguments : FileOptions {
   bool names_data = false;  // A directory from the command line may be new.
 };
 
-void add_store_options(CLI::App& command, Settings::Flags& flags, std::string_view of_directory = "") {
+void add_store_options(Command command, Settings::Flags& flags, std::string_view of_directory = "") {
   const auto add = [&](const char* flag, const char* setting, const std::string& help, const char* type) {
-    command
-        .add_option_function<std::string>(
-            flag, [&flags, setting](const std::string& value) { flags[setting] = value; },
-            fmt::format("{} [{}]", help, setting))
-        ->type_name(type);
+    command.setting(flag, type, setting, flags, fmt::format("{} [{}]", help, setting));
   };
   add("--data", "server.data", fmt::format("The server's directory{}", of_directory), "DIR");
   add("--database", "server.database", "Its PostgreSQL database, if it has one", "URL");
 }
 
-void add_import_options(CLI::App& import, ImportArguments& arguments, Settings::Flags& flags) {
-  import
-      .add_option(
-          "FILE,--from", arguments.files,
-          "Saved output of `sacct -P`, `sacct --json` or `condor_history -json`, gzipped or not; - is the standard input")
-      ->type_name("");
-  import
-      .add_option("-S,--starttime", arguments.start,
-                  "Without a file, ask the scheduler for the jobs that have ended since then")
-      ->type_name("START");
-  import.add_option("-E,--endtime", arguments.end, "And until then [now]")->type_name("END");
-  import
-      .add_option("-M,--cluster", arguments.cluster,
-                  "The cluster to ask about, or that of records that name none [this one]")
-      ->type_name("CLUSTER");
+void add_import_options(Command import, ImportArguments& arguments, Settings::Flags& flags) {
+  import.option(
+      "FILE,--from", "", arguments.files,
+      "Saved output of `sacct -P`, `sacct --json` or `condor_history -json`, gzipped or not; - is the standard input");
+  import.option("-S,--starttime", "START", arguments.start,
+                "Without a file, ask the scheduler for the jobs that have ended since then");
+  import.option("-E,--endtime", "END", arguments.end, "And until then [now]");
+  import.option("-M,--cluster", "CLUSTER", arguments.cluster,
+                "The cluster to ask about, or that of records that name none [this one]");
   add_store_options(import, flags, "; a database is made if it has none");
   arguments.add_to(import);
 }
@@ -136,78 +127,68 @@ int import_jobs(const ImportArguments& arguments, const Settings& settings) {
   return importer.skipped_everything() || importer.has_gap() ? 1 : status;
 }
 
-void add_export_options(CLI::App& command, ExportArguments& arguments, Settings::Flags& flags) {
-  CLI::Option* print =
-      command
-          .add_option("--print", arguments.format, "Send nothing, but print every job's record, sent or not")
-          ->check(CLI::IsMember({"gracc", "bulk"}).description(""))
-          ->type_name("gracc|bulk");
-  command.add_option("-o,--output", arguments.output, "Print into this file")
-      ->type_name("FILE")
-      ->needs(print);
+void add_export_options(Command command, ExportArguments& arguments, Settings::Flags& flags) {
+  Flag print = command
+                   .option("--print", "gracc|bulk", arguments.format,
+                           "Send nothing, but print every job's record, sent or not")
+                   .one_of({"gracc", "bulk"});
+  command.option("-o,--output", "FILE", arguments.output, "Print into this file").needs(print);
   command
-      .add_option("--again", arguments.again,
-                  "Also send the jobs that were refused, or all that were ever sent")
-      ->check(CLI::IsMember({"refused", "all"}).description(""))
-      ->type_name("refused|all")
-      ->excludes(print);
-  command
-      .add_option(
-          "--from", arguments.from,
-          "A scheduler's saved output, which is imported first unless it is only printed; one file or several, and - is the standard input")
-      ->type_name("FILE");
+      .option("--again", "refused|all", arguments.again,
+              "Also send the jobs that were refused, or all that were ever sent")
+      .one_of({"refused", "all"})
+      .excludes(print);
+  command.option(
+      "--from", "FILE", arguments.from,
+      "A scheduler's saved output, which is imported first unless it is only printed; one file or several, and - is the standard input");
   add_store_options(command, flags, "; --from makes a database if it has none");
-  command.add_option("-M,--cluster", arguments.cluster, "The cluster of records that name none [this one]")
-      ->type_name("CLUSTER");
+  command.option("-M,--cluster", "CLUSTER", arguments.cluster,
+                 "The cluster of records that name none [this one]");
   arguments.add_to(command);
-  add_setting_flags(command, "export", flags);
+  command.settings("export", flags);
 }
 
-int server_main(CLI::App& app, const std::function<void()>& parse) {
+int server_main(Command app, const std::function<void()>& parse) {
   Settings::Flags flags;
   std::string user;
   double days = 30;
-  app.description(
-      "Stores what the agents measure, joins it with the scheduler's records, and serves reports.");
-  add_setting_flags(app, "server", flags);
-  CLI::App* token =
-      app.add_subcommand("token", "Print a token that stands for a user where MUNGE does not run")
-          ->fallthrough();
-  token->add_option("USER", user, "The user")->required();
-  token->add_option("--days", days, "How long it is good for [30]")->check(CLI::Range(0.0, 3650.0));
+  app.describe("Stores what the agents measure, joins it with the scheduler's records, and serves reports.");
+  app.settings("server", flags);
+  Command token = app.subcommand("token", "Print a token that stands for a user where MUNGE does not run");
+  token.accept_parents_options();
+  token.option("USER", "TEXT", user, "The user").required();
+  token.number("--days", days, 0, 3650, "How long it is good for [30]");
   ImportArguments import_arguments;
-  CLI::App* import =
-      app.add_subcommand("import", "Put past jobs into the database; the server may be running");
-  add_import_options(*import, import_arguments, flags);
+  Command import = app.subcommand("import", "Put past jobs into the database; the server may be running");
+  add_import_options(import, import_arguments, flags);
   ExportArguments export_arguments;
-  CLI::App* exporting =
-      app.add_subcommand("export", "Send ended jobs to OSG's GRACC, or to Elasticsearch or OpenSearch");
-  add_export_options(*exporting, export_arguments, flags);
+  Command exporting =
+      app.subcommand("export", "Send ended jobs to OSG's GRACC, or to Elasticsearch or OpenSearch");
+  add_export_options(exporting, export_arguments, flags);
   std::string file;
-  CLI::App* backup = app.add_subcommand("backup", "Save the whole store in a file; servers may be running");
-  CLI::App* restoring = app.add_subcommand("restore", "Fill an empty store from such a file");
-  CLI::App* migrate =
-      app.add_subcommand("migrate", "Copy a stopped server's SQLite database to an empty PostgreSQL one");
-  CLI::App* repair = app.add_subcommand(
+  Command backup = app.subcommand("backup", "Save the whole store in a file; servers may be running");
+  Command restoring = app.subcommand("restore", "Fill an empty store from such a file");
+  Command migrate =
+      app.subcommand("migrate", "Copy a stopped server's SQLite database to an empty PostgreSQL one");
+  Command repair = app.subcommand(
       "repair", "Check the store, and drop what is damaged or lost for good; servers may be running");
-  for (CLI::App* command : {backup, restoring})
-    command->add_option("FILE", file, "The backup")->required()->type_name("");
-  for (CLI::App* command : {backup, restoring, migrate, repair}) add_store_options(*command, flags);
+  for (Command command : {backup, restoring}) command.option("FILE", "", file, "The backup").required();
+  for (Command command : {backup, restoring, migrate, repair}) add_store_options(command, flags);
   parse();
 
   const Settings settings = Settings::load(flags);
   import_arguments.names_data = export_arguments.names_data = flags.contains("server.data");
-  if (import->parsed()) return import_jobs(import_arguments, settings);
-  if (exporting->parsed()) return export_command(export_arguments, settings);
-  if (token->parsed()) {
+  if (import.was_given()) return import_jobs(import_arguments, settings);
+  if (exporting.was_given()) return export_command(export_arguments, settings);
+  if (token.was_given()) {
     print(SiteKey::load(settings.text("server.key_file")).make_token(user, wall_time() + days * day) + "\n");
-  } else if (backup->parsed()) {
+  } else if (backup.was_given()) {
     backup_command(file, settings);
-  } else if (restoring->parsed()) {
+  } else if (restoring.was_given()) {
     restore_command(file, settings);
-  } else if (repair->parsed()) {
+  } else if (repair.was_given()) {
     repair_command(settings);
-  } else if (migrate->parsed()) {
+  } else if (migrate.was_given()) {
     migrate_command(settings);
   } else {
     run_server(server_options(settings), Reporter(settings, carbon_archive_in(settings)));

@@ -1,16 +1,13 @@
-#pragma once
+#include "programs/common/flags/help_table.h"
 
 #include <fmt/core.h>
-
-#include <CLI/App.hpp>
 
 #include "base/config/settings.h"
 #include "base/text.h"
 
 namespace crossjack {
 
-// A command's help as rows of tab-separated cells, of which deploy/manual makes man pages and completions.
-inline std::string help_table(const CLI::App& app) {
+std::string help_table(const CLI::App& app) {
   std::string table = fmt::format("about\t{}\n", app.get_description());
   for (const CLI::Option* option : app.get_options()) {
     if (option->get_positional())
