@@ -102,6 +102,7 @@ bool steers_terminal(wchar_t code) {
 }  // namespace
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
   std::string safe;
   while (!text.empty()) {
     const auto character = first_character(text);

@@ -38,6 +38,7 @@ void show_jobs(Screen& screen, std::span<const Report> jobs) {
   const bool has_users = varies(&Report::user);
   const bool has_gpus = std::ranges::any_of(jobs, [](J job) { return job.gpu.utilization.has_value(); });
   std::vector<Row> rows;
+  rows.reserve(jobs.size());
   for (const Report& job : jobs) {
     Row& row = rows.emplace_back(Row{text_field("Job", (has_clusters ? job.cluster + "/" : "") + job.id)});
     if (has_users) row.push_back(text_field("User", clip(job.user, 12)));

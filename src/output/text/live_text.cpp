@@ -149,8 +149,9 @@ void show_job(Screen& screen, const LiveJob& job, Timestamp now, std::size_t row
     screen.paragraph({"! ", Tone::bad}, {warning, Tone::warning});
 
   std::vector<Row> nodes;
-  std::vector<Row> processes;
+  nodes.reserve(job.nodes.size());
   for (const LiveNode& node : job.nodes) nodes.push_back(node_row(node, now));
+  std::vector<Row> processes;
   for (const auto& [node, process] : busiest_first(job)) processes.push_back(process_row(*node, *process));
   const auto gpus = gpu_rows(job);
   const std::size_t room = rows_left(screen, rows);
@@ -202,6 +203,7 @@ Row live_job_row(const LiveJob& job, bool has_gpus) {
 std::vector<Row> list_rows(const LiveView& view) {
   const bool has_gpus = std::ranges::any_of(view.jobs, [](const LiveJob& job) { return job.gpus > 0.0; });
   std::vector<Row> rows;
+  rows.reserve(view.jobs.size());
   for (const LiveGroup& group : view.groups) rows.push_back(live_group_row(group, has_gpus));
   if (rows.empty())
     for (const LiveJob& job : view.jobs) rows.push_back(live_job_row(job, has_gpus));

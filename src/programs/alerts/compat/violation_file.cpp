@@ -1,6 +1,7 @@
 #include "programs/alerts/compat/violation_file.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/csv.h"
