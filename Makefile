@@ -89,7 +89,7 @@ endif
 
 quick:
 	@scripts/install-packages build test
-	@[ -e $(BUILD)/quick/build.ninja ] || cmake -S . -B $(BUILD)/quick -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None $(CMAKE_FLAGS)
+	@[ -e $(BUILD)/quick/build.ninja ] || cmake -S . -B $(BUILD)/quick -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-Og $(CMAKE_FLAGS)
 	@cmake --build $(BUILD)/quick -j $$(nproc) --target unit-tests
 	$(BUILD)/quick/tools/unit-tests --gtest_brief=1 --gtest_filter='$(or $(UNIT),*)'
 
@@ -140,7 +140,7 @@ backtest: test-programs
 	CROSSJACK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B bench/backtest.py
 
 # With its default budget, the analyzer spends half a minute on a file, nearly all in the standard library.
-TIDY_FLAGS = $(addprefix --extra-arg=,-fno-caret-diagnostics -Wno-unknown-warning-option -Wno-ignored-optimization-argument -Xclang -analyzer-config -Xclang max-nodes=10000)
+TIDY_FLAGS = $(addprefix --extra-arg=,-Qunused-arguments -fno-caret-diagnostics -Wno-unknown-warning-option -Wno-ignored-optimization-argument -Xclang -analyzer-config -Xclang max-nodes=10000)
 lint: web-tools
 	@scripts/install-packages build test lint
 	@cmake -S . -B $(BUILD)/lint -G Ninja --log-level=WARNING -DCROSSJACK_UNITY=ON $(CMAKE_FLAGS)

@@ -11,6 +11,7 @@
 #include "analysis/sizing/sizing.h"
 #include "base/os/log.h"
 #include "programs/cli/job_source.h"
+#include "programs/common/flags/rule_settings.h"
 
 namespace crossjack {
 namespace {
@@ -71,7 +72,8 @@ void replay(const Runs& jobs, const findings::Limits& limits) {
 }
 
 void backtest(const std::vector<std::string>& arguments) {
-  const Reporter reporter{Settings()};
+  add_rule_settings();
+ const Reporter reporter{Settings()};
   std::vector<Run> records;
   for (const std::string& path : std::span(arguments).subspan(1))
     read_saved_file({path, split_columns(arguments.front())},

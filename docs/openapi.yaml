@@ -591,6 +591,18 @@ components:
         evidence: {type: [string, "null"]}
         link: {type: [string, "null"]}
         failure: {type: boolean, description: It is about how the job ended}
+        fix_note: {type: string, description: "What to know before pasting the fix, if anything"}
+        changes:
+          type: array
+          description: Changes to the script that are not in the request, if any
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              kind: {enum: [deal-tasks-in-turn, set-thread-count, bundle-tasks]}
+              first_task: {type: [number, "null"]}
+              last_task: {type: [number, "null"]}
+              tasks_per_job: {type: [number, "null"]}
         stretches:
           type: array
           description: The parts of the run that it is about, if not the whole
@@ -663,6 +675,7 @@ components:
         gpu_memory_total_bytes: {type: [number, "null"]}
         power_watts: {type: [number, "null"]}
         energy_joules: {type: [number, "null"]}
+        metrics: {type: object, additionalProperties: {type: number}, description: "Those that `top` shows by their label, if any is above zero"}
         power_is_estimate: {type: boolean}
     LiveJob:
       $ref: "#/components/schemas/LiveUse"

@@ -76,7 +76,8 @@ off_node(library mail output/mail output codec)
 library(output output alert_rules json)
 
 off_node(library site programs/common/site common collect config net output schedulers sources ${LUA_LIBRARIES})
-library(common programs/common analysis collect config net slurm_node CLI11::CLI11)
+library(flags programs/common/flags analysis config CLI11::CLI11)
+library(common programs/common collect flags net slurm_node)
 
 # Each program has its options and wiring in main/, and the rest in a library that tests can link.
 program(crossjack-wrap programs/wrap/main wrap)
@@ -113,6 +114,16 @@ add_dependencies(crossjack-agent crossjack-wrap)
 
 if(CROSSJACK_AGENT_ONLY)
   return()
+endif()
+
+# These run once for a command, or wait for others, so they are worth less of the compiler's time.
+if(NOT CMAKE_BUILD_TYPE AND NOT CROSSJACK_SANITIZE)
+  foreach(target export mail roofline crossjack-roofline crossjack-server crossjack-alerts)
+    target_compile_options(${target} PRIVATE -Og)
+  endforeach()
+  foreach(target cli crossjack output sources)
+    target_compile_options(${target} PRIVATE -O1)
+  endforeach()
 endif()
 
 target_include_directories(site SYSTEM PRIVATE ${LUA_INCLUDE_DIR})

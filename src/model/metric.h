@@ -25,25 +25,28 @@ struct MetricInfo {
   Scope scope;
   std::string_view series;  // Its name as a timeline; empty if it has none.
   std::string_view help;
+  // Both are only for a job's metrics.
+  bool is_exported = false;  // In the agent's /metrics. Each is a series for every job and node, so they are few.
+  std::string_view label;    // If it has one, `top` and the job's page show it while it is above zero.
 };
 
 // A metric's position is its number in messages and in the store: add at the end, and never remove.
 inline constexpr auto metric_table = std::to_array<MetricInfo>({
     // clang-format off
-    {"cpu_seconds", Kind::counter, Scope::job, "cpus_busy", "CPU time"},
+    {"cpu_seconds", Kind::counter, Scope::job, "cpus_busy", "CPU time", true},
     {"cpu_user_seconds", Kind::counter, Scope::job, "", "CPU time in user mode"},
     {"cpu_system_seconds", Kind::counter, Scope::job, "", "CPU time in the kernel"},
-    {"cpus", Kind::gauge, Scope::job, "", "CPUs that the job may run on"},
-    {"memory_used_bytes", Kind::gauge, Scope::job, "memory_used_bytes", "Anonymous and shared memory"},
-    {"memory_cache_bytes", Kind::gauge, Scope::job, "memory_cache_bytes", "Page cache, less shared memory"},
+    {"cpus", Kind::gauge, Scope::job, "", "CPUs that the job may run on", true},
+    {"memory_used_bytes", Kind::gauge, Scope::job, "memory_used_bytes", "Anonymous and shared memory", true},
+    {"memory_cache_bytes", Kind::gauge, Scope::job, "memory_cache_bytes", "Page cache, less shared memory", true},
     {"memory_kernel_bytes", Kind::gauge, Scope::job, "", "Kernel memory charged to the job"},
     {"memory_swap_bytes", Kind::gauge, Scope::job, "memory_swap_bytes", "Memory that is swapped out"},
-    {"memory_limit_bytes", Kind::gauge, Scope::job, "", "The memory limit, where there is one"},
+    {"memory_limit_bytes", Kind::gauge, Scope::job, "", "The memory limit, where there is one", true},
     {"memory_high_water_bytes", Kind::gauge, Scope::job, "", "The kernel's high-water mark, cache included"},
-    {"memory_peak_bytes", Kind::gauge, Scope::job, "", "Most memory that is certain to have been used so far"},
-    {"oom_kills", Kind::counter, Scope::job, "", "Processes killed for lack of memory"},
-    {"read_bytes", Kind::counter, Scope::job, "read_bytes_per_second", "Bytes from read calls: files and pipes"},
-    {"write_bytes", Kind::counter, Scope::job, "write_bytes_per_second", "Bytes given to write calls"},
+    {"memory_peak_bytes", Kind::gauge, Scope::job, "", "Most memory that is certain to have been used so far", true},
+    {"oom_kills", Kind::counter, Scope::job, "", "Processes killed for lack of memory", true, "OOM kills"},
+    {"read_bytes", Kind::counter, Scope::job, "read_bytes_per_second", "Bytes from read calls: files and pipes", true},
+    {"write_bytes", Kind::counter, Scope::job, "write_bytes_per_second", "Bytes given to write calls", true},
     {"storage_read_bytes", Kind::counter, Scope::job, "", "Bytes fetched from storage, cache hits excluded"},
     {"storage_write_bytes", Kind::counter, Scope::job, "", "Bytes bound for storage"},
     {"cpu_stall_seconds", Kind::counter, Scope::job, "", "Time in which some thread waited for a CPU"},
@@ -51,8 +54,8 @@ inline constexpr auto metric_table = std::to_array<MetricInfo>({
     {"io_stall_seconds", Kind::counter, Scope::job, "", "Time in which some thread waited for I/O"},
     {"processes", Kind::gauge, Scope::job, "", "Live processes, without the scheduler's own"},
     {"threads", Kind::gauge, Scope::job, "", "Threads of those processes"},
-    {"threads_running", Kind::gauge, Scope::job, "threads_running", "Threads on a CPU or waiting for one"},
-    {"threads_blocked", Kind::gauge, Scope::job, "threads_blocked", "Threads in uninterruptible sleep, mostly I/O"},
+    {"threads_running", Kind::gauge, Scope::job, "threads_running", "Threads on a CPU or waiting for one", true},
+    {"threads_blocked", Kind::gauge, Scope::job, "threads_blocked", "Threads in uninterruptible sleep, mostly I/O", true},
     {"threads_sleeping", Kind::gauge, Scope::job, "", "Threads asleep"},
     {"threads_stopped", Kind::gauge, Scope::job, "", "Threads stopped, traced or dead"},
     {"node_load", Kind::gauge, Scope::node, "", "Load average over one minute"},
@@ -70,7 +73,7 @@ inline constexpr auto metric_table = std::to_array<MetricInfo>({
     {"node_lustre_write_bytes", Kind::counter, Scope::node, "", "Bytes written to Lustre"},
     {"processes_running", Kind::gauge, Scope::job, "", "Processes whose first thread is running"},
     {"processes_blocked", Kind::gauge, Scope::job, "", "Processes whose first thread is in uninterruptible sleep"},
-    {"energy_joules", Kind::counter, Scope::job, "", "Its share of the node's energy and its GPUs', metered or estimated"},
+    {"energy_joules", Kind::counter, Scope::job, "", "Its share of the node's energy and its GPUs', metered or estimated", true},
     {"metered_joules", Kind::counter, Scope::job, "", "Its share of what the node's meter counted, less the GPUs'"},
     {"power_watts", Kind::gauge, Scope::job, "power_watts", "Its share of the node's power and its GPUs', metered or estimated"},
     {"node_rated_watts_per_cpu", Kind::gauge, Scope::node, "", "The processors' rated power over their number of CPUs"},

@@ -20,7 +20,7 @@
 #include "output/text/job_columns.h"
 #include "output/text/job_list_text.h"
 #include "output/text/report_text.h"
-#include "programs/common/rule_settings.h"
+#include "programs/common/flags/rule_settings.h"
 #include "programs/wrap/report_attributes.h"
 #include "schedulers/slurm/dialect.h"
 #include "sources/jobstats/js1.h"

@@ -1,8 +1,10 @@
 """The change that a mail asks for, which must not break any job like the one that it names."""
 
+import random
+
 import pytest
 from alerts_site import DAY, EVERYWHERE, HOUR, IDLE_GPUS, NOW, AlertsSite, job
-from saved import rows, save
+from saved import ask, rows, save
 from support import CLI, output_of
 
 MEMORY = "too-much-cpu-mem-per-gpu", {"cpu_mem_per_gpu_limit": 4, "cpu_mem_per_gpu_target": 4, "mem_eff_thres": 0.5}
@@ -26,7 +28,7 @@ def mail_about(place, alert, jobs, *options):
 
 def fix_in(mail):
     fix = mail.partition("For jobs like")[2].partition("For the whole report")[0]
-    return [line.strip().split("   #")[0].removeprefix("#SBATCH ") for line in fix.splitlines()[1:] if line]
+    return [line.strip().removeprefix("#SBATCH ") for line in fix.splitlines() if line.startswith("    ")]
 
 
 @pytest.mark.parametrize("alert, worst, other, alone, with_other", [
@@ -34,16 +36,33 @@ def fix_in(mail):
     (MEMORY, {"gpus": [50], "used_gib": 1}, {"used_gib": 7.5}, ["--mem=1536M"], []),
     (MEMORY, {"gpus": [50], "used_gib": 1}, {"State": "OUT_OF_MEMORY"}, ["--mem=1536M"], []),
     (TIME, {"hours": 1}, {"hours": 2, "TimelimitRaw": 120, "State": "TIMEOUT"}, ["--time=01:30:00"], []),
-    (SERIAL, {"busy": 0.25, "used_gib": 5}, {"busy": 1}, ["--ntasks=1", "--cpus-per-task=1", "--mem=6G"], []),
+    (SERIAL, {"busy": 0.25, "used_gib": 5}, {"busy": 1}, ["--cpus-per-task=1", "--ntasks=1", "--mem=6G"], []),
     (IDLE, {"gpus": [0, 90]}, {"gpus": [90, 90]}, ["--gres=gpu:1"], []),
     (MODEL, {"gpus": [5]}, {"gpus": [90]}, ["Ask for a smaller GPU or a slice of one; 2 GB of memory is enough."], []),
-    (SPREAD, {"nodes": 4, "used_gib": 1.25}, {"used_gib": 3.75}, ["--nodes=1", "--ntasks-per-node=16", "--mem=6G"],
-     ["--nodes=2", "--ntasks-per-node=8", "--mem=9G"]),
+    (SPREAD, {"nodes": 4, "used_gib": 1.25}, {"used_gib": 3.75}, ["--nodes=1", "--mem=6G"],
+     ["--nodes=2", "--mem=9G"]),
 ])  # fmt: skip
 def test_a_fix_suits_the_other_jobs_of_that_name_and_size(tmp_path, alert, worst, other, alone, with_other):
     for name, expected in (("another", alone), ("fit", with_other)):
         jobs = [job(1, **worst), job(2, **{**worst, **other}, JobName=name)]
         assert fix_in(mail_about(tmp_path, alert, jobs)) == expected
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_mail_asks_for_what_its_jobs_report_does(tmp_path, seed):
+    choose = random.Random(seed)
+    cores = choose.choice([2, 4, 8, 32])
+    for alert, fields, options in [
+        (SERIAL, {"busy": choose.uniform(0.9, 0.99) / cores}, {"--cpus-per-task", "--ntasks", "--mem"}),
+        (TIME, {"hours": choose.uniform(0.1, 2.5)}, {"--time"}),
+        (MEMORY, {"gpus": [90]}, {"--mem"}),
+    ]:
+        mail = mail_about(tmp_path, alert, [job(1, cores=cores, used_gib=choose.uniform(0.5, 3.4), **fields)])
+        in_mail = dict(line.split("=") for line in fix_in(mail))
+        findings = ask("job", tmp_path / "jobs.txt", 1)["findings"]
+        in_report = dict(line.removeprefix("#SBATCH ").split("=") for finding in findings for line in finding["fix"])
+        assert options - {"--mem"} <= in_mail.keys() <= options
+        assert in_mail and in_mail.items() <= in_report.items()
 
 
 def test_a_strict_start_does_not_shorten_the_time_limit_that_is_advised(tmp_path):

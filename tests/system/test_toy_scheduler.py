@@ -1,7 +1,5 @@
 """The real programs with a third scheduler, which tests/toy_scheduler adds with no change to src/."""
 
-import email
-import email.policy
 import os
 import re
 import time
@@ -56,7 +54,7 @@ def test_an_alerts_mail_asks_for_what_the_report_does(toy, tmp_path):
         "  {cluster: playground, partitions: workq, lower_ratio: 0.85, cpu_hours_threshold: 1}\n"
     )
     output_of(*flags, "--config-file", tmp_path / "alerts.yaml", "--preview", tmp_path / "mail", **toy)
-    (path,) = (tmp_path / "mail").iterdir()
-    mail = email.message_from_bytes(path.read_bytes(), policy=email.policy.default).get_body("plain").get_content()
+    (path,) = (tmp_path / "mail").glob("*.txt")
+    mail = path.read_text()
     assert re.findall("#TOY.*\\w", mail) == ["#TOY -l ncpus=1", "#TOY -l mem=2560M"]
     assert not re.search("slurm|sacct|sbatch|condor", mail, re.I)

@@ -6,7 +6,7 @@
 #include "analysis/findings/rule.h"
 #include "base/config/settings.h"
 #include "model/metric.h"
-#include "programs/common/rule_settings.h"
+#include "programs/common/flags/rule_settings.h"
 
 namespace crossjack {
 namespace {

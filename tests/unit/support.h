@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "model/accumulate.h"
 #include "model/job.h"
-#include "programs/common/rule_settings.h"
+#include "programs/common/flags/rule_settings.h"
 #include "schedulers/slurm/dialect.h"
 
 namespace crossjack::test {

@@ -18,6 +18,7 @@
 #include "analysis/report/summary_use.h"
 #include "base/hostlist.h"
 #include "base/text.h"
+#include <array>
 
 namespace crossjack {
 namespace {
@@ -244,57 +245,99 @@ MeasuredRun ended_as_measured(MeasuredRun run, const LostEnd& lost) {
   return run;
 }
 
+// What the sources of one run's figures share.
+struct Evidence {
+  const MeasuredRun& run;
+  const Tariff& tariff;
+  RunCoverage coverage;
+  Seconds running = 0;
+
+  const char* measured_by = source::agent;  // The source of the figures so far,
+  bool has_all_cpu_time = false;            // and whether it has counted all of the run's CPU time.
+  bool cards_are_clear = true;              // False once agents have put in doubt which GPUs were the job's.
+
+  // A summary does not say which of a resized job's sizes it is of.
+  [[nodiscard]] const JobstatsSummary* summary() const { return run.summary && !is_resized(run) ? &*run.summary : nullptr; }
+  [[nodiscard]] bool is_by(std::string_view source) const { return measured_by == source; }
+};
+
+// Those of agents or `crossjack run`; or else those that Reporter has got from Prometheus or LDMS.
+void from_node_usages(Report& report, Evidence& evidence) {
+  const MeasuredRun& run = evidence.run;
+  const RunCoverage& coverage = evidence.coverage;
+  if (report.is_command()) evidence.measured_by = source::processes;
+  if (run.outside_source != nullptr) evidence.measured_by = run.outside_source;
+  // Idle nodes alone are no measurement while the one that did the work is unknown.
+  const bool all_unused = !report.nodes.empty() && std::ranges::all_of(report.nodes, [](const NodeReport& node) { return node.status == "unused"; });
+  if (run.usages.empty() && !all_unused) return;
+
+  static_cast<Use&>(report) = combine_all(report.nodes, Arrangement::side_by_side);
+  report.coverage = mean_share(coverage, &NodeCoverage::sampled);
+  evidence.has_all_cpu_time = run.outside_source == nullptr && mean_share(coverage, &NodeCoverage::counted) >= nearly_all;
+  report.timeline = chart_of(coverage);
+  if (report.timeline && report.nodes.size() > 1)
+    for (std::size_t i = 0; i < report.nodes.size(); ++i)
+      report.nodes[i].series = node_series(*report.timeline, coverage.nodes[i]);
+}
+
+// Jobstats' means and peaks are better than node usages only if those missed much of the job.
+void from_jobstats(Report& report, Evidence& evidence) {
+  const JobstatsSummary* const summary = evidence.summary();
+  if (summary == nullptr || summary_coverage(*summary, report) <= report.coverage.value_or(0) + 0.1) return;
+  take_summary(report, *summary, evidence.running);
+  evidence.measured_by = source::jobstats;
+  evidence.has_all_cpu_time = has_all_cpu_times(report);
+}
+
+void from_scheduler(Report& report, Evidence& evidence) {
+  const Run& record = evidence.run.record;
+  choose_sources(report, record, scheduler_use(evidence.run), evidence.measured_by, evidence.has_all_cpu_time, evidence.running);
+  set_allocation(report, record);
+}
+
+void gpus_from_agents(Report& report, Evidence& evidence) {
+  if (report.coverage && (evidence.is_by(source::agent) || evidence.is_by(source::processes)))
+    evidence.cards_are_clear = take_measured_gpus(report, evidence.run, evidence.coverage, evidence.running);
+}
+
+void gpus_from_jobstats(Report& report, Evidence& evidence) {
+  const JobstatsSummary* const summary = evidence.summary();
+  if (summary != nullptr && evidence.cards_are_clear && report.gpu.coverage.value_or(0) < 0.5) take_gpu_use(report, *summary);
+}
+
+void gpus_from_scheduler(Report& report, Evidence& evidence) { take_recorded_gpu_use(report, evidence.run.record); }
+
+void energy_from_meters_or_model(Report& report, Evidence& evidence) {
+  take_energy(report, evidence.run.record, evidence.coverage, evidence.running, evidence.tariff);
+}
+
+// It beats the scheduler and the energy model, but comes last so that the charge does not rest on it.
+void from_the_job_itself(Report& report, Evidence& evidence) {
+  take_self_report(report, evidence.run.record, evidence.running, evidence.tariff);
+}
+
+// The one ranking of sources, best first for each figure. Each keeps what an earlier one has given, unless
+// its comment says otherwise.
+constexpr std::array ranked_sources{from_node_usages, from_jobstats, from_scheduler, gpus_from_agents, gpus_from_jobstats, gpus_from_scheduler, energy_from_meters_or_model, from_the_job_itself};
+
 Report report_timed(const MeasuredRun& run, Timestamp now, const Tariff& tariff) {
   const Run& record = run.record;
   Report report = describe(run, now);
   set_allocation(report, record);
   if (record.started_at) {
-    const RunCoverage coverage = cover(run, now);
-    const Seconds running = running_time(report, coverage.span);
-    report.nodes = report_nodes(record, coverage, running);
+    Evidence evidence{run, tariff, cover(run, now)};
+    evidence.running = running_time(report, evidence.coverage.span);
+    report.nodes = report_nodes(record, evidence.coverage, evidence.running);
     if (!report.nodes.empty()) report.node_count = static_cast<double>(report.nodes.size());
-    report.node_seconds = report.node_count.value_or(1) * coverage.span.length();
-    // Idle nodes alone are no measurement while the one that did the work is unknown.
-    const bool all_unused =
-        !report.nodes.empty() &&
-        std::ranges::all_of(report.nodes, [](const NodeReport& node) { return node.status == "unused"; });
-    if (!run.usages.empty() || all_unused) {
-      static_cast<Use&>(report) = combine_all(report.nodes, Arrangement::side_by_side);
-      report.coverage = mean_share(coverage, &NodeCoverage::sampled);
-      report.timeline = chart_of(coverage);
-      if (report.timeline && report.nodes.size() > 1)
-        for (std::size_t i = 0; i < report.nodes.size(); ++i)
-          report.nodes[i].series = node_series(*report.timeline, coverage.nodes[i]);
-    }
-    // A summary does not say which of a resized job's sizes it is of.
-    const JobstatsSummary* const summary = run.summary && !report.resized ? &*run.summary : nullptr;
-    // Jobstats' means and peaks are better than an agent's only if that missed much of the job.
-    const bool from_summary =
-        summary != nullptr && summary_coverage(*summary, report) > report.coverage.value_or(0) + 0.1;
-    if (from_summary) take_summary(report, *summary, running);
-    const bool all_counted = from_summary ? has_all_cpu_times(report)
-                                          : run.outside_source == nullptr && report.coverage &&
-                                                mean_share(coverage, &NodeCoverage::counted) >= nearly_all;
-    const char* const measured = from_summary                        ? source::jobstats
-                                 : run.outside_source != nullptr     ? run.outside_source
-                                 : !record.scheduler->is_scheduler() ? source::processes
-                                                                     : source::agent;
-    choose_sources(report, record, scheduler_use(run), measured, all_counted, running);
-    set_allocation(report, record);
-    const bool by_agents = run.outside_source == nullptr && report.coverage && !from_summary;
-    const bool cards_are_clear = !by_agents || take_measured_gpus(report, run, coverage, running);
-    if (summary != nullptr && cards_are_clear && report.gpu.coverage.value_or(0) < 0.5)
-      take_gpu_use(report, *summary);
-    take_recorded_gpu_use(report, record);
-    take_energy(report, record, coverage, running, tariff);
-    take_self_report(report, record, running, tariff);
+    report.node_seconds = report.node_count.value_or(1) * evidence.coverage.span.length();
+    for (const auto take : ranked_sources) take(report, evidence);
     take_shared_nodes(report, run, now);
     report.steps = report_steps(run, now);
-    explain_gaps(report, run, from_summary);
+    explain_gaps(report, run, evidence.is_by(source::jobstats));
   }
   // `run` has no cgroup, but each process has a high-water mark of its own.
-  if (!record.scheduler->is_scheduler()) {
-    report.memory.spike_may_be_missed = false;
+  if (report.is_command()) {
+ report.memory.spike_may_be_missed = false;
     for (NodeReport& node : report.nodes) node.memory.spike_may_be_missed = false;
   }
   return report;

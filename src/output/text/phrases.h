@@ -20,6 +20,10 @@ struct Gauge {
   std::string detail;
 };
 std::vector<Gauge> gauges_of(const Report& job);
+// For the metrics that have a label: a counter's total, or a gauge's peak.
+std::vector<Gauge> metric_gauges_of(const Report& job);
+// In the unit that the metric's name ends in.
+std::string metric_text(Metric metric, double value);
 
 std::string gpu_name(std::string_view model, std::string_view slice);  // "A100-SXM4-40GB 1g.5gb"
 std::string energy_phrase(const EnergyUse& energy);                    // "412 Wh, about 85 g of CO2"

@@ -8,6 +8,18 @@
 #include "output/metrics/gpu_series.h"
 
 namespace crossjack {
+namespace {
+
+const std::vector<Metric>& exported_metrics() {
+  static const auto metrics = [] {
+    std::vector<Metric> exported;
+    std::ranges::copy_if(all_metrics, std::back_inserter(exported), [](Metric metric) { return metric->is_exported; });
+    return exported;
+  }();
+  return metrics;
+}
+
+}  // namespace
 
 MetricsOutlet::MetricsOutlet(Options options)
     : options_(std::move(options)),
@@ -35,7 +47,7 @@ void MetricsOutlet::post(const Tracker& tracker, Links links) {
     JobSample& job = snapshot.jobs.emplace_back(
         JobSample{usage->key.cluster, usage->key.node, usage->raw_id.empty() ? usage->key.job : usage->raw_id,
                   usage->uid});
-    for (const Metric metric : views::exported_job_metrics)
+    for (const Metric metric : exported_metrics())
       job.reading[metric] = usage->over_lifetimes(metric);
     for (const Metric metric : {Metric("cpu_user_seconds"), Metric("cpu_system_seconds")})
       job.reading[metric] = usage->over_lifetimes(metric);
@@ -69,7 +81,7 @@ void MetricsOutlet::add_jobs(views::Exposition& page, const Snapshot& snapshot) 
   for (const JobSample& job : snapshot.jobs)
     names.push_back(labels(
         {{"cluster", job.cluster}, {"node", job.node}, {"jobid", job.id}, {"user", user_of(job.uid)}}));
-  for (const Metric metric : views::exported_job_metrics) {
+  for (const Metric metric : exported_metrics()) {
     page.family(views::exported_name(metric), metric->help);
     for (std::size_t i = 0; i < names.size(); ++i) page.sample(names[i], snapshot.jobs[i].reading[metric]);
   }

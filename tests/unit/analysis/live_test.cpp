@@ -9,6 +9,8 @@
 #include "model/wire/usage_codec.h"
 #include "store/redis/redis.h"
 #include "support.h"
+#include "output/text/live_text.h"
+#include "output/text/phrases.h"
 
 namespace crossjack {
 namespace {

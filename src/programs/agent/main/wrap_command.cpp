@@ -10,7 +10,7 @@
 #include "collect/power/shared_power.h"
 #include "programs/agent/task_hook.h"
 #include "programs/common/energy_settings.h"
-#include "programs/common/rule_settings.h"
+#include "programs/common/flags/rule_settings.h"
 #include "programs/wrap/wrap_options.h"
 
 namespace crossjack {

@@ -7,11 +7,12 @@
 #include "base/error.h"
 #include "base/net/http.h"
 #include "base/text.h"
-#include "programs/common/rule_settings.h"
+#include "programs/common/flags/rule_settings.h"
 #include "schedulers/scheduler.h"
 #include "sources/jobstats/js1.h"
 #include "sources/ldms/ldms_source.h"
 #include "sources/prometheus/exporter_source.h"
+#include "base/spelling.h"
 
 namespace crossjack {
 namespace {
@@ -53,10 +54,8 @@ std::map<std::string, std::string> links_from(const Settings& settings) {
   std::map<std::string, std::string> links;
   for (const auto& [where, keys] : settings.items("advice.links")) {
     for (const auto& [key, url] : keys) {
-      std::string rule = to_lower(key.substr(0, 100));
-      std::ranges::replace(rule, '_', '-');
-      const std::string nearest =
-          std::ranges::min(known, {}, [&](const std::string& name) { return edit_distance(rule, name); });
+      const std::string rule = spelt_with('-', key);
+ const std::string_view nearest = nearest_name(rule, known);
       if (nearest != rule)
         throw UsageError("{}: there is no rule '{}'; did you mean '{}'?", where, rule, nearest);
       if (!url.starts_with("https://") && !url.starts_with("http://"))

@@ -1,4 +1,4 @@
-#include "programs/common/rule_settings.h"
+#include "programs/common/flags/rule_settings.h"
 
 #include <fmt/core.h>
 #include <cmath>

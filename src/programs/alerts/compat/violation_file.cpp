@@ -1,13 +1,14 @@
-#include "programs/alerts/violation_file.h"
+#include "programs/alerts/compat/violation_file.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
-#include "base/csv_line.h"
+#include "base/csv.h"
 #include "base/text.h"
 #include "base/times.h"
 #include "output/escapes.h"
-#include "output/text/alert_tables.h"
+#include "output/table/table.h"
 
 namespace crossjack::alerts {
 namespace {
@@ -27,7 +28,7 @@ std::set<std::string> names_in(std::string_view list) {
 }  // namespace
 
 ViolationFile::ViolationFile(std::string_view text, std::string path) : path_(std::move(path)) {
-  text = after_prefix(text, "\xef\xbb\xbf").value_or(text);
+  text = without_bom(text);
   if (trim(text).empty()) return;
   if (text.find('\r') != std::string_view::npos)
     line_end_ = text.find('\n') == std::string_view::npos ? "\r" : "\r\n";
@@ -73,7 +74,7 @@ std::vector<Timestamp> ViolationFile::times_sent(const std::string& cluster,
       throw Error(
           "{}, line {}: its Email-Sent is no time such as 03/31/2026 14:00:00; mend or remove the line",
           path_, line);
-    // Older releases wrote the star itself.
+    // Some files have the configuration's "*" for all partitions.
     const auto own = names_in(cells[at[1]] == "*" ? "ALL-PARTITIONS" : cells[at[1]]);
     if (cluster.empty() || (to_lower(cells[at[0]]) == cluster && own == wanted)) times.insert(sent->later);
   }
