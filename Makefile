@@ -5,11 +5,12 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTHON ?= /usr/bin/python3
 PYTEST = CROSSJACK_BUILD=$(BUILD) $(PYTHON) -B -m pytest -q
+comma = ,
 CPP_FILES = $(shell find src include tests bench examples demo deploy -name '*.c' -o -name '*.cpp' -o -name '*.h')
 # Slurm is installed only where the lab can run, and never on a machine that has a Slurm set up.
 LAB = $(shell [ "$$(id -u)" = 0 ] && [ -e /sys/fs/cgroup/cpuacct/cpuacct.usage ] && [ ! -e /etc/slurm/slurm.conf ] && echo lab)
 
-.PHONY: all run demo pictures web-tools quick golden test test-full test-sanitize test-qemu test-programs nvml-header condor-tree slurm-tree check-gpu bench bench-portable backtest lint format docs clean
+.PHONY: all run demo pictures web-tools quick golden test test-full test-sanitize test-races test-qemu test-programs nvml-header condor-tree slurm-tree check-gpu bench bench-portable backtest lint format docs clean
 
 all:
 	@scripts/install-packages $(if $(AGENT_ONLY),agent,build)
@@ -96,17 +97,35 @@ quick:
 golden: test-programs
 	CROSSJACK_REWRITE_GOLDEN=1 $(PYTEST) tests/system/test_golden.py
 
+# $(call sanitized,FOLDER,SANITIZERS,TARGETS). Clang builds these in half of GCC's time.
+define sanitized
+@scripts/install-packages build test fuzz
+@cmake -S . -B $(BUILD)/$(1) -G Ninja --log-level=ERROR -DCMAKE_CXX_COMPILER=clang++-14 -DCROSSJACK_SANITIZE=$(2)
+@cmake --build $(BUILD)/$(1) -j $$(nproc) --target $(3)
+endef
+
 # The tests of `run` and of known jobs hold it to tolerances that instrumented programs would upset.
 # The test of a clone builds programs of its own, and stores of 100,000 jobs or more would take hours.
+SANITIZE_TESTS ?= tests/system tests/lab/test_faults.py -m "not exact" -k "not 100000" --ignore tests/system/test_from_git.py
 test-sanitize:
-	$(MAKE) test BUILD=$(BUILD)/sanitize CMAKE_FLAGS='$(CMAKE_FLAGS) -DCROSSJACK_SANITIZE=ON' \
-	  TESTS='tests/system tests/lab/test_faults.py -m "not exact" -k "not 100000" --ignore tests/system/test_from_git.py'
+	$(call sanitized,sanitize,address$(comma)undefined$(comma)float-cast-overflow,all)
+	$(BUILD)/sanitize/tools/unit-tests --gtest_brief=1 2>$(BUILD)/sanitize/unit-tests.log || { cat $(BUILD)/sanitize/unit-tests.log; exit 1; }
+	CROSSJACK_BUILD=$(BUILD)/sanitize $(PYTHON) -B -m pytest -q $(SANITIZE_TESTS)
+
+# The agent and the server under ThreadSanitizer, with the ordinary build's other programs. Any report fails it.
+RACE_TESTS ?= $(addprefix tests/system/test_,server.py live.py portal.py slots.py gpus.py meters.py) -m "not long and not exact" -n 2 --dist loadfile
+test-races: test-programs
+	$(call sanitized,races,thread,crossjack-agent crossjack-server)
+	@rm -rf $(BUILD)/races/run && mkdir -p $(BUILD)/races/run/reports && cp -a $(BUILD)/bin $(BUILD)/races/run
+	@cp $(addprefix $(BUILD)/races/bin/crossjack-,agent server) $(BUILD)/races/run/bin && ln -s ../../tools $(BUILD)/races/run
+	TSAN_OPTIONS=log_path=$(abspath $(BUILD))/races/run/reports/race CROSSJACK_BUILD=$(BUILD)/races/run $(PYTHON) -B -m pytest -q $(RACE_TESTS)
+	@! grep -r '' $(BUILD)/races/run/reports
 
 test-qemu: test-programs portable
 	@scripts/install-packages lab qemu
 	$(PYTEST) tests/qemu
 
-test-full: apptainer opensearch test test-sanitize test-qemu test-portable
+test-full: apptainer opensearch test test-sanitize test-races test-qemu test-portable
 	$(PYTEST) tests/system tests/browser tests/lab -m long
 
 .PHONY: fuzz test-portable check-el8

@@ -73,7 +73,7 @@ void replay(const Runs& jobs, const findings::Limits& limits) {
 
 void backtest(const std::vector<std::string>& arguments) {
   add_rule_settings();
- const Reporter reporter{Settings()};
+  const Reporter reporter{Settings()};
   std::vector<Run> records;
   for (const std::string& path : std::span(arguments).subspan(1))
     read_saved_file({path, split_columns(arguments.front())},

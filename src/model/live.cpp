@@ -9,7 +9,7 @@ void LiveUse::operator+=(const LiveUse& more) {
   if (more.gpus_busy) add_to(gpus, more.gpus);
   if (more.gpu_memory_used_bytes) add_to(gpu_memory_total_bytes, more.gpu_memory_total_bytes);
   power_is_estimate |= more.power_is_estimate;
- for (const auto& [name, value] : more.metrics) metrics[name] += value;
+  for (const auto& [name, value] : more.metrics) metrics[name] += value;
   for (const auto figure :
        {&LiveUse::cpus_busy, &LiveUse::cpu_seconds, &LiveUse::memory_used_bytes, &LiveUse::memory_peak_bytes,
         &LiveUse::memory_cache_bytes, &LiveUse::memory_swap_bytes, &LiveUse::read_bytes_per_second,

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "model/dialect.h"
 #include "model/job_state.h"
 #include "model/node_usage.h"
-#include <map>
 
 // What jobs are using at this moment. docs/users/live.md defines each figure.
 
@@ -35,8 +35,8 @@ struct LiveUse {
   Figure gpu_memory_total_bytes;
   Figure power_watts;
   Figure energy_joules;
-  bool power_is_estimate = false;  // In part or whole.
- std::map<std::string, double> metrics;  // Those that have a label and are above zero.
+  bool power_is_estimate = false;         // In part or whole.
+  std::map<std::string, double> metrics;  // Those that have a label and are above zero.
 
   void operator+=(const LiveUse& more);
 };

@@ -26,8 +26,9 @@ struct MetricInfo {
   std::string_view series;  // Its name as a timeline; empty if it has none.
   std::string_view help;
   // Both are only for a job's metrics.
-  bool is_exported = false;  // In the agent's /metrics. Each is a series for every job and node, so they are few.
-  std::string_view label;    // If it has one, `top` and the job's page show it while it is above zero.
+  bool is_exported =
+      false;  // In the agent's /metrics. Each is a series for every job and node, so they are few.
+  std::string_view label;  // If it has one, `top` and the job's page show it while it is above zero.
 };
 
 // A metric's position is its number in messages and in the store: add at the end, and never remove.

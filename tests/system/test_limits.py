@@ -29,7 +29,7 @@ class CappedSite(Site):
     def start_capped(self, *options):
         self.start_server(*options)
         self.pid = self.processes[0].pid
-        self.is_sanitized = "libasan" in Path(f"/proc/{self.pid}/maps").read_text()
+        self.is_sanitized = b"__asan_init" in Path(f"/proc/{self.pid}/exe").read_bytes()
         if not self.is_sanitized:
             # Beyond what its threads' stacks have set aside.
             cap = self.status("VmData") + 16 * 8 * MIB + ROOM

@@ -235,7 +235,8 @@ LiveNode live_node_of(const NodeUsage& usage, Seconds interval, bool with_proces
   const auto& metered = usage.tally.stats["metered_joules"];
   node.power_is_estimate = node.power_watts && (!metered || metered->read_at < usage.sampled_at - 1);
   for (const Metric metric : all_metrics)
-    if (const Figure value = metric->label.empty() ? std::nullopt : usage.over_lifetimes(metric); value > 0.0) node.metrics.emplace(metric->name, *value);
+    if (const Figure value = metric->label.empty() ? std::nullopt : usage.over_lifetimes(metric); value > 0.0)
+      node.metrics.emplace(metric->name, *value);
   add_gpus(node, usage);
   if (!with_processes) return node;
   for (const StepUsage& step : usage.steps)

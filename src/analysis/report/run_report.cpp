@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <array>
 #include "analysis/report/chart.h"
 #include "analysis/report/combine.h"
 #include "analysis/report/coverage.h"
@@ -18,7 +19,6 @@
 #include "analysis/report/summary_use.h"
 #include "base/hostlist.h"
 #include "base/text.h"
-#include <array>
 
 namespace crossjack {
 namespace {
@@ -257,7 +257,9 @@ struct Evidence {
   bool cards_are_clear = true;              // False once agents have put in doubt which GPUs were the job's.
 
   // A summary does not say which of a resized job's sizes it is of.
-  [[nodiscard]] const JobstatsSummary* summary() const { return run.summary && !is_resized(run) ? &*run.summary : nullptr; }
+  [[nodiscard]] const JobstatsSummary* summary() const {
+    return run.summary && !is_resized(run) ? &*run.summary : nullptr;
+  }
   [[nodiscard]] bool is_by(std::string_view source) const { return measured_by == source; }
 };
 
@@ -268,12 +270,15 @@ void from_node_usages(Report& report, Evidence& evidence) {
   if (report.is_command()) evidence.measured_by = source::processes;
   if (run.outside_source != nullptr) evidence.measured_by = run.outside_source;
   // Idle nodes alone are no measurement while the one that did the work is unknown.
-  const bool all_unused = !report.nodes.empty() && std::ranges::all_of(report.nodes, [](const NodeReport& node) { return node.status == "unused"; });
+  const bool all_unused =
+      !report.nodes.empty() &&
+      std::ranges::all_of(report.nodes, [](const NodeReport& node) { return node.status == "unused"; });
   if (run.usages.empty() && !all_unused) return;
 
   static_cast<Use&>(report) = combine_all(report.nodes, Arrangement::side_by_side);
   report.coverage = mean_share(coverage, &NodeCoverage::sampled);
-  evidence.has_all_cpu_time = run.outside_source == nullptr && mean_share(coverage, &NodeCoverage::counted) >= nearly_all;
+  evidence.has_all_cpu_time =
+      run.outside_source == nullptr && mean_share(coverage, &NodeCoverage::counted) >= nearly_all;
   report.timeline = chart_of(coverage);
   if (report.timeline && report.nodes.size() > 1)
     for (std::size_t i = 0; i < report.nodes.size(); ++i)
@@ -291,7 +296,8 @@ void from_jobstats(Report& report, Evidence& evidence) {
 
 void from_scheduler(Report& report, Evidence& evidence) {
   const Run& record = evidence.run.record;
-  choose_sources(report, record, scheduler_use(evidence.run), evidence.measured_by, evidence.has_all_cpu_time, evidence.running);
+  choose_sources(report, record, scheduler_use(evidence.run), evidence.measured_by, evidence.has_all_cpu_time,
+                 evidence.running);
   set_allocation(report, record);
 }
 
@@ -302,10 +308,13 @@ void gpus_from_agents(Report& report, Evidence& evidence) {
 
 void gpus_from_jobstats(Report& report, Evidence& evidence) {
   const JobstatsSummary* const summary = evidence.summary();
-  if (summary != nullptr && evidence.cards_are_clear && report.gpu.coverage.value_or(0) < 0.5) take_gpu_use(report, *summary);
+  if (summary != nullptr && evidence.cards_are_clear && report.gpu.coverage.value_or(0) < 0.5)
+    take_gpu_use(report, *summary);
 }
 
-void gpus_from_scheduler(Report& report, Evidence& evidence) { take_recorded_gpu_use(report, evidence.run.record); }
+void gpus_from_scheduler(Report& report, Evidence& evidence) {
+  take_recorded_gpu_use(report, evidence.run.record);
+}
 
 void energy_from_meters_or_model(Report& report, Evidence& evidence) {
   take_energy(report, evidence.run.record, evidence.coverage, evidence.running, evidence.tariff);
@@ -318,7 +327,14 @@ void from_the_job_itself(Report& report, Evidence& evidence) {
 
 // The one ranking of sources, best first for each figure. Each keeps what an earlier one has given, unless
 // its comment says otherwise.
-constexpr std::array ranked_sources{from_node_usages, from_jobstats, from_scheduler, gpus_from_agents, gpus_from_jobstats, gpus_from_scheduler, energy_from_meters_or_model, from_the_job_itself};
+constexpr std::array ranked_sources{from_node_usages,
+                                    from_jobstats,
+                                    from_scheduler,
+                                    gpus_from_agents,
+                                    gpus_from_jobstats,
+                                    gpus_from_scheduler,
+                                    energy_from_meters_or_model,
+                                    from_the_job_itself};
 
 Report report_timed(const MeasuredRun& run, Timestamp now, const Tariff& tariff) {
   const Run& record = run.record;
@@ -337,7 +353,7 @@ Report report_timed(const MeasuredRun& run, Timestamp now, const Tariff& tariff)
   }
   // `run` has no cgroup, but each process has a high-water mark of its own.
   if (report.is_command()) {
- report.memory.spike_may_be_missed = false;
+    report.memory.spike_may_be_missed = false;
     for (NodeReport& node : report.nodes) node.memory.spike_may_be_missed = false;
   }
   return report;

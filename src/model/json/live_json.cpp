@@ -31,7 +31,7 @@ struct Keys<LiveUse> {
     key("power_watts", use.power_watts);
     key("energy_joules", use.energy_joules);
     key("power_is_estimate", use.power_is_estimate);
- key.if_any("metrics", use.metrics);
+    key.if_any("metrics", use.metrics);
   }
 };
 

@@ -22,8 +22,6 @@ namespace crossjack::views {
 template <class T>
 struct Keys;
 
-
-
 // Writes the keys of one object. A value may also be a function that takes the JsonWriter of a nested object.
 class JsonWriter {
  public:
@@ -102,7 +100,7 @@ class JsonWriter {
     } else if constexpr (std::same_as<T, JsonView>) {
       slot.set_copy(value);
     } else if constexpr (StoredAsName<T>) {
- put(slot, name_of(value));
+      put(slot, name_of(value));
     } else {
       thread_local std::size_t most_keys = 0;
       slot.make_object(most_keys);
@@ -153,7 +151,7 @@ class JsonReader {
   template <class T>
   static void read(JsonView json, T& value) {
     if constexpr (StoredAsName<T>) {
- set_by_name(value, is_null(json) ? std::string() : json.text());
+      set_by_name(value, is_null(json) ? std::string() : json.text());
     } else if (is_null(json)) {
       return;
     } else if constexpr (std::same_as<T, double>) {

@@ -317,8 +317,8 @@ void write_wording(JsonWriter& key, const Report& job) {
   std::vector<std::string> costs;
   for (const Finding* finding : all_findings(job)) costs.push_back(cost_phrase(finding->cost));
   std::vector<Gauge> gauges = job.start_time ? gauges_of(job) : std::vector<Gauge>();
- std::ranges::move(metric_gauges_of(job), std::back_inserter(gauges));
- key("gauges", gauges);
+  std::ranges::move(metric_gauges_of(job), std::back_inserter(gauges));
+  key("gauges", gauges);
   key("costs", costs);
   key("memory_hint", memory_hint(job));
   key("remarks", remarks_on(job));

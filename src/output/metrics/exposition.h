@@ -31,6 +31,4 @@ class Exposition {
 // "crossjack_job_cpu_seconds_total"
 std::string exported_name(Metric metric);
 
-
-
 }  // namespace crossjack::views

@@ -42,16 +42,18 @@ void show_jobs(Screen& screen, std::span<const Report> jobs) {
   for (const Report& job : jobs) {
     Row& row = rows.emplace_back(Row{text_field("Job", (has_clusters ? job.cluster + "/" : "") + job.id)});
     if (has_users) row.push_back(text_field("User", clip(job.user, 12)));
-    row.insert(row.end(), {text_field("Name", clip(job.name, 40)),
-                           text_field("State", job.state == JobState::out_of_memory ? "OOM" : clip(name_of(job.state), 9),
-                                      ended_badly(job) ? Tone::bad : Tone::plain),
-                           job_figure("Ran", job, job.elapsed_seconds, format_duration),
-                           job_figure("CPUs", job, job.cpu.allocated, whole),
-                           job_share("CPU", job, job.cpu.efficiency, &Request::cpus_per_task),
-                           job_share("Mem", job, job.memory.efficiency, &Request::memory_bytes),
-                           !job.scheduler->plans_by_time_limit && !job.time_limit_seconds
-                               ? figure_field("Time", "")
-                               : job_share("Time", job, time_efficiency(job), &Request::time_seconds)});
+    row.insert(
+        row.end(),
+        {text_field("Name", clip(job.name, 40)),
+         text_field("State", job.state == JobState::out_of_memory ? "OOM" : clip(name_of(job.state), 9),
+                    ended_badly(job) ? Tone::bad : Tone::plain),
+         job_figure("Ran", job, job.elapsed_seconds, format_duration),
+         job_figure("CPUs", job, job.cpu.allocated, whole),
+         job_share("CPU", job, job.cpu.efficiency, &Request::cpus_per_task),
+         job_share("Mem", job, job.memory.efficiency, &Request::memory_bytes),
+         !job.scheduler->plans_by_time_limit && !job.time_limit_seconds
+             ? figure_field("Time", "")
+             : job_share("Time", job, time_efficiency(job), &Request::time_seconds)});
     if (has_gpus)
       row.push_back(job.gpu.allocated > 0.0 ? job_figure("GPU", job, job.gpu.utilization, format_percent)
                                             : figure_field("GPU", ""));

@@ -85,7 +85,8 @@ void show_totals(Screen& screen, const LiveUse& use) {
                                                      : " (estimate)")}});
   for (const Metric metric : all_metrics)
     if (const auto found = use.metrics.find(std::string(metric->name)); found != use.metrics.end())
-      screen.line({{fmt::format("{:<7} ", metric->label), Tone::strong}, {metric_text(metric, found->second)}});
+      screen.line(
+          {{fmt::format("{:<7} ", metric->label), Tone::strong}, {metric_text(metric, found->second)}});
 }
 
 std::vector<Row> gpu_rows(const LiveJob& job) {
@@ -196,10 +197,10 @@ Row live_job_row(const LiveJob& job, bool has_gpus) {
           cpus_field(job),
           memory_field(job)};
   if (has_gpus) row.push_back(gpus_field(job));
-  row.push_back(figure_field("", job.silent_nodes > 0.0         ? "STALE"
-                                 : job.out_of_memory_in_seconds ? "OOM?"
-                                 : job.state == JobState::suspended     ? "susp."
-                                                                : ""));
+  row.push_back(figure_field("", job.silent_nodes > 0.0             ? "STALE"
+                                 : job.out_of_memory_in_seconds     ? "OOM?"
+                                 : job.state == JobState::suspended ? "susp."
+                                                                    : ""));
   return in_tone(job.warnings.empty() ? Tone::plain : Tone::warning, std::move(row));
 }
 

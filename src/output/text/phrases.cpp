@@ -213,11 +213,13 @@ std::vector<Gauge> gauges_of(const Report& job) {
 std::vector<Gauge> metric_gauges_of(const Report& job) {
   std::vector<Gauge> gauges;
   for (const Metric metric : all_metrics) {
-    const auto found = metric->label.empty() ? job.metrics.end() : job.metrics.find(std::string(metric->name));
+    const auto found =
+        metric->label.empty() ? job.metrics.end() : job.metrics.find(std::string(metric->name));
     if (found == job.metrics.end()) continue;
     const bool is_total = metric->kind == Kind::counter;
     if (const Figure value = is_total ? found->second.value : found->second.peak; value > 0.0)
-      gauges.push_back({std::string(metric->label), std::nullopt, metric_text(metric, *value) + (is_total ? "" : " at peak")});
+      gauges.push_back({std::string(metric->label), std::nullopt,
+                        metric_text(metric, *value) + (is_total ? "" : " at peak")});
   }
   return gauges;
 }
@@ -225,7 +227,8 @@ std::vector<Gauge> metric_gauges_of(const Report& job) {
 std::string metric_text(Metric metric, double value) {
   if (metric->name.ends_with("_bytes")) return format_bytes(value);
   if (metric->name.ends_with("_seconds")) return format_duration(value);
-  return value == std::floor(value) ? format_count(static_cast<std::size_t>(std::min(value, 1e18))) : format_amount(value);
+  return value == std::floor(value) ? format_count(static_cast<std::size_t>(std::min(value, 1e18)))
+                                    : format_amount(value);
 }
 
 std::string gpu_name(std::string_view model, std::string_view slice) {

@@ -158,8 +158,8 @@ void show_parts(Screen& screen, const Report& job, bool all) {
   };
   const auto shown = all || parts.size() <= most_parts ? parts : extremes<Report>(parts, 3, 7, rank);
   show_each(screen, shown, [&](const Report& part) {
-    return job_row(job.scheduler->has_job_clusters ? "Job" : "Part", job.is_dag() ? part.id + " " + part.dag_node : part.id,
-                   part);
+    return job_row(job.scheduler->has_job_clusters ? "Job" : "Part",
+                   job.is_dag() ? part.id + " " + part.dag_node : part.id, part);
   });
   if (shown.size() == parts.size()) return;
   show_omission(screen, shown.size(), parts.size(), "best and worst");

@@ -13,7 +13,8 @@ namespace {
 const std::vector<Metric>& exported_metrics() {
   static const auto metrics = [] {
     std::vector<Metric> exported;
-    std::ranges::copy_if(all_metrics, std::back_inserter(exported), [](Metric metric) { return metric->is_exported; });
+    std::ranges::copy_if(all_metrics, std::back_inserter(exported),
+                         [](Metric metric) { return metric->is_exported; });
     return exported;
   }();
   return metrics;
@@ -47,8 +48,7 @@ void MetricsOutlet::post(const Tracker& tracker, Links links) {
     JobSample& job = snapshot.jobs.emplace_back(
         JobSample{usage->key.cluster, usage->key.node, usage->raw_id.empty() ? usage->key.job : usage->raw_id,
                   usage->uid});
-    for (const Metric metric : exported_metrics())
-      job.reading[metric] = usage->over_lifetimes(metric);
+    for (const Metric metric : exported_metrics()) job.reading[metric] = usage->over_lifetimes(metric);
     for (const Metric metric : {Metric("cpu_user_seconds"), Metric("cpu_system_seconds")})
       job.reading[metric] = usage->over_lifetimes(metric);
   }

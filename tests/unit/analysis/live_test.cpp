@@ -7,10 +7,10 @@
 #include "model/accumulate.h"
 #include "model/json/live_json.h"
 #include "model/wire/usage_codec.h"
-#include "store/redis/redis.h"
-#include "support.h"
 #include "output/text/live_text.h"
 #include "output/text/phrases.h"
+#include "store/redis/redis.h"
+#include "support.h"
 
 namespace crossjack {
 namespace {
@@ -37,6 +37,22 @@ TEST(Live, OnlySteadyGrowthIsGrowth) {
     EXPECT_FALSE(growth_of(length, [&](Seconds age) { return rate * std::min(age, length / 2); }));
     EXPECT_FALSE(growth_of(length, [&](Seconds age) { return age < 0.95 * length ? 0 : gibibyte; }));
   }
+}
+
+TEST(Live, AMetricWithALabelReachesTopAndTheJobsPage) {
+  NodeUsage usage = test::steady_usage("7", "n1", {start, start + hour}, 1, gibibyte);
+  const auto top = [&] {
+    const LiveJob job = live_job_of(nullptr, {live_node_of(usage, 30, false)}, {}, start + hour);
+    const LiveView view = live_view_of({job}, true, {}, start + hour);
+    return views::live_text(views::live_view_from_json(views::live_view_json(view)), {});
+  };
+  EXPECT_THAT(top(), testing::Not(testing::HasSubstr("OOM kills")));
+  usage.tally.stats["oom_kills"] = Stat{.value = 2};
+  EXPECT_THAT(top(), testing::HasSubstr("OOM kills 2\n"));
+
+  Report report;
+  report.metrics["oom_kills"].value = 2;
+  EXPECT_EQ(views::metric_gauges_of(report).at(0).detail, "2");
 }
 
 TEST(Live, WarnsOnlyIfTheMemoryLimitComesBeforeTheTimeLimit) {

@@ -3,8 +3,6 @@
 
 namespace crossjack::test {
 
-
-
 struct Dial {
   JobState state = JobState::running;
   Figure volts;
@@ -12,8 +10,6 @@ struct Dial {
 };
 
 }  // namespace crossjack::test
-
-
 
 template <>
 struct crossjack::views::Keys<crossjack::test::Dial> {
@@ -34,7 +30,8 @@ std::string read_and_written(std::string_view json) {
 }
 
 TEST(JsonMapping, StatesAndKeysFromATableComeBackAsTheyWent) {
-  const std::string json = R"([{"state":"SPECIAL_EXIT","volts":5,"amps":0.5},{"state":null,"volts":null,"amps":2}])";
+  const std::string json =
+      R"([{"state":"SPECIAL_EXIT","volts":5,"amps":0.5},{"state":null,"volts":null,"amps":2}])";
   EXPECT_EQ(read_and_written(json), json + "\n");
 }
 

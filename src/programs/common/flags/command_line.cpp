@@ -68,7 +68,7 @@ std::string Command::help() const { return app_->help(); }
 int run_main(int argc, char** argv, const char* name,
              const std::function<int(Command, const std::function<void()>&)>& body) noexcept {
   try {
- add_rule_settings();
+    add_rule_settings();
     CLI::App app("", name);
     app.set_version_flag("--version", fmt::format("{} {}", name, CROSSJACK_VERSION));
     if (environment("CROSSJACK_HELP_AS_TABLE"))

@@ -6,13 +6,13 @@
 #include "analysis/report/join.h"
 #include "base/error.h"
 #include "base/net/http.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "programs/common/flags/rule_settings.h"
 #include "schedulers/scheduler.h"
 #include "sources/jobstats/js1.h"
 #include "sources/ldms/ldms_source.h"
 #include "sources/prometheus/exporter_source.h"
-#include "base/spelling.h"
 
 namespace crossjack {
 namespace {
@@ -55,7 +55,7 @@ std::map<std::string, std::string> links_from(const Settings& settings) {
   for (const auto& [where, keys] : settings.items("advice.links")) {
     for (const auto& [key, url] : keys) {
       const std::string rule = spelt_with('-', key);
- const std::string_view nearest = nearest_name(rule, known);
+      const std::string_view nearest = nearest_name(rule, known);
       if (nearest != rule)
         throw UsageError("{}: there is no rule '{}'; did you mean '{}'?", where, rule, nearest);
       if (!url.starts_with("https://") && !url.starts_with("http://"))
