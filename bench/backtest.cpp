@@ -19,6 +19,7 @@ namespace {
 // All that is known of a job when it is submitted.
 Report request_of(const Report& job) {
   Report next;
+  next.scheduler = job.scheduler;
   std::tie(next.cluster, next.name, next.partition, next.submission) =
       std::tie(job.cluster, job.name, job.partition, job.submission);
   std::tie(next.node_count, next.node_size, next.time_limit_seconds) =

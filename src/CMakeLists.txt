@@ -82,6 +82,7 @@ library(common programs/common collect flags net slurm_node)
 # Each program has its options and wiring in main/, and the rest in a library that tests can link.
 program(crossjack-wrap programs/wrap/main wrap)
 library(own_fmt programs/wrap/own_fmt fmt::fmt)
+set_target_properties(own_fmt PROPERTIES EXCLUDE_FROM_ALL ON)
 library(wrap programs/wrap collect htcondor_dialect htcondor_node output)
 program(crossjack-agent programs/agent/main agent common)
 library(agent programs/agent redis_store slurm_node tracker wrap)
@@ -102,10 +103,11 @@ target_compile_definitions(codec PRIVATE ZLIB_CONST)
 target_include_directories(wire SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
 # The wrapper travels with grid jobs, so it needs no shared library but glibc's.
-target_compile_options(own_fmt PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fkeep-inline-functions;-fno-inline>")
-if(NOT CROSSJACK_PORTABLE)  # There fmt is static already.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CROSSJACK_PORTABLE)  # In the portable build fmt is static already.
+  target_compile_options(own_fmt PRIVATE -fkeep-inline-functions -fno-inline)
   set_target_properties(crossjack-wrap PROPERTIES HAS_OWN_FMT ON)
   target_sources(crossjack-wrap PRIVATE $<TARGET_OBJECTS:own_fmt>)
+  add_dependencies(crossjack-wrap own_fmt)
   target_include_directories(crossjack-wrap PRIVATE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 endif()
 target_link_libraries(crossjack-wrap PRIVATE -static-libstdc++ -static-libgcc)

@@ -152,7 +152,7 @@ struct Series {
 
 using Timelines = std::vector<Series>;
 
-// Everything known of one cgroup's lifetime. It is cumulative, so the latest copy wins.
+// Everything known of one cgroup's lifetime. It is cumulative, so the latest snapshot wins.
 struct NodeUsage {
   UsageKey key;
   std::string raw_id;  // Empty while a cgroup named by SLUID has not shown its id.
@@ -190,7 +190,7 @@ struct NodeUsage {
 
 Timeline& timeline_of(Timelines& timelines, Metric metric, std::uint32_t gpu = 0);
 
-// Adds what happened between two copies of one usage, which their totals tell, to the timelines.
+// Extends the timelines by the difference between the totals of two snapshots of one usage.
 void extend(Timelines& timelines, const NodeUsage& earlier, const NodeUsage& later);
 
 }  // namespace crossjack

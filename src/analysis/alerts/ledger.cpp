@@ -34,7 +34,7 @@ void add_earlier_part(JobFacts& job, const JobFacts& part) {
   job.elapsed = job.ended_at - job.started_at - suspension;
 }
 
-// Takes the origin from each record that another one of the same run makes needless.
+// Of several records of one run, all but the fullest are marked for erasing, by a null origin.
 void mark_repeats(std::vector<JobFacts*>& jobs) {
   std::ranges::sort(jobs, [](const JobFacts* a, const JobFacts* b) {
     if (const auto order = submission_of(*a) <=> submission_of(*b); std::is_neq(order))

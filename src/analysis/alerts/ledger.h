@@ -35,7 +35,7 @@ class Ledger {
   Ledger& operator=(const Ledger&) = delete;
   ~Ledger() = default;
 
-  // It stays where it is.
+  // The reference stays valid as the ledger grows.
   Batch& batch_of(const Origin& origin) { return *batches_.try_emplace(origin).first; }
   void add(Batch& batch, const JobFacts& job, std::string_view node_list = {});
 

@@ -2,16 +2,6 @@
 
 namespace crossjack::alerts {
 
-const std::vector<const Rule*>& all_rules() {
-  static const std::vector<const Rule*> rules{
-      &zero_util_gpu_hours,    &low_gpu_efficiency,         &too_much_cpu_mem_per_gpu,
-      &too_many_cores_per_gpu, &gpu_model_too_powerful,     &multinode_gpu_fragmentation,
-      &excessive_time_gpu,     &zero_cpu_utilization,       &excess_cpu_memory,
-      &low_cpu_efficiency,     &serial_allocating_multiple, &multinode_cpu_fragmentation,
-      &excessive_time_cpu};
-  return rules;
-}
-
 std::vector<Offence> Case::by_user(const std::function<bool(const JobFacts&)>& fits) const {
   const Seconds shortest = entry.has("min_run_time") ? entry.number("min_run_time") * minute : 0;
   const bool with_running = entry.rule->judges_running_jobs && entry.is_on("include_running_jobs");

@@ -101,12 +101,20 @@ struct Rule {
   std::string_view letter;
 };
 
-// In the order of the report.
-const std::vector<const Rule*>& all_rules();
-
 extern const Rule zero_util_gpu_hours, low_gpu_efficiency, too_much_cpu_mem_per_gpu, too_many_cores_per_gpu,
     gpu_model_too_powerful, multinode_gpu_fragmentation, excessive_time_gpu, zero_cpu_utilization,
     excess_cpu_memory, low_cpu_efficiency, serial_allocating_multiple, multinode_cpu_fragmentation,
     excessive_time_cpu;
+
+// In the order of the report.
+inline const std::vector<const Rule*>& all_rules() {
+  static const std::vector<const Rule*> rules{
+      &zero_util_gpu_hours,    &low_gpu_efficiency,         &too_much_cpu_mem_per_gpu,
+      &too_many_cores_per_gpu, &gpu_model_too_powerful,     &multinode_gpu_fragmentation,
+      &excessive_time_gpu,     &zero_cpu_utilization,       &excess_cpu_memory,
+      &low_cpu_efficiency,     &serial_allocating_multiple, &multinode_cpu_fragmentation,
+      &excessive_time_cpu};
+  return rules;
+}
 
 }  // namespace crossjack::alerts

@@ -13,7 +13,7 @@ std::optional<Finding> find_fragmentation(const Case& given) {
   const Figure cpus = job.cpu.allocated;
   const Figure had = memory_per_node(job);
   const double nodes = node_count(job);
-  // GPUs come with nodes, and advice on CPUs has its own number of nodes.
+  // A GPU job needs its nodes for their GPUs, and a finding on CPUs has already chosen a number of nodes.
   if (!given.can_judge() || nodes < 2 || !cpus || !had || !job.node_size.cpus || job.gpu.allocated > 0.0 ||
       given.changed.cpus())
     return std::nullopt;

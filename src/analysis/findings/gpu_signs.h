@@ -6,12 +6,12 @@
 
 namespace crossjack::findings {
 
-// Enough is known of its GPUs, and it had them to itself.
+// Whether enough of the job's GPU use was measured, and no other job shared its cards.
 bool can_judge_gpus(const Case& given);
 
 bool is_unused(const GpuCard& card, const Limits& limits);
 
-// Its GPUs that did some work, if they were busy too little.
+// The job's GPUs that did some work, where their mean utilization is low.
 struct LowUse {
   double cards = 0;
   double utilization = 0;

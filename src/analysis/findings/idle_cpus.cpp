@@ -14,7 +14,7 @@ std::optional<Finding> find_idle_cpus(const Case& given) {
   const Figure cpus = cpus_asked_for(job);
   if (!given.can_judge_cpus() || !cpus) return std::nullopt;
   const Work work = work_of(given);
-  // A job that was stuck until its time ran out shows nothing of what it needs.
+  // An idle job, such as one that hung until its time limit, shows nothing of the CPUs that it needs.
   if (work.demand / *cpus >= given.limits[limit::low_cpu_efficiency] || idle_allocation.find(given))
     return std::nullopt;
 

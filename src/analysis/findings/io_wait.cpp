@@ -25,7 +25,7 @@ std::optional<Finding> find_io_wait(const Case& given) {
   if (waiting < given.limits[most_io_wait] || share < given.limits[most_io_wait] ||
       demand >= given.limits[limit::aimed_cpu_efficiency] * *cpus)
     return std::nullopt;
-  // Waiting that is all at one end is better told as that.
+  // If the waiting is all at the start or the end, idle-start or idle-tail says more.
   for (const End end : {End::start, End::tail})
     if (const auto quiet = quiet_end(given, end);
         quiet && quiet->has_io && quiet->seconds > 0.7 * share * given.seconds() && share < 0.8)

@@ -31,8 +31,8 @@ void rank(Report& job, std::vector<Finding> found, const Limits& limits) {
   job.rating = rating_of(job, limits);
 }
 
-// A script has one line for memory and one for time. Several findings may ask for them, and the largest
-// serves all; it stands with the finding that is about nothing else.
+// A script has one line for memory and one for time, but several findings may ask for them. This keeps the
+// largest value, with a finding that asks for no other change if there is one.
 void keep_one(std::vector<Finding>& found, std::initializer_list<Figure Request::*> figures) {
   const auto asks = [&](const Finding& finding) { return (finding.request.**figures.begin()).has_value(); };
   auto keeper = std::ranges::find_if(
@@ -54,7 +54,7 @@ void set_findings(Report& job, std::vector<Finding> found, const Limits& limits)
 }
 
 struct Cases {
-  const Report* task = nullptr;  // The one that asks for most, or else cost most.
+  const Report* task = nullptr;  // The task whose finding asks for most, or else cost most.
   const Finding* finding = nullptr;
   Cost cost;
   double count = 0;
@@ -80,7 +80,7 @@ std::map<std::string, Cases> cases_by_rule(const std::vector<Report>& tasks, con
   return by_rule;
 }
 
-// Failures of any task, and other troubles if they are common.
+// The findings that ask for more in any task, and the others that half of the tasks have.
 std::vector<Finding> troubles_among(const std::map<std::string, Cases>& by_rule, double started,
                                     std::string_view noun) {
   std::vector<Finding> found;
@@ -101,7 +101,7 @@ std::vector<Finding> troubles_among(const std::map<std::string, Cases>& by_rule,
   return found;
 }
 
-// Judges a task that has the most of everything that any task had.
+// What all tasks can give back: the findings of an imagined task that used the most of everything.
 std::vector<Finding> waste_in_all(const std::vector<Report>& tasks,
                                   const std::map<std::string, Cases>& by_rule, const Limits& limits) {
   Report most = *std::ranges::max_element(tasks, {}, findings::cpu_demand);
@@ -182,8 +182,8 @@ void judge_requeued(Report& job, const Limits& limits) {
   set_findings(job, std::move(found), limits);
 }
 
-// Its script asks for the first size, so a smaller request that suits another size could ruin it. Only what
-// ended it is a finding.
+// A resized job's script asks for its first size, and a request that suits a later size could ruin the job.
+// So only failures are reported.
 void judge_resized(Report& job, bool lacks_steps, const Limits& limits) {
   Report evidence = job.runs.empty() ? job : job.runs.back();
   evidence.memory.fullest_node_bytes = job.memory.fullest_node_bytes;

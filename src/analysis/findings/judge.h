@@ -8,11 +8,11 @@ namespace crossjack {
 void judge_single(Report& job, const findings::Limits& limits);
 void judge_requeued(Report& job, const findings::Limits& limits);
 void judge_resized(Report& job, bool lacks_steps, const findings::Limits& limits);
-// Its `runs` are those that started, however few.
+// For a scheduler that numbers attempts. `job.runs` must hold each attempt that started, even a single one.
 void judge_attempts(Report& job, const findings::Limits& limits);
 // Each kind is a job, or jobs that share a request, and has been judged.
 void judge_kinds(Report& job, const std::vector<Report>& kinds, const findings::Limits& limits);
-// Of these two, the parts have been judged.
+// These two need the job's parts to be judged first.
 void judge_array(Report& job, const findings::Limits& limits);
 void judge_heterogeneous(Report& job, const findings::Limits& limits);
 

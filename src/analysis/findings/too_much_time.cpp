@@ -12,7 +12,7 @@ constexpr Threshold low_time_efficiency{"low_time_efficiency", SettingType::shar
 constexpr Threshold least_unused_time{"least_unused_time", SettingType::duration, 30 * minute,
                                       "A shorter time limit is advised only if that gives back this much"};
 
-// Then the record may be one that `sacct -T` has cut, and the job ran for longer than it says.
+// A step with more CPU time than the job's running time allows is a sign that `sacct -T` has cut the record.
 bool has_step_with_too_much_cpu_time(const Report& job) {
   const Figure most = product(job.cpu.allocated, job.elapsed_seconds);
   return most && !job.cpu.seconds && std::ranges::any_of(job.steps, [&](const StepReport& step) {

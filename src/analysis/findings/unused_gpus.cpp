@@ -15,7 +15,7 @@ double count_unused(const Case& given) {
       given.job.gpu.cards, [&](const GpuCard& card) { return is_unused(card, given.limits); }));
 }
 
-// An idle card with no more than a CUDA context on it shows less.
+// A CUDA context alone takes less than this.
 bool holds_data(const GpuCard& card) { return card.memory_peak_bytes > 2 * gibibyte; }
 
 std::string why_none_worked(const Report& job) {

@@ -11,7 +11,7 @@
 namespace crossjack::findings {
 namespace {
 
-// No request fits both causes.
+// The other nodes may be unused, or used over ssh. No one request suits both cases, so this has none.
 Finding nodes_without_steps(const Case& given, double seen) {
   const Report& job = given.job;
   const double cpus = job.cpu.allocated.value_or(0) * seen / node_count(job);

@@ -108,7 +108,7 @@ Seconds seconds_lost(const JobPart& part) {
   return std::max(0.0, lost - saved);
 }
 
-// Its waits are no runs, but the last one tells what has become of the job.
+// The waits between attempts have records too. They are not runs, but the last one has the job's state.
 Report report_attempts(const JobPart& part, Timestamp now, const findings::Limits& limits,
                        const Tariff& tariff) {
   std::vector<Report> runs;

@@ -359,7 +359,7 @@ Report report_timed(const MeasuredRun& run, Timestamp now, const Tariff& tariff)
   return report;
 }
 
-// Without a running time, what was used is a share of nothing. What agents saw of it stands as a lower bound.
+// Without a running time there are no efficiencies. The CPU time and memory that agents saw are lower bounds.
 Report report_untimed(const MeasuredRun& run, Timestamp now, const Tariff& tariff) {
   Report report = describe(run, now);
   set_allocation(report, run.record);

@@ -88,7 +88,7 @@ Figure fullest_node_of(const Report& run, const Limits& limits) {
   return fullest;
 }
 
-// Not if its work, or that on some of its nodes, may be missing from sacct's record.
+// False if the scheduler's record may lack the run's work, or the work on some of its nodes.
 bool shows_its_need(const Report& run, const Limits& limits) {
   const auto lacks_nodes = [](const Finding& each) {
     const findings::Rule& rule = findings::rule_of(each);
@@ -127,7 +127,7 @@ class Adviser {
   [[nodiscard]] bool may_vary() const { return advice_.basis != Advice::Basis::array; }
   void say(std::string reason) { advice_.reasons.push_back(std::move(reason)); }
 
-  // Only if every run's own report says so, and then as many as any of them asks for.
+  // The CPUs change only if every completed run has a finding on them. The largest of those requests stands.
   void size_cpus() {
     const Finding* largest = nullptr;
     for (const Report* run : completed_) {
@@ -168,7 +168,7 @@ class Adviser {
       lower_to(request.memory_per_cpu_bytes, ratio(next_.memory.allocated_bytes, next_.cpu.allocated));
   }
 
-  // It failed with what the next job asks for, or with more and nothing has completed since.
+  // A failure counts if that run had what the next job asks for, or had more and no run has completed since.
   [[nodiscard]] bool still_counts(const Report* failed, Figure had, Figure asked) const {
     return had == asked || (had > asked && std::ranges::none_of(completed_, [&](const Report* run) {
                               return run->end_time > failed->end_time;
@@ -218,7 +218,7 @@ class Adviser {
       say(fmt::format("Memory: the fullest run needed {}{} of {}{}.", is_estimate ? "at most " : "",
                       format_bytes(fullest.value_or(0)), format_bytes(*had), nodes > 1 ? " on a node" : ""));
     }
-    // With other CPUs may come other memory.
+    // Memory may be asked for by the CPU, so a change of CPUs needs a memory line too.
     if (enough != *had || (shape.cpus() && !next_.scheduler->has_slots)) ask_for_memory(enough);
   }
 

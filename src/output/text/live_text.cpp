@@ -163,7 +163,8 @@ void show_job(Screen& screen, const LiveJob& job, Timestamp now, std::size_t row
   const std::size_t for_nodes = room - for_gpus - std::min((room - for_gpus) / 2, processes.size() + 3);
   // Where not all nodes fit, those in trouble come first.
   if (nodes.size() >= for_nodes)
-    std::ranges::stable_partition(nodes, [](const Row& row) { return row.front().tone == Tone::warning; });
+    std::stable_partition(nodes.begin(), nodes.end(),
+                          [](const Row& row) { return row.front().tone == Tone::warning; });
   show_rows(screen, std::move(nodes), for_nodes);
   show_rows(screen, gpus, for_gpus);
   if (processes.empty()) return;

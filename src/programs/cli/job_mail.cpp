@@ -26,7 +26,7 @@ std::string id_in(std::string_view subject) {
   return std::string(id.ends_with("_*") ? id.substr(0, id.size() - 2) : id);
 }
 
-// Accounting lags behind the mail, and an idle node vouches for the end only with its next message.
+// Accounting lags behind the mail, and an unused node reports that it was idle only with its next message.
 bool is_final(const Report& job, Timestamp now) {
   constexpr Seconds steps_follow = 3;
   return job.end_time && now > *job.end_time + steps_follow && job.coverage.value_or(1) >= 0.995;

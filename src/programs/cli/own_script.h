@@ -6,8 +6,8 @@
 
 namespace crossjack {
 
-// The job's script as it is now, if it is there and the job is this user's. Its path is the submitter's
-// word, so nobody else follows it.
+// The job's script as it is now, if it is there and the job is this user's. The submitter chose the
+// path, so nobody else's command opens it.
 std::unique_ptr<JobScript> own_script_of(const Report& job);
 
 // Words the fixes again, in the terms that the job's script uses.
