@@ -131,6 +131,6 @@ def test_a_forged_chirp_address_a_link_or_a_pipe_leads_the_agent_nowhere(pool):
     ids = submit(pool, script, 3, DOCKER)
     assert [(ad["ExitCode"], ad.get("ChirpCrossjackFinal", False)) for ad in pool.history(ids)] == [(0, False)] * 3
     assert pool.log("listener").read_text() == "listening\n"
-    assert "names no port of its starter's" in pool.log("agent").read_text()
+    assert "names no port that its starter listens on" in pool.log("agent").read_text()
     (ad,) = pool.history(submit(pool, pool.script("honest", "/bin/sleep 1.5"), 1, DOCKER))
     assert ad["ChirpCrossjackFinal"]

@@ -48,8 +48,8 @@ std::map<std::string, NodeSize> sizes_from(const Settings& settings) {
 }
 
 std::map<std::string, std::string> links_from(const Settings& settings) {
-  std::vector<std::string> known;
-  for (const findings::Rule* rule : findings::all_rules) known.emplace_back(rule->name);
+  std::vector<std::string_view> known;
+  std::ranges::transform(findings::all_rules, std::back_inserter(known), &findings::Rule::name);
   known.emplace_back("default");
   std::map<std::string, std::string> links;
   for (const auto& [where, keys] : settings.items("advice.links")) {
