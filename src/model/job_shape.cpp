@@ -5,16 +5,24 @@
 #include "base/text.h"
 
 namespace crossjack {
+namespace {
+
+TaskCount tasks_of(const Report& job) {
+  TaskCount tasks;
+  for (const Program& program : job.programs) tasks.add_program(program.name);
+  for (const StepReport& step : job.steps) tasks.add_step(step.name, step.program, step.tasks);
+  return tasks;
+}
+
+}  // namespace
 
 double node_count(const Report& job) { return job.node_count.value_or(1); }
 
 double task_count(const Report& job) {
-  if (job.scheduler->has_slots) return 1;
-  TaskCount tasks;
-  for (const Program& program : job.programs) tasks.add_program(program.name);
-  for (const StepReport& step : job.steps) tasks.add_step(step.name, step.program, step.tasks);
-  return tasks.of(cpus_asked_for(job), job.gpu.allocated);
+  return job.scheduler->has_slots ? 1 : tasks_of(job).of(cpus_asked_for(job), job.gpu.allocated);
 }
+
+bool has_mpi_launcher(const Report& job) { return tasks_of(job).has_launcher(); }
 
 void TaskCount::add_step(std::string_view name, std::string_view program, Figure tasks) {
   add_program(program);
@@ -24,8 +32,9 @@ void TaskCount::add_step(std::string_view name, std::string_view program, Figure
 
 // The scheduler does not see the tasks that an MPI launcher starts.
 void TaskCount::add_program(std::string_view name) {
-  constexpr auto launchers = std::to_array<std::string_view>(
-      {"mpirun", "mpiexec", "mpiexec.hydra", "prterun", "orterun", "orted", "prted", "hydra_pmi_proxy"});
+  constexpr auto launchers =
+      std::to_array<std::string_view>({"mpirun", "mpiexec", "mpiexec.hydra", "prterun", "orterun", "orted",
+                                       "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy", "pmi_proxy"});
   has_launcher_ |= std::ranges::find(launchers, name) != launchers.end();
 }
 

@@ -8,6 +8,8 @@ namespace crossjack {
 
 double node_count(const Report& job);
 double task_count(const Report& job);
+// Whether an MPI launcher started the tasks. `task_count` then assumes one for each CPU.
+bool has_mpi_launcher(const Report& job);
 
 // How many tasks a job ran side by side, as far as its steps and programs show.
 class TaskCount {
@@ -15,6 +17,8 @@ class TaskCount {
   void add_step(std::string_view name, std::string_view program, Figure tasks);
   void add_program(std::string_view name);
   [[nodiscard]] double of(Figure cpus, Figure gpus) const;
+
+  [[nodiscard]] bool has_launcher() const { return has_launcher_; }
 
  private:
   double largest_step_ = 1;

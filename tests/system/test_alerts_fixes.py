@@ -65,6 +65,19 @@ def test_a_mail_asks_for_what_its_jobs_report_does(tmp_path, seed):
         assert in_mail and in_mail.items() <= in_report.items()
 
 
+def test_a_job_on_several_nodes_whose_tasks_are_unknown_keeps_a_task_for_each_cpu(tmp_path):
+    low = "low-cpu-efficiency", {"eff_thres_pct": 50, "absolute_thres_hours": 1}
+    mail = mail_about(tmp_path, low, [job(1, nodes=4, cores=64, busy=80 / 256, used_gib=1)])
+    assert fix_in(mail)[:3] == ["--cpus-per-task=1", "--ntasks=100", "--nodes=2"]
+    assert "each of its tasks to use one CPU" in mail and "place of any --ntasks-per-node" in " ".join(mail.split())
+
+
+def test_a_gpu_job_keeps_its_tasks(tmp_path):
+    crowded = "too-many-cores-per-gpu", {"cores_per_gpu_limit": 16, "cores_per_gpu_target": 12}
+    for busy, line in [(4 / 96, "--cpus-per-gpu=2"), (0.9, "--cpus-per-gpu=12")]:
+        assert fix_in(mail_about(tmp_path, crowded, [job(1, cores=96, gpus=[90] * 4, busy=busy)])) == [line]
+
+
 def test_a_strict_start_does_not_shorten_the_time_limit_that_is_advised(tmp_path):
     early = job(1, hours=20, ended=NOW - 7 * DAY + 10 * HOUR, TimelimitRaw=12000)
     assert fix_in(mail_about(tmp_path, TIME, [early], "--strict-start")) == ["--time=1-06:00:00"]

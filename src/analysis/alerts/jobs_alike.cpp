@@ -29,7 +29,9 @@ JobsAlike::JobsAlike(std::vector<const JobFacts*> all, const findings::Limits& s
   largest.memory.peak_bytes = most(&JobFacts::used_bytes);
   largest.memory.fullest_node_bytes = most(&JobFacts::fullest_node_bytes);
   largest.memory.swap_bytes = most(&JobFacts::swap_bytes);
-  if (const Figure tasks = most(&JobFacts::tasks)) largest.steps.emplace_back().tasks = tasks;
+  const Figure tasks = most(&JobFacts::tasks);
+  assumes_tasks = job.nodes > 1 && !(tasks >= job.nodes);
+  largest.steps.emplace_back().tasks = assumes_tasks ? largest.cpu.allocated : tasks;
 }
 
 bool JobsAlike::has(JobState state) const { return std::ranges::count(jobs, state, &JobFacts::state) > 0; }

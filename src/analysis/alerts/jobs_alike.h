@@ -19,6 +19,8 @@ struct JobsAlike {
 
   std::vector<const JobFacts*> jobs;
   const findings::Limits& limits;
+  // Its steps were not read, or do not show the tasks on all its nodes. `largest` then has one for each CPU.
+  bool assumes_tasks = false;
   Report largest;  // The worst job's allocation, with the most of everything that any of them used.
 };
 

@@ -60,20 +60,26 @@ void add_settings(Placeholders& placeholders, const Entry& entry,
 }
 
 void ask_for_less_memory(Advice& advice, const JobsAlike& alike) {
-  if (!alike.has(JobState::out_of_memory))
-    advice.request = findings::less_memory(alike.sizing()).value_or(Request{});
+  const auto request = findings::less_memory(alike.sizing());
+  if (!request || alike.has(JobState::out_of_memory)) return;
+  advice.request = *request;
+  if (const double nodes = alike.worst().nodes; nodes > 1)
+    advice.remark = fmt::format("That is for each node, as long as the job has {}.", plain(nodes));
 }
 
 void ask_for_fewer_cpus(Advice& advice, const JobsAlike& alike) {
   const findings::Case given = alike.sizing();
   advice.request = findings::fewer_cpus(given, findings::cpus_needed(given)).value_or(Request{});
-  advice.remark = findings::hint_for_ranks(given.job, advice.request);
+  advice.remark = alike.assumes_tasks && advice.request.tasks
+                      ? "This takes each of its tasks to use one CPU."
+                      : findings::hint_for_ranks(given.job, advice.request);
 }
 
 void ask_for_fewer_nodes(Advice& advice, const JobsAlike& alike, double nodes, double node_gb) {
   const Figure room = node_gb > 0 ? Figure(node_gb * gibibyte) : std::nullopt;
-  const Request request = findings::fewer_nodes(alike.sizing(), nodes, room);
+  Request request = findings::fewer_nodes(alike.sizing(), nodes, room);
   if (request.nodes >= alike.worst().nodes) return;
+  request.tasks.reset();  // A job's row does not tell a count of tasks from a guess.
   advice.request = request;
   advice.remark = findings::hint_for_fewer_nodes(alike.largest, request);
 }

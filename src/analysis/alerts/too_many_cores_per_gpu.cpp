@@ -22,11 +22,12 @@ Row describe_cores_per_gpu(const JobFacts& job, const Entry& entry) {
 
 Advice advise_on_cores_per_gpu(const Case& given, const Offence& /*offence*/, const JobsAlike& alike) {
   const double target = std::max(1.0, std::floor(given.entry.number("cores_per_gpu_target")));
-  // The site's target stands even for jobs that could keep more CPUs busy.
+  // It is asked for by the GPU, which suits any number of tasks. The site's target stands even for jobs that
+  // could keep more CPUs busy.
+  const double gpus = alike.worst().gpus;
   Advice advice{.request = {.cpus_per_gpu = target}};
-  if (const auto request = findings::cpus_within_share(alike.sizing(), target * alike.worst().gpus);
-      request && !alike.largest.steps.empty())
-    advice.request = *request;
+  if (const auto request = findings::cpus_within_share(alike.sizing(), target * gpus))
+    lower_to(advice.request.cpus_per_gpu, std::ceil(request->cpus().value_or(1) / gpus));
   add_settings(advice.placeholders, given.entry,
                {{"TARGET", "cores_per_gpu_target"}, {"CORES", "cores_per_node"}, {"GPUS", "gpus_per_node"}});
   return advice;

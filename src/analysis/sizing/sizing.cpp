@@ -155,16 +155,24 @@ Seconds time_needed(const Case& given) {
 
 Request fewer_nodes(const Case& given, double wanted, Figure room) {
   const Report& job = given.job;
+  const bool is_measured = job.state == JobState::completed;
   Figure on_each = memory_per_node(job);
-  if (job.state == JobState::completed) lower_to(on_each, memory_needed(job, given.limits));
+  if (is_measured) lower_to(on_each, memory_needed(job, given.limits));
+  // Any of its nodes may be as full as the fullest, but no node can need more than the whole job did.
   const Figure in_all = product(on_each, node_count(job));
-  const double nodes = std::max(wanted, std::ceil(ratio(in_all, room).value_or(0)));
+  Figure at_most = in_all;
+  if (is_measured && job.memory.peak_bytes)
+    lower_to(at_most, (*job.memory.peak_bytes + job.memory.swap_bytes.value_or(0)) *
+                          given.limits[limit::memory_headroom]);
+  const double nodes = std::max(wanted, at_most <= room ? 1 : std::ceil(ratio(in_all, room).value_or(0)));
+  Figure enough = ratio(in_all, nodes);
+  lower_to(enough, at_most);
   Request request;
-  if (in_all)
-    request = memory_request(std::min(room.value_or(HUGE_VAL), round_up_memory(*in_all / nodes)), job,
-                             {.nodes = nodes});
+  if (enough)
+    request =
+        memory_request(std::min(room.value_or(HUGE_VAL), round_up_memory(*enough)), job, {.nodes = nodes});
   request.nodes = nodes;
-  if (task_count(job) >= node_count(job)) request.tasks = task_count(job);
+  if (task_count(job) >= node_count(job) && !has_mpi_launcher(job)) request.tasks = task_count(job);
   return request;
 }
 

@@ -29,8 +29,7 @@ struct FoundAds {
 std::optional<FoundAds> form_of_ads(std::string_view text, const SavedFile& file) {
   constexpr std::size_t most_title_lines = 50;
   if (AdTable::names_a_job(file.columns)) return FoundAds{AdForm::table};
-  if (!file.columns.empty()) return std::nullopt;
-  if (starts_job_ads(text)) return FoundAds{AdForm::ads};
+  if (file.columns.empty() && starts_job_ads(text)) return FoundAds{AdForm::ads};
   for (std::size_t i = 0; i <= most_title_lines && !text.empty(); ++i) {
     const auto line = take_until(text, '\n').substr(0, 1 << 16);
     if (AdTable::is_header(line)) return FoundAds{AdForm::table, i};

@@ -40,7 +40,7 @@ constinit const Dialect dialect{
          .memory_option = "--mem",
          .gpu_option = "--gres or --gpus",
          .nodes_option = "--nodes",
-         .tasks_option = "--ntasks",
+         .tasks_option = "--ntasks, in place of any --ntasks-per-node",
          .exclusive_option = "--exclusive",
          .step_memory_fix =
              "Give it more on its srun line: --mem or --mem-per-cpu, or more CPUs if memory comes with them."},

@@ -174,6 +174,8 @@ std::string note_on(const std::vector<Option>& options, const Request& request,
     notes.emplace_back("The memory line keeps enough for the job in its new shape.");
   if (has("mem") && !submission.options.contains("mem"))
     notes.emplace_back("--mem takes the place of any --mem-per-cpu line.");
+  if (request.nodes && has("ntasks") && !submission.options.contains("ntasks"))
+    notes.emplace_back("--ntasks takes the place of any --ntasks-per-node line.");
   if (request.cpus_per_gpu) notes.emplace_back("--cpus-per-gpu takes the place of any --cpus-per-task line.");
   return join(notes, " ");
 }

@@ -38,10 +38,11 @@ class SavedSacct final : public SavedReader {
   }
 
   void read(std::string_view start, const SavedFile& file, const NextChunk& next) override {
+    const std::vector<std::string> columns = column_names(file.columns);
     const Form form = form_of(start, file).value_or(Found{}).form;
     if (form == Form::json) return feed(SacctJsonParser(collector_), start, next);
     if (form == Form::padded) return feed(PaddedTable(collector_), start, next);
-    feed(SacctParser({column_names(file.columns), file.delimiter}, collector_), start, next);
+    feed(SacctParser({columns, file.delimiter}, collector_), start, next);
   }
 
   void end_file() override { collector_.end_file(); }

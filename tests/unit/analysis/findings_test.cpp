@@ -160,6 +160,20 @@ TEST(Findings, HaveTheirEvidenceAndCostAndComeCostliestFirst) {
   EXPECT_EQ(report.findings[2].cost.reserved_core_hours, 16 * 22);
 }
 
+TEST(Sizing, OneNodeNeedsNoMoreMemoryThanTheWholeJobDidAndALauncherHidesTheTasks) {
+  Report job;
+  job.state = JobState::completed;
+  job.node_count = 4;
+  job.memory = {
+      .allocated_bytes = 800 * gibibyte, .peak_bytes = 210 * gibibyte, .fullest_node_bytes = 180 * gibibyte};
+  job.steps.emplace_back().tasks = 8;
+  const findings::Limits limits;
+  const Request request = findings::fewer_nodes({job, limits}, 1, 500 * gibibyte);
+  EXPECT_EQ(std::tuple(request.nodes, request.memory_bytes, request.tasks), std::tuple(1, 256 * gibibyte, 8));
+  job.steps.front().program = "hydra_bstrap_proxy";
+  EXPECT_EQ(findings::fewer_nodes({job, limits}, 1, std::nullopt).tasks, std::nullopt);
+}
+
 TEST(Findings, AShownFindingKeepsItsMemoryLineWhenTheOneOnMemoryIsNotShown) {
   const auto run = finished_run("1", hour, 32, 64 * gibibyte);
   findings::Limits limits;
