@@ -30,6 +30,7 @@ class ShortText {
   }
 
   [[nodiscard]] std::string_view view() const { return {bytes_.data(), size_}; }
+  bool operator==(const ShortText&) const = default;
 
  private:
   std::array<char, 23> bytes_{};
@@ -49,7 +50,6 @@ struct Origin {
 };
 
 // The values are stored, so new ones go at the end.
-
 enum class FactSource : std::uint8_t { none, scheduler, measured };
 
 struct JobFacts {
@@ -90,6 +90,8 @@ struct JobFacts {
 
   JobState state = JobState::none;
   FactSource source = FactSource::none;
+
+  bool operator==(const JobFacts&) const = default;
 
   [[nodiscard]] double hours() const { return elapsed / hour; }
   [[nodiscard]] double core_seconds() const { return cores * elapsed; }

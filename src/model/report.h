@@ -212,7 +212,7 @@ struct Report : Use {
   std::optional<Chart> timeline;
   std::vector<Roofline> rooflines;  // Of its last run.
   std::string verdict;
-  std::string rating;  // See model/listing.h.
+  std::string rating;  // See model/job_row.h.
   std::vector<Finding> findings;
   std::vector<Finding> more_findings;  // Beyond the few that matter most.
   std::vector<SiteNote> site_notes;

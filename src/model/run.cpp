@@ -1,7 +1,6 @@
 #include "model/run.h"
 
 #include <algorithm>
-#include <cmath>
 #include <tuple>
 
 #include "model/truncation.h"
@@ -20,8 +19,7 @@ auto worth_of(const std::vector<StepRecord>& steps) {
 // A requeue is recorded as a new submission at about the time when the run before it ended.
 bool continues(const Run& later, const Run& earlier) {
   if (later.user != earlier.user || later.id != earlier.id) return false;
-  if (later.scheduler->numbers_attempts)
-    return std::floor(later.submitted_at) == std::floor(earlier.submitted_at);
+  if (later.scheduler->numbers_attempts) return later.submitted_at == earlier.submitted_at;
 
   return queued_at(later) - earlier.ended_at.value_or(queued_at(later)) <=
          (was_cut_short(earlier.state) ? day : 10 * minute);

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/units.h"
@@ -83,8 +84,7 @@ struct Attempt {
   bool operator==(const Attempt&) const = default;
 };
 
-// The scheduler's record of one allocation. A requeued job has several; cluster, raw id and
-// submission time tell them apart. HTCondor's have one time, to which each adds a fraction of a second.
+// The scheduler's record of one allocation. A requeued job has several, which `run_order` tells apart.
 struct Run {
   const Dialect* scheduler = &no_scheduler;
   std::string cluster;
@@ -141,6 +141,12 @@ struct Run {
   [[nodiscard]] std::string group_id() const { return group_of(id); }
   bool operator==(const Run&) const = default;
 };
+
+// Orders the runs of one cluster and raw id. Slurm gives each run a new time of submission, while HTCondor
+// keeps that time and numbers the attempts.
+inline std::pair<Timestamp, std::uint32_t> run_order(const Run& run) {
+  return {run.submitted_at, run.attempt.number};
+}
 
 // A saved file may lack the time of submission.
 inline Timestamp queued_at(const Run& run) {

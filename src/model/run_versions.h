@@ -9,9 +9,11 @@
 
 namespace crossjack {
 
-// What tells a run from all others: cluster, raw id and time of submission.
-using RunKey = std::tuple<std::string, std::string, Timestamp>;
-inline RunKey key_of(const Run& run) { return {run.cluster, run.raw_id, run.submitted_at}; }
+// What tells a run from all others: cluster, raw id, time of submission and attempt.
+using RunKey = std::tuple<std::string, std::string, Timestamp, std::uint32_t>;
+inline RunKey key_of(const Run& run) {
+  return {run.cluster, run.raw_id, run.submitted_at, run.attempt.number};
+}
 
 // Whether the record of an ended run has a step whose end, and so its figures, may yet come.
 bool awaits_steps(const Run& run);

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "analysis/alerts/facts.h"
 #include "analysis/alerts/first_entries.h"
 #include "analysis/alerts/overviews.h"
 #include "analysis/alerts/rows.h"
@@ -8,7 +7,8 @@
 #include "analysis/report/job_report.h"
 #include "analysis/report/join.h"
 #include "analysis/sizing/history.h"
-#include "analysis/usage/listing.h"
+#include "analysis/usage/facts.h"
+#include "analysis/usage/job_row.h"
 #include "base/hostlist.h"
 #include "harness.h"
 #include "output/compat/jobstats_form.h"
@@ -47,7 +47,7 @@ bool has_many_nodes(const Run& run) {
 void use_last_run(const Job& job, const Report& report, std::size_t choice) {
   const MeasuredRun& last = job.parts.back().back();
   const Run& run = last.record;
-  if (choice == 0) amounts_by_day(listing_of(report, run, job.now));
+  if (choice == 0) amounts_by_day(job_row_of(report, job.parts.back(), {}, job.now));
   if (choice == 1 && run.started_at && run.ended_at)
     views::gracc_record(views::usage_document(run, report, true), {});
   if (choice != 2) return;

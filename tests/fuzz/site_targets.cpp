@@ -13,6 +13,7 @@
 #include "programs/server/requests.h"
 #include "sources/prometheus/prometheus.h"
 #include "store/redis/redis.h"
+#include "store/sql/store.h"
 
 namespace crossjack::fuzz {
 namespace {
@@ -115,10 +116,10 @@ void query(std::string_view input) {
 
 // The input is each header that can tell who is asking. A MUNGE credential would go to the machine's daemon.
 void credentials(std::string_view input) {
-  static const auto store = open_store(StorePlace{scratch_directory() + "/store"});
+  static Store store(StorePlace{scratch_directory() + "/store"});
   if (to_lower(std::string(input)).find("munge") != std::string::npos) return;
   const SiteKey key(std::string(SiteKey::shortest, 'k'));
-  Sessions sessions(*store, key);
+  Sessions sessions(store.sessions, key);
   Access access({}, key, &sessions);
   for (const char* name : {"authorization", "cookie"})
     may_refuse([&] {

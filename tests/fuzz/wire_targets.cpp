@@ -1,7 +1,7 @@
-#include "analysis/alerts/facts.h"
 #include "analysis/live/live.h"
 #include "analysis/report/job_report.h"
 #include "analysis/report/join.h"
+#include "analysis/usage/facts.h"
 #include "base/codec/compression.h"
 #include "collect/tracker/journal.h"
 #include "harness.h"

@@ -173,7 +173,7 @@ def test_the_audit_mends_what_is_missing_or_wrong(site):
     site.stop()
     with sqlite3.connect(site.place / "data/crossjack.db") as database:
         # A listing without its record would be taken for damage, and mended before the audit.
-        for table in ("changes", "runs", "listings"):
+        for table in ("unlisted", "runs", "listings"):
             database.execute(f"DELETE FROM {table} WHERE raw_id != '3.0'")
     wrong = history[1] | {"QDate": site.now - 2 * HOUR, "AcctGroup": "theirs", "RemoteUserCpu": 1}
     output_of(CLI, "import", "--data", site.place / "data", "-", input=long_form([wrong]))

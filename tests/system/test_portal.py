@@ -101,8 +101,8 @@ def test_every_route_shows_what_is_the_viewers_and_no_more_and_is_as_described(s
 
 def test_the_description_has_every_route_and_parameter_that_the_server_names_or_the_pages_use(site):
     described = {route.split("/")[3] for route in OPENAPI["paths"] if route.startswith("/api")}
-    named = json.loads(ask(site, "/api/v1/nothing")[2])["error"].partition("/api/v1: ")[2]
-    assert set(re.findall(r"\b[a-z]+", named)) - {"and"} == described - {"agent"}
+    named = json.loads(ask(site, "/api/v1/nothing")[2])["error"].partition("there are ")[2]
+    assert set(named.split(", ")) == set(OPENAPI["paths"])
     cookie = sign_in(site, "ada")
     for route, methods in OPENAPI["paths"].items():
         if names := {each["name"] for each in methods.get("get", {}).get("parameters", []) if each["in"] == "query"}:

@@ -7,12 +7,18 @@ import sqlite3
 from contextlib import closing, contextmanager
 
 import pytest
+import schema_6
 from make_stored_site import JOBS, figures_of
 from receivers import Receiver
 from stand_in_site import Site, record
 from support import GIB, REPOSITORY, SERVER, output_of, run, wait_for
 
 RELEASES = sorted((REPOSITORY / "tests/data/upgrade").glob("*.db.gz"))
+LOW_CPU = {"partitions": "*", "use_scheduler_figures": True, "eff_thres_pct": 80, "absolute_thres_hours": 0}
+ALERTS = {
+    "low-cpu-efficiency-1": LOW_CPU | {"cluster": "alder"},
+    "low-cpu-efficiency-2": LOW_CPU | {"cluster": schema_6.SCHEDD},
+}
 
 
 def unpack(release, place):
@@ -98,13 +104,42 @@ def test_an_upgrade_works_out_the_facts_of_measured_jobs_again(stored, tmp_path,
         wait_for(has_facts, "the facts of the measured jobs")
 
 
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
+def test_the_migration_alone_gives_old_facts_their_schedulers(tmp_path, monkeypatch, request, engine):
+    stored = unpack(RELEASES[0], tmp_path)
+    schema_6.add_condor_job(stored)
+    data = "--data", stored.parent
+    if engine == "postgres":
+        monkeypatch.setenv("CROSSJACK_DATABASE", request.getfixturevalue("postgres").new_database())
+        output_of(SERVER, "migrate", *data)
+    with Receiver() as receiver:
+        output_of(SERVER, "export", *data, "--site", "Lab", "--bulk-url", receiver.url)
+    assert receiver.ids("bulk") == ["12"]
+    assert f'"GlobalJobId":"{schema_6.DOCUMENT_ID}"' in output_of(SERVER, "export", *data, "--print", "bulk")
+    output_of(SERVER, "backup", tmp_path / "copy", *data)
+    with closing(sqlite3.connect(tmp_path / "copy")) as database:
+        rows = database.execute("SELECT raw_id, submitted_at, attempt, facts FROM facts ORDER BY 1, 3").fetchall()
+    assert [row[:3] for row in rows[5:]] == [(schema_6.JOB, schema_6.SUBMITTED, attempt) for attempt in (0, 1)]
+    for scheduler, (*_, facts) in zip(["slurm"] * 5 + ["htcondor"] * 2, rows, strict=True):
+        assert schema_6.message({6: scheduler}) in facts
+    with serving(tmp_path) as site:
+        assert len(site.get(f"/api/v1/jobs/{schema_6.SCHEDD}/{schema_6.JOB}", "root")[1]["runs"]) == 2
+        (tmp_path / "alerts.yaml").write_text(json.dumps(ALERTS))
+        preview = tmp_path / "mails"
+        options = "--config-file", tmp_path / "alerts.yaml", "-E", schema_6.SUBMITTED + 86400, "--preview", preview
+        result = site.crossjack("root", "--low-cpu-efficiency", *options, command="alerts")
+    mails = "".join(path.read_text() for path in preview.glob("*.txt"))
+    assert "#SBATCH --" in mails and "request_cpus" in mails, result.stdout + result.stderr + mails
+
+
 def test_every_row_comes_back_from_postgresql_as_it_went_in(stored, postgres, tmp_path):
     url = postgres.new_database()
     output_of(SERVER, "backup", tmp_path / "first", "--data", stored.parent)
     output_of(SERVER, "restore", tmp_path / "first", "--database", url)
     output_of(SERVER, "backup", tmp_path / "second", "--database", url)
     output_of(SERVER, "restore", tmp_path / "second", "--data", tmp_path / "new")
-    assert rows_of(tmp_path / "new/crossjack.db") == rows_of(stored)
+    output_of(SERVER, "restore", stored, "--data", tmp_path / "direct")
+    assert rows_of(tmp_path / "new/crossjack.db") == rows_of(tmp_path / "direct/crossjack.db")
     assert (tmp_path / "second").stat().st_mode & 0o777 == 0o600
 
 

@@ -20,7 +20,7 @@ class TestDatabase {
   }
 
   [[nodiscard]] const StorePlace& place() const { return place_; }
-  [[nodiscard]] std::unique_ptr<Store> open() const { return open_store(place_); }
+  [[nodiscard]] std::unique_ptr<Store> open() const { return std::make_unique<Store>(place_); }
   // Past the store.
   [[nodiscard]] std::unique_ptr<sql::Connection> connect() const {
     return place_.url.empty() ? sql::connect_sqlite(place_.file()) : sql::connect_postgres(place_.url);

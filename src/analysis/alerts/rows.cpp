@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analysis/alerts/facts.h"
+#include "analysis/usage/facts.h"
 #include "base/text.h"
 #include "model/job_id.h"
 

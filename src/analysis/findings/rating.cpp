@@ -5,7 +5,7 @@
 #include "analysis/findings/judge.h"
 #include "analysis/findings/signs.h"
 #include "analysis/sizing/sizing.h"
-#include "analysis/usage/listing.h"
+#include "analysis/usage/job_row.h"
 
 namespace crossjack {
 namespace {

@@ -30,10 +30,10 @@ bool is_named(const Run& run, const std::string& id) {
   return run.id == id || run.raw_id == id || run.group_id() == id || std::ranges::count(run.sluids, id) > 0;
 }
 
-// Of two records with one id and time of submission. Without that time, only their figures tell a requeued
-// run from a repeated row.
+// Of two records with one id, time of submission and attempt. Without that time, only their figures tell a
+// requeued run from a repeated row.
 bool is_repeat(const Run& a, const Run& b) {
-  if (queued_at(a) > 0) return true;
+  if (queued_at(a) > 0 || a.scheduler->numbers_attempts) return true;
   if (!a.ended_at || !b.ended_at) return !was_cut_short(a.state) && !was_cut_short(b.state);
   const auto agree = [](Figure x, Figure y) { return !x || !y || std::abs(*x - *y) < 1; };
   return (a.state == b.state || a.state == JobState::none || b.state == JobState::none) &&
@@ -44,8 +44,9 @@ bool is_repeat(const Run& a, const Run& b) {
 // Leaves one record of each run, oldest run first.
 void drop_repeats(std::vector<Run>& records) {
   const auto identity = [](const Run& run) {
-    return std::tuple<Timestamp, const std::string&, const std::string&, const std::string&>(
-        queued_at(run), run.cluster, run.id, run.user);
+    const Timestamp time = run.scheduler->numbers_attempts ? run.submitted_at : queued_at(run);
+    return std::tuple<Timestamp, std::uint32_t, const std::string&, const std::string&, const std::string&>(
+        time, run.attempt.number, run.cluster, run.id, run.user);
   };
   std::ranges::stable_sort(records, {}, identity);
   constexpr std::size_t most_undated_runs = 100;  // Among which a repeat is looked for.
@@ -87,7 +88,7 @@ const Run* member_of_dag(const std::vector<Run>& records, const std::string& id)
 }
 
 Job whole_dag(std::vector<Run> records, const Run& member, Timestamp now) {
-  const Timestamp from = member.dag == member.group_id() ? std::floor(member.submitted_at) : 0;
+  const Timestamp from = member.dag == member.group_id() ? member.submitted_at : 0;
   std::erase_if(records, [&](const Run& run) {
     return run.dag != member.dag || run.cluster != member.cluster || run.user != member.user ||
            run.submitted_at < from;

@@ -42,8 +42,7 @@ Report describe(const MeasuredRun& measured, Timestamp now) {
   report.state = run.state;
   report.exit_code = run.exit_code;
   report.signal = run.signal;
-  if (run.submitted_at > 0)
-    report.submit_time = run.scheduler->numbers_attempts ? std::floor(run.submitted_at) : run.submitted_at;
+  if (run.submitted_at > 0) report.submit_time = run.submitted_at;
   report.start_time = run.started_at;
   report.end_time = run.ended_at;
   report.undated = run.undated;

@@ -9,33 +9,6 @@
 namespace crossjack {
 namespace {
 
-Figure hours(const Report& job) { return ratio(job.elapsed_seconds, hour); }
-// A job's runs can be of different sizes.
-Figure over_runs(const Report& job, Figure (*held)(const Report&)) {
-  if (job.runs.empty()) return product(held(job), hours(job));
-  Figure sum;
-  for (const Report& run : job.runs) add_to(sum, product(held(run), hours(run)));
-  return sum;
-}
-Figure rest_of(Figure share) { return share ? Figure(1 - *share) : std::nullopt; }
-
-class WeightedMean {
- public:
-  void add(Figure value, Figure weight, const Report& job) {
-    add_to(all_weights_, weight);
-    weight = product(weight, job.coverage.value_or(1));
-    add_to(sum_, product(value, weight));
-    if (value) add_to(weights_, weight);
-  }
-  [[nodiscard]] Figure mean() const { return ratio(sum_, weights_); }
-  [[nodiscard]] Figure all_weights() const { return all_weights_; }
-
- private:
-  Figure sum_;
-  Figure weights_;
-  Figure all_weights_;
-};
-
 void add_waste(std::vector<Waste>& all, const std::vector<const Report*>& family,
                const findings::Limits& limits) {
   std::map<std::string, std::pair<Waste, double>> by_rule;
@@ -57,22 +30,6 @@ void add_waste(std::vector<Waste>& all, const std::vector<const Report*>& family
 
 }  // namespace
 
-Figure core_hours(const Report& job) {
-  return over_runs(job, [](const Report& run) { return run.cpu.allocated; });
-}
-Figure gb_hours(const Report& job) {
-  return over_runs(job, [](const Report& run) { return ratio(run.memory.allocated_bytes, gibibyte); });
-}
-Figure gpu_hours(const Report& job) {
-  return over_runs(job, [](const Report& run) { return run.gpu.allocated; });
-}
-Figure idle_core_hours(const Report& job) {
-  return product(ratio(job.cpu.allocated_seconds, hour), rest_of(job.cpu.efficiency));
-}
-Figure unused_gb_hours(const Report& job) {
-  return product(product(gb_hours(job), job.coverage.value_or(1)), rest_of(job.memory.efficiency));
-}
-
 // The limit is for each run, so the runs' sum is not measured against it.
 Figure time_efficiency(const Report& job) {
   return efficiency(time_since_last_start(job), job.time_limit_seconds);
@@ -80,18 +37,16 @@ Figure time_efficiency(const Report& job) {
 
 Totals totals_of(const std::vector<Report>& jobs, const findings::Limits& limits) {
   Totals totals;
-  WeightedMean cpu;
-  WeightedMean memory;
-  WeightedMean gpu;
+  Amounts amounts;
   std::map<std::pair<std::string_view, std::string_view>, std::vector<const Report*>> families;
   for (const Report& job : jobs) {
     ++totals.states[name_of(job.state)];
-    cpu.add(job.cpu.efficiency, core_hours(job), job);
-    memory.add(job.memory.efficiency, gb_hours(job), job);
-    gpu.add(job.gpu.utilization, gpu_hours(job), job);
+    amounts += amounts_of(job);
+    add_to(totals.core_hours, core_hours(job));
+    add_to(totals.gb_hours, gb_hours(job));
+    add_to(totals.gpu_hours, gpu_hours(job));
     add_energy(totals.energy, job.energy);
     totals.charge += job.charge;
-    add_to(totals.idle_core_hours, idle_core_hours(job));
     add_to(totals.lost_core_hours,
            product((job.runs.empty() ? job : job.runs.front()).cpu.allocated, ratio(job.lost_seconds, hour)));
     if (job.start_time && !job.elapsed_seconds && !job.scheduler->numbers_attempts) {
@@ -103,12 +58,10 @@ Totals totals_of(const std::vector<Report>& jobs, const findings::Limits& limits
     }
     families[{job.user, job.name}].push_back(&job);
   }
-  totals.core_hours = cpu.all_weights();
-  totals.cpu_efficiency = cpu.mean();
-  totals.gb_hours = memory.all_weights();
-  totals.memory_efficiency = memory.mean();
-  totals.gpu_hours = gpu.all_weights();
-  totals.gpu_utilization = gpu.mean();
+  totals.cpu_efficiency = amounts.cpu_efficiency();
+  totals.memory_efficiency = amounts.memory_efficiency();
+  totals.gpu_utilization = amounts.gpu_utilization();
+  totals.idle_core_hours = amounts.idle_core_hours();
   for (const auto& [key, family] : families) add_waste(totals.waste, family, limits);
   std::ranges::stable_sort(totals.waste, std::greater{}, [&](const Waste& waste) {
     return std::pair(findings::weight_of(waste.cost, limits), waste.cost.reserved_core_hours);

@@ -6,6 +6,7 @@
 
 #include "analysis/findings/rule.h"
 #include "analysis/report/energy.h"
+#include "analysis/usage/job_row.h"
 
 namespace crossjack {
 
@@ -51,11 +52,6 @@ struct JobGroup {
 std::vector<JobGroup> groups_of(std::vector<Report> jobs, std::string Report::*key,
                                 const findings::Limits& limits);
 
-Figure core_hours(const Report& job);
-Figure gb_hours(const Report& job);
-Figure gpu_hours(const Report& job);
-Figure idle_core_hours(const Report& job);
-Figure unused_gb_hours(const Report& job);
 Figure time_efficiency(const Report& job);
 
 }  // namespace crossjack

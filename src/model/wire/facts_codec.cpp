@@ -56,7 +56,7 @@ Enumeration known_value(std::uint32_t value, Enumeration last) {
   return static_cast<Enumeration>(value <= static_cast<std::uint32_t>(last) ? value : 0);
 }
 
-void decode_facts(protozero::pbf_reader in, const OnFacts& on_job) {
+void read_facts(protozero::pbf_reader in, const OnFacts& on_job) {
   using Type = protozero::pbf_wire_type;
   using protozero::tag_and_type;
   JobFacts job;
@@ -123,6 +123,14 @@ std::string encode_facts(const Origin& origin, std::string_view node_list, const
   return bytes;
 }
 
+void decode_facts(std::string_view bytes, const OnFacts& on_job) {
+  try {
+    read_facts({bytes.data(), bytes.size()}, on_job);
+  } catch (const protozero::exception& error) {
+    throw Error("a run's facts are damaged: {}", error.what());
+  }
+}
+
 void append_facts(std::string& page, std::string_view facts) {
   protozero::pbf_writer(page).add_bytes(job_tag, facts.data(), facts.size());
 }
@@ -141,7 +149,7 @@ FactsPage decode_facts_page(std::string_view page, const OnFacts& on_job) {
   try {
     for (protozero::pbf_reader in(page.data(), page.size()); in.next();) {
       if (in.tag() == job_tag && in.wire_type() == Type::length_delimited) {
-        decode_facts(in.get_message(), on_job);
+        read_facts(in.get_message(), on_job);
       } else if (in.tag() == next_end_tag && in.wire_type() == Type::fixed64) {
         rest.next = in.get_double();
         if (!(rest.next >= 0.0 && rest.next < 1e12))

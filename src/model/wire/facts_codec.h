@@ -16,6 +16,9 @@ std::string encode_origin(const Origin& origin);
 Origin decode_origin(std::string_view bytes);
 
 std::string encode_facts(const Origin& origin, std::string_view node_list, const JobFacts& job);
+using OnFacts = std::function<void(std::string_view origin, std::string_view node_list, const JobFacts&)>;
+// Throws an Error if they are damaged.
+void decode_facts(std::string_view bytes, const OnFacts& on_job);
 
 // A page of the server's answer is built by appending to a string.
 void append_facts(std::string& page, std::string_view facts);
@@ -28,7 +31,6 @@ struct FactsPage {
 };
 
 // Throws an Error if the page is damaged.
-using OnFacts = std::function<void(std::string_view origin, std::string_view node_list, const JobFacts&)>;
 FactsPage decode_facts_page(std::string_view page, const OnFacts& on_job);
 
 }  // namespace crossjack::wire

@@ -27,7 +27,7 @@ void Exporter::prepare(std::vector<ExportItem>& items, ExportResult& result) {
       item.state = ExportState::left_out;
     }
   }
-  store_.put_exports(items);
+  exports_.put(items);
   std::erase_if(items, [](const ExportItem& item) { return item.state == ExportState::left_out; });
 }
 
@@ -35,7 +35,7 @@ void Exporter::send_due(Receiver& receiver, Timestamp now, ExportResult& result,
                         const std::stop_token& stop) {
   const std::stop_callback cancel(stop, [&] { receiver.cancel(); });
   for (std::int64_t after = 0; !stop.stop_requested();) {
-    auto items = store_.due_exports(receiver.name(), after, now - options_.delay, receiver.batch_size());
+    auto items = exports_.due(receiver.name(), after, now - options_.delay, receiver.batch_size());
     if (items.empty()) return;
     after = items.back().number;
     std::erase_if(items, [&](const ExportItem& item) { return may_change_(item.run); });
@@ -53,7 +53,7 @@ void Exporter::send_due(Receiver& receiver, Timestamp now, ExportResult& result,
     const bool all_put_off = std::erase_if(items, [](const ExportItem& item) {
                                return item.state == ExportState::waiting;
                              }) == receiver.batch_size();
-    store_.put_exports(items);
+    exports_.put(items);
     result.sent += static_cast<std::size_t>(std::ranges::count(items, ExportState::sent, &ExportItem::state));
     if (failed || all_put_off) return;
   }
@@ -63,10 +63,10 @@ std::vector<ExportResult> Exporter::pass(Timestamp now, const std::stop_token& s
   std::vector<ExportResult> results;
   for (const auto& receiver : receivers()) {
     ExportResult& result = results.emplace_back(ExportResult{receiver->name(), receiver->url().text()});
-    store_.open_export(result.destination, options_.selection);
+    exports_.open(result.destination, options_.selection);
     send_due(*receiver, now, result, stop);
-    result.waiting = store_.count_exports(result.destination, ExportState::waiting);
-    result.refused = store_.count_exports(result.destination, ExportState::refused);
+    result.waiting = exports_.count(result.destination, ExportState::waiting);
+    result.refused = exports_.count(result.destination, ExportState::refused);
     if (result.refused > 0)
       result.problem +=
           fmt::format("{}{} refused for good; `crossjack export --again refused` tries once more",
@@ -76,7 +76,7 @@ std::vector<ExportResult> Exporter::pass(Timestamp now, const std::stop_token& s
 }
 
 void Exporter::reopen(ExportState state) {
-  for (const auto& receiver : receivers()) store_.reopen_exports(receiver->name(), state);
+  for (const auto& receiver : receivers()) exports_.reopen(receiver->name(), state);
 }
 
 }  // namespace crossjack

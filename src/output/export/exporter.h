@@ -27,8 +27,8 @@ class Exporter {
   // Whether a run's record may still change, so that it waits for a later pass.
   using MayChange = std::function<bool(const Run&)>;
 
-  Exporter(Store& store, const ExportOptions& options, Describe describe, MayChange may_change)
-      : store_(store),
+  Exporter(sql::ExportTable& exports, const ExportOptions& options, Describe describe, MayChange may_change)
+      : exports_(exports),
         options_(options),
         describe_(std::move(describe)),
         may_change_(std::move(may_change)) {}
@@ -43,7 +43,7 @@ class Exporter {
   void prepare(std::vector<ExportItem>& items, ExportResult& result);
   void send_due(Receiver& receiver, Timestamp now, ExportResult& result, const std::stop_token& stop);
 
-  Store& store_;
+  sql::ExportTable& exports_;
   const ExportOptions& options_;
   Describe describe_;
   MayChange may_change_;

@@ -6,7 +6,7 @@
 
 #include "base/net/http_client.h"
 #include "output/export/options.h"
-#include "store/sql/store.h"
+#include "store/sql/export_table.h"
 
 namespace crossjack {
 

@@ -30,8 +30,8 @@ struct Keys<Amounts> {
 };
 
 template <>
-struct Keys<Listing> {
-  static void list(auto& key, const Listing& job) {
+struct Keys<JobRow> {
+  static void list(auto& key, const JobRow& job) {
     key("key", job.key);
     key("cluster", job.cluster);
     key("id", job.id);
@@ -77,7 +77,7 @@ struct Keys<SignInLink> {
   }
 };
 
-std::string listing_page_json(const ListingPage& page) {
+std::string listing_page_json(const JobRowPage& page) {
   const auto answer = [&](JsonWriter& key) {
     key("jobs", page.jobs);
     key("count", page.count);

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "model/listing.h"
+#include "model/job_row.h"
 
 namespace crossjack::views {
 
-std::string listing_page_json(const ListingPage& page);
+std::string listing_page_json(const JobRowPage& page);
 std::string overview_json(const Overview& overview);
 
 struct SessionState {

@@ -2,9 +2,9 @@
 
 #include <unordered_map>
 
-#include "analysis/alerts/facts.h"
 #include "analysis/alerts/file_coverage.h"
 #include "analysis/alerts/rule.h"
+#include "analysis/usage/facts.h"
 #include "base/os/log.h"
 #include "base/text.h"
 #include "model/job_id.h"

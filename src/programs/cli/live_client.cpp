@@ -110,7 +110,7 @@ void LiveClient::learn_records(const std::string& cluster, const std::vector<std
     const std::vector<std::string> some(
         ids.begin(), ids.begin() + static_cast<std::ptrdiff_t>(std::min(ids.size(), most_ids)));
     for (Run& run : source_->runs({.clusters = {cluster}, .ids = some, .without_steps = true, .timeout = 5}))
-      if (Run& known = records_[run.raw_id]; run.submitted_at >= known.submitted_at) known = std::move(run);
+      if (Run& known = records_[run.raw_id]; run_order(run) >= run_order(known)) known = std::move(run);
     records_problem_.clear();
   } catch (const Error& error) {
     records_problem_ = error.what();

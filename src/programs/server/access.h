@@ -9,7 +9,7 @@
 #include "base/net/site_key.h"
 #include "programs/server/sessions.h"
 #include "schedulers/poller.h"
-#include "store/sql/store.h"
+#include "store/sql/owner.h"
 
 namespace crossjack {
 

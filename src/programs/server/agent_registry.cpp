@@ -14,7 +14,8 @@ constexpr Seconds smallest_offset = 1;
 
 }  // namespace
 
-AgentRegistry::AgentRegistry(Store& store) : store_(store), relay_(store), challenge_(random_hex(16)) {}
+AgentRegistry::AgentRegistry(sql::WatchTable& watches, sql::PeerTable& peers)
+    : watches_(watches), peers_(peers), relay_(peers), challenge_(random_hex(16)) {}
 
 std::optional<Seconds> AgentRegistry::admit(const wire::Message& message, Timestamp now) {
   if (message.challenge != challenge_) return std::nullopt;
@@ -31,21 +32,21 @@ std::optional<Seconds> AgentRegistry::admit(const wire::Message& message, Timest
 
 void AgentRegistry::record(const wire::Message& message, Seconds clock_offset, Timestamp now) {
   relay_.note(message, clock_offset, now);
-  hear(message.status, clock_offset, now, true);
+  note_status(message.status, clock_offset, now, true);
 }
 
-void AgentRegistry::hear(const wire::NodeStatus& status, Seconds clock_offset, Timestamp heard_at,
-                         bool is_own) {
+void AgentRegistry::note_status(const wire::NodeStatus& status, Seconds clock_offset, Timestamp heard_at,
+                                bool is_direct) {
   const std::scoped_lock lock(mutex_);
   for (const std::string& name : status.nodes) {
     Node& node = nodes_[{std::string(short_host_name(name)), status.cluster}];
-    if (!is_own && heard_at < node.state.heard_time) continue;
+    if (!is_direct && heard_at < node.state.heard_time) continue;
     node.state = {status.cluster, name,         status.version, heard_at,
                   true,           clock_offset, status.reading, status.warnings};
     node.silent_at = heard_at + silence_after(status.interval);
     for (const Span& span : status.watched)
       node.spans[span.from] = {span.from + clock_offset, span.to + clock_offset};
-    if (is_own) node.stored = false;
+    if (is_direct) node.stored = false;
   }
 }
 
@@ -63,7 +64,7 @@ Watch AgentRegistry::watch_of(const std::optional<std::string>& cluster, const s
       for (const auto& [began, span] : known->second.spans) watch.spans.add(span);
     }
   }
-  for (const WatchRecord& record : store_.watches(name, during))
+  for (const WatchRecord& record : watches_.of_node(name, during))
     if (!cluster || record.cluster == cluster || record.cluster.empty()) watch.spans.add(record.span);
   return watch;
 }
@@ -93,10 +94,10 @@ void AgentRegistry::store_watches() {
       for (const auto& [began, span] : node.spans) records.push_back({name.second, name.first, began, span});
   lock.unlock();
   try {
-    // To another server, a node that was watched and has no usage of a job was idle.
+    // Usages go first. Another server takes a node for idle if it was watched and has no usage of a job.
     relay_.pass_on();
     for (std::size_t next = 0; next < records.size(); next += records_at_once)
-      store_.put_watches(std::span(records).subspan(next, std::min(records_at_once, records.size() - next)));
+      watches_.put(std::span(records).subspan(next, std::min(records_at_once, records.size() - next)));
   } catch (const Error&) {
     lock.lock();
     for (const WatchRecord& record : records) nodes_[{record.node, record.cluster}].stored = false;
@@ -111,9 +112,9 @@ void AgentRegistry::share(Timestamp now) {
   // What is passed on comes late, and servers' clocks differ a little.
   constexpr Seconds lateness = 10;
   relay_.pass_on();
-  for (const PeerStatus& heard : store_.peer_statuses_since(std::min(shared_at_, now) - lateness))
+  for (const PeerStatus& heard : peers_.statuses_since(std::min(shared_at_, now) - lateness))
     if (heard_from(heard.cluster, heard.node, now).time != heard.heard_at)
-      hear(wire::decode_message(heard.status).status, heard.clock_offset, heard.heard_at, false);
+      note_status(wire::decode_message(heard.status).status, heard.clock_offset, heard.heard_at, false);
   shared_at_ = now;
 }
 

@@ -11,7 +11,7 @@
 #include "model/wire/message.h"
 #include "output/json/node_json.h"
 #include "programs/server/relay.h"
-#include "store/sql/store.h"
+#include "store/sql/watch_table.h"
 
 namespace crossjack {
 
@@ -22,14 +22,14 @@ constexpr Seconds silence_after(Seconds interval) { return 3 * interval + 5; }
 // Safe to share between threads.
 class AgentRegistry {
  public:
-  explicit AgentRegistry(Store& store);
+  AgentRegistry(sql::WatchTable& watches, sql::PeerTable& peers);
 
   // What agents must quote. A message to another server, or from before this one started, cannot have it.
   [[nodiscard]] const std::string& challenge() const { return challenge_; }
 
   // For a message not seen before, what to add to the agent's times to get ours.
   std::optional<Seconds> admit(const wire::Message& message, Timestamp now);
-  // Once the message's jobs are kept.
+  // Call it once the message's usages are stored.
   void record(const wire::Message& message, Seconds clock_offset, Timestamp now);
 
   // Without a cluster, by any agent of that node.
@@ -56,9 +56,10 @@ class AgentRegistry {
     bool stored = true;
   };
 
-  void hear(const wire::NodeStatus& status, Seconds clock_offset, Timestamp heard_at, bool is_own);
+  void note_status(const wire::NodeStatus& status, Seconds clock_offset, Timestamp heard_at, bool is_direct);
 
-  Store& store_;
+  sql::WatchTable& watches_;
+  sql::PeerTable& peers_;
   Relay relay_;
   Timestamp shared_at_ = 0;
   std::string challenge_;

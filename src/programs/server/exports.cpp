@@ -36,7 +36,7 @@ std::optional<Run> all_attempts_as_one(const JobPart& part) {
 }
 
 // What agents measure of a resized job is shared out among its runs only when it has ended.
-bool goes_on(const Run& run, Store& store) {
+bool goes_on(const Run& run, RecordStore& store) {
   return std::ranges::any_of(store.runs_of(run.cluster, run.raw_id), [&](const Run& later) {
     return later.submitted_at > run.submitted_at && !later.ended_at && !is_runaway(later, wall_time());
   });
@@ -60,40 +60,38 @@ std::optional<views::UsageDocument> document_of(const JobPart& part, std::size_t
   return views::usage_document(run, all.runs.empty() ? all : all.runs.at(index), is_first);
 }
 
-std::optional<views::UsageDocument> document_of(const Run& run, Store& store, JobFinder& jobs,
-                                                Timestamp now) {
-  // Its other runs claim their own usages.
-  for (const JobPart& part : parts_of(store.runs_of(run.cluster, run.raw_id))) {
+std::optional<views::UsageDocument> document_of(const Run& run, StoredJobs& jobs, Timestamp now) {
+  // The whole job is joined, so that each usage goes to its own run.
+  for (const JobPart& part : parts_of(jobs.store.runs.runs_of(run.cluster, run.raw_id))) {
     for (std::size_t i = 0; i < part.size(); ++i) {
-      if (part[i].record.submitted_at != run.submitted_at) continue;
+      if (run_order(part[i].record) != run_order(run)) continue;
       Job job{part.back().record.id, {part}, now};
-      if (run.scheduler->owner_edits_record)
-        jobs.attach_measurements(job);  // It is charged by its agent's slot and times.
-      return document_of(job.parts.front(), i, [&] { return jobs.measured({job.id, {part}, now}); });
+      jobs.finder.attach_measurements(job);  // That corrects a record which the job's owner can edit.
+      return document_of(job.parts.front(), i, [&] { return jobs.finder.report_of(job); });
     }
   }
   return std::nullopt;
 }
 
-std::vector<ExportResult> send_exports(const ExportOptions& options, Store& store, JobFinder& jobs,
-                                       SchedulerPoller& poller, StoreLock& lock,
+std::vector<ExportResult> send_exports(const ExportOptions& options, StoredJobs& jobs, sql::Lock& lock,
                                        const std::vector<ExportState>& again, const std::stop_token& stop) {
   const Timestamp now = wall_time();
+  const sql::Integrity& integrity = jobs.store.integrity;
   // A store that has vanished no longer knows what has been sent. Nothing fills a gap that is a day old.
-  if (const auto doubt = store.has_vanished() ? store.damage() : poller.gap_in({now - day, now}))
+  if (const auto doubt = integrity.has_vanished() ? integrity.damage() : jobs.poller.gap_in({now - day, now}))
     throw Error("nothing is sent for now: {}", *doubt);
-  const bool awaits_repair = poller.awaits_repair();
+  const bool awaits_repair = jobs.poller.awaits_repair();
   bool holds_cut_runs = false;
   const auto may_change = [&](const Run& run) {
     const bool is_cut = awaits_repair && may_be_cut(run);
     holds_cut_runs |= is_cut;
-    return is_cut || awaits_steps(run) || (ends_in_resize(run) && goes_on(run, store));
+    return is_cut || awaits_steps(run) || (ends_in_resize(run) && goes_on(run, jobs.store.runs));
   };
   const auto describe = [&](const Run& run) {
     lock.confirm();
-    return document_of(run, store, jobs, wall_time());
+    return document_of(run, jobs, wall_time());
   };
-  Exporter exporter(store, options, describe, may_change);
+  Exporter exporter(jobs.store.exports, options, describe, may_change);
   for (const ExportState state : again) exporter.reopen(state);
   std::vector<ExportResult> results = exporter.pass(now, stop);
   for (ExportResult& result : results)
@@ -101,12 +99,11 @@ std::vector<ExportResult> send_exports(const ExportOptions& options, Store& stor
   return results;
 }
 
-void export_due(const ExportOptions& options, Store& store, JobFinder& jobs, SchedulerPoller& poller,
-                const std::stop_token& stop) {
-  const auto lock = store.try_lock(LockName::exporting);
+void export_due(const ExportOptions& options, StoredJobs& jobs, const std::stop_token& stop) {
+  const auto lock = jobs.store.database.try_lock(LockName::exporting);
   if (!lock) return;
   std::vector<std::string> problems;
-  for (const ExportResult& result : send_exports(options, store, jobs, poller, *lock, {}, stop))
+  for (const ExportResult& result : send_exports(options, jobs, *lock, {}, stop))
     if (!result.problem.empty())
       problems.push_back(fmt::format("{}: {}", result.destination, result.problem));
   if (!problems.empty()) throw Error("{}", join(problems, "; "));

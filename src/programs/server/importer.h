@@ -4,14 +4,13 @@
 
 #include "programs/server/scheduler_poller.h"
 #include "schedulers/saved_file.h"
-#include "store/sql/store.h"
 
 namespace crossjack {
 
 // Puts past jobs into the store, holding only a batch at a time. Doing it again changes nothing.
 class Importer {
  public:
-  explicit Importer(Store& store) : store_(store) {}
+  explicit Importer(RecordStore& store) : store_(store) {}
 
   // They throw an Error if the source is of no use; what was read before that is kept.
   // False if some file was of no use; that is logged, and does not cost the others.
@@ -29,7 +28,7 @@ class Importer {
   void add(Run&& run);
   void flush();
 
-  Store& store_;
+  RecordStore& store_;
   std::map<const Dialect*, std::unique_ptr<RecordWriter>> writers_;
   std::size_t added_by_writers_ = 0;
   std::size_t stored_ = 0;

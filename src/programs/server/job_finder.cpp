@@ -22,11 +22,11 @@ bool is_settled(const Job& job) {
 }
 
 // A job with several runs is listed where the last of them in the period stands.
-Figure last_submission_in(const JobPart& part, const std::optional<Span>& period) {
-  Figure last;
-  for (const MeasuredRun& run : part)
-    if (!period || run.record.submitted_at <= period->to) last = run.record.submitted_at;
-  return last;
+bool is_last_in(const Run& run, const JobPart& part, const std::optional<Span>& period) {
+  const auto last = std::find_if(part.rbegin(), part.rend(), [&](const MeasuredRun& each) {
+    return !period || each.record.submitted_at <= period->to;
+  });
+  return last != part.rend() && run_order(last->record) == run_order(run);
 }
 
 Refusal without_scheduler(const SchedulerPoller& poller, const std::string& problem) {
@@ -35,24 +35,24 @@ Refusal without_scheduler(const SchedulerPoller& poller, const std::string& prob
                       poller.title(), problem)};
 }
 
-bool has_damaged_usage(Store& store, const JobPart& part) {
+bool has_damaged_usage(const UsageIngest& ingest, const JobPart& part) {
   return std::ranges::any_of(usage_names(part),
-                             [&](const std::string& name) { return store.has_damaged_usage(name); });
+                             [&](const std::string& name) { return ingest.is_damaged(name); });
 }
 
-std::optional<std::string> measurements_note(Store& store, const Job& job) {
+std::optional<std::string> measurements_note(const UsageIngest& ingest, const Job& job) {
   const auto part =
-      std::ranges::find_if(job.parts, [&](const JobPart& each) { return has_damaged_usage(store, each); });
+      std::ranges::find_if(job.parts, [&](const JobPart& each) { return has_damaged_usage(ingest, each); });
   if (part == job.parts.end()) return std::nullopt;
   return fmt::format("What the agents measured of job {} is damaged in the server's store, and is left out.",
                      part->back().record.id);
 }
 
-// Of the records that the viewer may see and that are `wanted`.
-std::optional<std::string> damaged_records(Store& store, const Viewer& viewer,
+// A warning about the damaged records that the viewer may see and that are `wanted`.
+std::optional<std::string> damaged_records(const sql::RunTable& runs, const Viewer& viewer,
                                            const std::function<bool(const Run&)>& wanted) {
   std::set<std::string> ids;
-  for (const Run& run : store.damaged_runs())
+  for (const Run& run : runs.damaged_runs())
     if (viewer.may_see(run) && wanted(run) && ids.size() < 20) ids.insert(printable(run.raw_id));
   if (ids.empty()) return std::nullopt;
   return fmt::format("the server's record of job {} is damaged, so that is left out; tell an admin",
@@ -63,26 +63,23 @@ std::optional<std::string> damaged_records(Store& store, const Viewer& viewer,
 
 std::optional<Job> JobFinder::recorded(const Viewer& viewer, const std::string& cluster,
                                        const std::string& id, Timestamp now) {
-  auto records = store_.runs_named(group_of(id));
+  auto records = runs_.runs_named(group_of(id));
   std::erase_if(records, [&](const Run& run) {
     return !viewer.may_see(run) || (!cluster.empty() && run.cluster != cluster);
   });
   return select_job(std::move(records), id, now);
 }
 
-std::vector<NodeUsage> JobFinder::usages_named(const std::string& name) {
-  std::vector<NodeUsage> usages = ingest_.usages_named(name);
-  add_peer_usages(usages, store_, name);
-  return usages;
-}
-
 void JobFinder::attach_measurements(Job& job) {
   for (JobPart& part : job.parts) {
     std::vector<NodeUsage> usages;
-    for (const std::string& name : usage_names(part))
-      std::ranges::move(usages_named(name), std::back_inserter(usages));
+    for (const std::string& name : usage_names(part)) {
+      std::vector<NodeUsage> named = ingest_.usages_named(name);
+      add_peer_usages(named, peers_, name);
+      std::ranges::move(named, std::back_inserter(usages));
+    }
     // Without its usages, a node that was watched would pass for an idle one.
-    if (has_damaged_usage(store_, part)) continue;
+    if (has_damaged_usage(ingest_, part)) continue;
     attach_usages(part, std::move(usages), job.now);
     for (MeasuredRun& run : part) {
       const Span span = allocation_span(run.record, job.now);
@@ -95,9 +92,8 @@ void JobFinder::attach_measurements(Job& job) {
   }
 }
 
-Report JobFinder::measured(Job job) {
-  attach_measurements(job);
-  const auto note = measurements_note(store_, job);
+Report JobFinder::report_of(Job job) const {
+  const auto note = measurements_note(ingest_, job);
   Report report = reporter_.report(std::move(job));
   if (note) report.notes.push_back(*note);
   return report;
@@ -118,9 +114,9 @@ Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const st
   if ((!found || !is_settled(*found)) && !ask_scheduler() && fits_scheduler)
     if (const auto delay = scheduler.await_new_job(cluster, id, may_see, ask_scheduler))
       throw Refusal(404, *delay);
-  const auto damage = damaged_records(store_, viewer, [&, group = group_of(id)](const Run& run) {
+  const auto damage = damaged_records(runs_, viewer, [&, group = group_of(id)](const Run& run) {
     return (run.id == group || run.raw_id == group) && (cluster.empty() || run.cluster == cluster) &&
-           store_.runs_of(run.cluster, run.raw_id).empty();
+           runs_.runs_of(run.cluster, run.raw_id).empty();
   });
   if (!found && damage) throw Refusal(503, *damage);
   if (!found && poller_.follows_only_one()) scheduler.explain_id(id);
@@ -135,9 +131,7 @@ Report JobFinder::job(const Viewer& viewer, const std::string& cluster, const st
             (fits_scheduler ? scheduler.dialect() : no_scheduler).terms.list_command));
   attach_measurements(*found);
   reporter_.consult_other_sources(*found);
-  const auto note = measurements_note(store_, *found);
-  Report report = reporter_.report(std::move(*found));
-  if (note) report.notes.push_back(*note);
+  Report report = report_of(std::move(*found));
   if (damage) report.notes.push_back(fmt::format("The report is not whole: {}.", *damage));
   if (problem) report.notes.push_back(fmt::format("The job's state may be out of date: {}.", *problem));
   return report;
@@ -147,7 +141,7 @@ Report JobFinder::latest(const Viewer& viewer, const std::string& cluster, Times
   const auto problem = viewer.who.uid ? poller_.refresh_user(*viewer.who.uid, now) : std::nullopt;
   for (const bool only_started : {true, false}) {
     const auto newest =
-        store_.list_runs({.cluster = cluster, .owner = viewer.who, .only_started = only_started, .limit = 1});
+        runs_.list_runs({.cluster = cluster, .owner = viewer.who, .only_started = only_started, .limit = 1});
     if (newest.empty()) continue;
     const Run& run = newest.front();
     return job(viewer, run.cluster, run.dag.empty() ? run.group_id() : run.dag, now);
@@ -159,7 +153,8 @@ Report JobFinder::latest(const Viewer& viewer, const std::string& cluster, Times
 }
 
 // Nobody can have the server ask sacct for more than they may see.
-std::optional<std::string> JobFinder::refresh(const Viewer& viewer, const RunFilter& filter, Timestamp now) {
+std::optional<std::string> JobFinder::complete_records(const Viewer& viewer, const RunFilter& filter,
+                                                       Timestamp now) {
   if (!filter.period || filter.offset > 0) return std::nullopt;
   JobQuery query;
   if (!filter.user.empty()) query.users = {filter.user};
@@ -179,23 +174,23 @@ views::ReportPage JobFinder::list(const Viewer& viewer, RunFilter filter, Timest
     filter.or_accounts = viewer.role.accounts;
   }
   views::ReportPage page;
-  page.warning = refresh(viewer, filter, now).value_or("");
+  page.warning = complete_records(viewer, filter, now).value_or("");
   // The user's own sacct sees more than a blind server does, and the command falls back on it.
   if (const auto cause = page.warning.empty() ? std::nullopt : poller_.blindness())
     throw Refusal(503, *cause);
-  const auto runs = store_.list_runs(filter);
+  const auto runs = runs_.list_runs(filter);
   if (runs.size() == filter.limit) page.next_offset = filter.offset + runs.size();
   std::set<std::string> unreadable;
   for (const Run& run : runs) {
-    auto records = store_.runs_of(run.cluster, run.raw_id);
+    auto records = runs_.runs_of(run.cluster, run.raw_id);
     if (records.empty()) unreadable.insert(run.raw_id);
     std::erase_if(records, [&](const Run& other) { return !viewer.may_see(other); });
     for (JobPart& part : parts_of(std::move(records)))
-      if (last_submission_in(part, filter.period) == run.submitted_at)
+      if (is_last_in(run, part, filter.period))
         page.reports.push_back(measured({run.id, {std::move(part)}, now}));
   }
   if (const auto damage =
-          damaged_records(store_, viewer, [&](const Run& run) { return unreadable.contains(run.raw_id); }))
+          damaged_records(runs_, viewer, [&](const Run& run) { return unreadable.contains(run.raw_id); }))
     page.warning += (page.warning.empty() ? "" : "; ") + *damage;
   return page;
 }

@@ -6,6 +6,7 @@
 #include "programs/server/access.h"
 #include "programs/server/scheduler_poller.h"
 #include "programs/server/usage_ingest.h"
+#include "store/sql/run_table.h"
 
 namespace crossjack {
 
@@ -13,9 +14,9 @@ namespace crossjack {
 // An empty cluster means any. What cannot be answered throws a Refusal.
 class JobFinder {
  public:
-  JobFinder(Store& store, UsageIngest& ingest, AgentRegistry& agents, SchedulerPoller& poller,
-            const Reporter& reporter)
-      : store_(store), ingest_(ingest), agents_(agents), poller_(poller), reporter_(reporter) {}
+  JobFinder(sql::RunTable& runs, sql::PeerTable& peers, UsageIngest& ingest, AgentRegistry& agents,
+            SchedulerPoller& poller, const Reporter& reporter)
+      : runs_(runs), peers_(peers), ingest_(ingest), agents_(agents), poller_(poller), reporter_(reporter) {}
 
   Report job(const Viewer& viewer, const std::string& cluster, const std::string& id, Timestamp now);
   // The viewer's own job that was submitted last, preferring one that has started.
@@ -23,18 +24,23 @@ class JobFinder {
 
   // A filter that has an owner already is kept to that owner's jobs.
   views::ReportPage list(const Viewer& viewer, RunFilter filter, Timestamp now);
-  // For the server's own use.
-  Report measured(Job job);
+
+  // These are for the server's own use, and show any job.
   void attach_measurements(Job& job);
-  // The newest that any server has of each usage with this raw id or SLUID.
-  std::vector<NodeUsage> usages_named(const std::string& name);
+  // Of a job that has its measurements.
+  [[nodiscard]] Report report_of(Job job) const;
+  Report measured(Job job) {
+    attach_measurements(job);
+    return report_of(std::move(job));
+  }
 
  private:
   std::optional<Job> recorded(const Viewer& viewer, const std::string& cluster, const std::string& id,
                               Timestamp now);
-  std::optional<std::string> refresh(const Viewer& viewer, const RunFilter& filter, Timestamp now);
+  std::optional<std::string> complete_records(const Viewer& viewer, const RunFilter& filter, Timestamp now);
 
-  Store& store_;
+  sql::RunTable& runs_;
+  sql::PeerTable& peers_;
   UsageIngest& ingest_;
   AgentRegistry& agents_;
   SchedulerPoller& poller_;

@@ -7,9 +7,9 @@ namespace crossjack {
 
 void LeaderElection::keep() {
   if (!lock_) {
-    lock_ = store_.try_lock(LockName::leading);
+    lock_ = database_.try_lock(LockName::leading);
     if (!lock_) return;
-    if (store_.is_shared()) log("this server now follows the scheduler for the site");
+    if (database_.is_shared()) log("this server now follows the scheduler for the site");
     add_tasks_(tasks_.emplace(health_));
     return;
   }

@@ -33,9 +33,9 @@ LiveJob without_record(std::vector<LiveNode> nodes, Timestamp now) {
 
 }  // namespace
 
-LiveFinder::LiveFinder(Store& store, UsageIngest& ingest, AgentRegistry& agents, SchedulerPoller& poller,
-                       const std::optional<RedisAddress>& redis, const SiteKey& key)
-    : store_(store), ingest_(ingest), agents_(agents), poller_(poller) {
+LiveFinder::LiveFinder(sql::RunTable& runs, sql::PeerTable& peers, UsageIngest& ingest, AgentRegistry& agents,
+                       SchedulerPoller& poller, const std::optional<RedisAddress>& redis, const SiteKey& key)
+    : runs_(runs), peers_(peers), ingest_(ingest), agents_(agents), poller_(poller) {
   if (!redis) return;
   board_.emplace(*redis, key);
   checker_.emplace(*redis, key);
@@ -55,24 +55,24 @@ void LiveFinder::check_redis() {
 std::vector<LiveNode> LiveFinder::nodes_anywhere(const std::string& raw_id, bool with_processes,
                                                  Timestamp now) {
   std::vector<LiveNode> nodes = ingest_.live_nodes(raw_id, with_processes);
-  if (!store_.is_shared()) return nodes;
+  if (!peers_.exists()) return nodes;
   const auto add = [&](const PeerUsage& heard) {
     if (is_running(heard, now)) nodes.push_back(live_node_of(heard.usage, heard.interval, with_processes));
   };
   if (raw_id.empty()) {
-    store_.each_peer_usage({now, HUGE_VAL}, add);
+    peers_.each_usage({now, HUGE_VAL}, add);
   } else {
-    std::ranges::for_each(store_.peer_usages({&raw_id, 1}), add);
+    std::ranges::for_each(peers_.usages_named({&raw_id, 1}), add);
   }
   return nodes;
 }
 
 void LiveFinder::add_from_other_servers(LiveNodesByRawId& nodes, const std::vector<Run>& records,
                                         Timestamp now) {
-  if (!store_.is_shared()) return;
+  if (!peers_.exists()) return;
   std::vector<std::string> raw_ids;
   std::ranges::transform(records, std::back_inserter(raw_ids), &Run::raw_id);
-  for (const PeerUsage& heard : store_.peer_usages(raw_ids)) {
+  for (const PeerUsage& heard : peers_.usages_named(raw_ids)) {
     if (!is_running(heard, now)) continue;
     LiveNode node = live_node_of(heard.usage, heard.interval, false);
     nodes[node.raw_id].push_back(std::move(node));
@@ -93,7 +93,7 @@ void LiveFinder::add_from_redis(LiveNodesByRawId& nodes, const std::vector<Run>&
   } catch (const Error&) {
     redis_works_ = false;
   }
-  if (!redis_works_ && !store_.is_shared())
+  if (!redis_works_ && !peers_.exists())
     notes.emplace_back("The server cannot read Redis, so it shows only the nodes that report to it.");
 }
 
@@ -103,7 +103,7 @@ bool LiveFinder::is_left_behind(const LiveNode& node, Timestamp now) {
     return is_on(run.cluster, node.cluster) && run.ended_at >= node.start_time;
   };
   return (node.process_count == 0.0 && node.start_time < now - minute) ||
-         std::ranges::any_of(store_.runs_named(node.raw_id), left_it);
+         std::ranges::any_of(runs_.runs_named(node.raw_id), left_it);
 }
 
 std::vector<LiveJob> LiveFinder::join(const std::vector<Run>& records, LiveNodesByRawId& nodes,
@@ -116,7 +116,7 @@ std::vector<LiveJob> LiveFinder::join(const std::vector<Run>& records, LiveNodes
 std::vector<Run> LiveFinder::running_parts(const Viewer& viewer, const std::string& cluster,
                                            const std::string& id, Timestamp now,
                                            std::optional<JobState>& state) {
-  auto records = store_.runs_named(group_of(id));
+  auto records = runs_.runs_named(group_of(id));
   std::erase_if(records,
                 [&](const Run& run) { return !viewer.may_see(run) || !is_on(cluster, run.cluster); });
   std::vector<Run> running;
@@ -171,7 +171,7 @@ LiveView LiveFinder::list(const Viewer& viewer, const std::string& cluster, cons
     if (is_on(cluster, node.cluster)) nodes[node.raw_id].push_back(std::move(node));
   // Polls see running jobs only now and then, so new ones are asked for.
   if (viewer.who.uid && !viewer.role.admin) poller_.refresh_user(*viewer.who.uid, now, record_lasts);
-  auto records = store_.running_runs();
+  auto records = runs_.running_runs();
   std::set<std::string_view> recorded;
   for (const Run& run : records) recorded.insert(run.raw_id);
   std::vector<std::string> unknown;
@@ -179,7 +179,7 @@ LiveView LiveFinder::list(const Viewer& viewer, const std::string& cluster, cons
     if (!recorded.contains(raw_id) && unknown.size() < most_ids_in_a_question && is_job_id(raw_id) &&
         !is_sluid(raw_id))
       unknown.push_back(raw_id);
-  if (!unknown.empty() && !poller_.refresh_jobs(unknown, absence_lasts)) records = store_.running_runs();
+  if (!unknown.empty() && !poller_.refresh_jobs(unknown, absence_lasts)) records = runs_.running_runs();
 
   std::erase_if(records, [&](const Run& run) {
     const bool hidden =
@@ -210,7 +210,7 @@ std::vector<LiveJob> LiveFinder::all(Timestamp now) {
     nodes[node.cluster + " " + node.raw_id].push_back(std::move(node));
   std::vector<LiveJob> jobs;
   jobs.reserve(nodes.size());
-  const auto running = store_.running_raw_ids();
+  const auto running = runs_.running_raw_ids();
   for (auto& [name, own] : nodes) {
     const auto is_spare = [&](const LiveNode& node) { return is_left_behind(node, now); };
     if (!running.contains(own.front().raw_id) && std::ranges::all_of(own, is_spare)) continue;

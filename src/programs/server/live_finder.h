@@ -7,6 +7,7 @@
 #include "programs/server/scheduler_poller.h"
 #include "programs/server/usage_ingest.h"
 #include "store/redis/live_board.h"
+#include "store/sql/run_table.h"
 
 namespace crossjack {
 
@@ -14,8 +15,8 @@ namespace crossjack {
 // Safe to share between threads.
 class LiveFinder {
  public:
-  LiveFinder(Store& store, UsageIngest& ingest, AgentRegistry& agents, SchedulerPoller& poller,
-             const std::optional<RedisAddress>& redis, const SiteKey& key);
+  LiveFinder(sql::RunTable& runs, sql::PeerTable& peers, UsageIngest& ingest, AgentRegistry& agents,
+             SchedulerPoller& poller, const std::optional<RedisAddress>& redis, const SiteKey& key);
 
   // A job, or the running parts of one. Throws a Refusal if there are none.
   LiveView job(const Viewer& viewer, const std::string& cluster, const std::string& id, LiveDetail detail,
@@ -40,7 +41,8 @@ class LiveFinder {
   std::vector<Run> running_parts(const Viewer& viewer, const std::string& cluster, const std::string& id,
                                  Timestamp now, std::optional<JobState>& state);
 
-  Store& store_;
+  sql::RunTable& runs_;
+  sql::PeerTable& peers_;
   UsageIngest& ingest_;
   AgentRegistry& agents_;
   SchedulerPoller& poller_;

@@ -5,7 +5,7 @@
 #include "base/codec/gzip.h"
 #include "base/text.h"
 #include "output/html/assets/assets.h"
-#include "programs/server/requests.h"
+#include "programs/server/access.h"
 
 namespace crossjack {
 namespace {
@@ -38,7 +38,7 @@ std::optional<http::Response> portal_file(const http::Request& request, std::str
        {"/icon.svg", "image/svg+xml", assets::icon()}}};
   const auto* const file = std::ranges::find(files, path, &PortalFile::path);
   if (file == files.end()) return std::nullopt;
-  require_method(request, "GET");
+  if (request.method != "GET" && request.method != "HEAD") throw Refusal(405, "this route takes only GET");
   http::Response response{200,
                           {{"content-type", file->type},
                            {"cache-control", "no-cache"},

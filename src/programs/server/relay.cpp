@@ -10,7 +10,7 @@
 namespace crossjack {
 namespace {
 
-// The time since the earlier one gets its mean.
+// Extends the earlier usage's timelines to the later sample, with the mean of the time between them.
 NodeUsage with_timelines_of(NodeUsage earlier, NodeUsage later) {
   later.timelines = std::move(earlier.timelines);
   extend(later.timelines, earlier, later);
@@ -20,7 +20,7 @@ NodeUsage with_timelines_of(NodeUsage earlier, NodeUsage later) {
 }  // namespace
 
 void Relay::note(const wire::Message& message, Seconds clock_offset, Timestamp now) {
-  if (!store_.is_shared()) return;
+  if (!peers_.exists()) return;
   Noted noted{message, clock_offset, now};
   const std::scoped_lock lock(mutex_);
   noted_.push_back(std::move(noted));
@@ -40,7 +40,7 @@ void Relay::write(std::span<const Noted> batch) {
       if (usage.key.boot_id == status.boot_id) usage.clock_offset = noted.clock_offset;
       usages.push_back({std::move(usage), status.interval, noted.heard_at + silence_after(status.interval)});
       if (weight += reader.weight(); weight < heaviest_write) return;
-      store_.put_peer_samples({}, std::exchange(usages, {}));
+      peers_.put({}, std::exchange(usages, {}));
       weight = 0;
     };
     for (const std::string& bytes : noted.message.summaries) add(bytes, &wire::UsageReader::summary);
@@ -49,7 +49,7 @@ void Relay::write(std::span<const Noted> batch) {
       agents.push_back({status.cluster, std::string(short_host_name(status.nodes.front())), noted.heard_at,
                         noted.clock_offset, wire::encode_message({.status = status})});
   }
-  store_.put_peer_samples(agents, usages);
+  peers_.put(agents, usages);
 }
 
 void Relay::pass_on() {
@@ -74,11 +74,11 @@ void Relay::pass_on() {
   }
 }
 
-void add_peer_usages(std::vector<NodeUsage>& usages, Store& store, const std::string& name) {
-  if (!store.is_shared()) return;
+void add_peer_usages(std::vector<NodeUsage>& usages, sql::PeerTable& peers, const std::string& name) {
+  if (!peers.exists()) return;
   std::map<UsageKey, std::size_t> places;
   for (std::size_t i = 0; i < usages.size(); ++i) places[usages[i].key] = i;
-  for (PeerUsage& heard : store.peer_usages({&name, 1})) {
+  for (PeerUsage& heard : peers.usages_named({&name, 1})) {
     const auto place = places.find(heard.usage.key);
     if (place == places.end()) {
       usages.push_back(with_timelines_of({}, std::move(heard.usage)));
@@ -88,18 +88,18 @@ void add_peer_usages(std::vector<NodeUsage>& usages, Store& store, const std::st
   }
 }
 
-void store_orphaned_usages(Store& store, Timestamp now) {
+void store_orphaned_usages(sql::PeerTable& peers, sql::UsageTable& usages, Timestamp now) {
   // A server that is alive has a finer timeline, and time to store it.
   const Timestamp silent_by = now - minute;
   std::vector<std::string> silent;  // They can be a whole site's, and are far smaller encoded.
-  store.each_peer_usage({0, silent_by},
-                        [&](PeerUsage&& heard) { silent.push_back(wire::encode_summary(heard.usage)); });
-  for (const std::string& summary : silent) {
-    NodeUsage usage = wire::decode_summary(summary);
-    if (auto stored = store.usage(usage.key); !stored || usage.supersedes(*stored))
-      store.put_usages(std::array{with_timelines_of(stored.value_or(NodeUsage{}), std::move(usage))});
+  peers.each_usage({0, silent_by},
+                   [&](PeerUsage&& heard) { silent.push_back(wire::encode_summary(heard.usage)); });
+  for (const std::string& brief : silent) {
+    NodeUsage usage = wire::decode_summary(brief);
+    if (auto stored = usages.find(usage.key); !stored || usage.supersedes(*stored))
+      usages.put(std::array{with_timelines_of(stored.value_or(NodeUsage{}), std::move(usage))});
   }
-  store.drop_peer_samples(now - day, silent_by);
+  peers.drop(now - day, silent_by);
 }
 
 }  // namespace crossjack

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -14,7 +13,7 @@ namespace crossjack {
 
 inline constexpr std::size_t end_of_time = 100'000'000'000;
 
-// Those of a query. A bad one throws a UsageError.
+// The parameters of a query. A bad one throws a UsageError.
 class Parameters {
  public:
   // A misspelt filter must not pass for none.
@@ -34,12 +33,6 @@ class Parameters {
 // "-" stands for any.
 std::string cluster_in(const std::string& text);
 
-// Throws a Refusal.
-void require_method(const http::Request& request, std::string_view method);
-
 http::Response json_response(unsigned status, std::string body);
-
-// Every failure of the route becomes a response.
-http::Response answer(const std::function<http::Response()>& route);
 
 }  // namespace crossjack

@@ -18,7 +18,7 @@ constexpr Seconds refresh_timeout = 10;
 
 }  // namespace
 
-SchedulerPoller::SchedulerPoller(Store& store, const Settings& settings, const std::string& cluster) {
+SchedulerPoller::SchedulerPoller(RecordStore& store, const Settings& settings, const std::string& cluster) {
   const auto& all = all_schedulers();
   const auto named =
       std::ranges::find_if(all, [&](const Scheduler* each) { return each->is_named_for_server(settings); });
@@ -35,7 +35,7 @@ SchedulerPoller::SchedulerPoller(Store& store, const Settings& settings, const s
     if (other != &usual && other->is_named_for_server(settings)) follow(*other, store, settings, "");
 }
 
-void SchedulerPoller::follow(const Scheduler& scheduler, Store& store, const Settings& settings,
+void SchedulerPoller::follow(const Scheduler& scheduler, RecordStore& store, const Settings& settings,
                              const std::string& cluster) {
   followed_.push_back({&scheduler, scheduler.poller(store, settings, cluster)});
   if (!followed_.back().poller) throw UsageError("the server cannot follow {}", scheduler.dialect().title);

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "schedulers/scheduler.h"
-#include "store/sql/store.h"
 
 namespace crossjack {
 
@@ -18,7 +17,7 @@ class SchedulerPoller {
   static constexpr Seconds a_moment = 0.5;
 
   // With a cluster, only for that one. Throws a UsageError.
-  SchedulerPoller(Store& store, const Settings& settings, const std::string& cluster = "");
+  SchedulerPoller(RecordStore& store, const Settings& settings, const std::string& cluster = "");
 
   // The one that `server.scheduler` chooses.
   [[nodiscard]] const Scheduler& chosen() const { return *followed_.front().scheduler; }
@@ -57,7 +56,8 @@ class SchedulerPoller {
     std::unique_ptr<Poller> poller;
   };
 
-  void follow(const Scheduler& scheduler, Store& store, const Settings& settings, const std::string& cluster);
+  void follow(const Scheduler& scheduler, RecordStore& store, const Settings& settings,
+              const std::string& cluster);
 
   std::optional<std::string> ask_all(const JobQuery& query);
   std::optional<std::string> refresh(const std::string& subject, JobQuery query, Seconds lasts);

@@ -8,6 +8,7 @@
 #include "base/os/files.h"
 #include "base/os/host.h"
 #include "base/os/log.h"
+#include "programs/server/api.h"
 #include "programs/server/compat/summary_writer.h"
 #include "programs/server/exports.h"
 #include "programs/server/leader_election.h"
@@ -32,12 +33,11 @@ void check_records(SchedulerPoller& poller, Health& health, Timestamp now) {
   if (const auto gap = poller.gap_in({now - 2 * day, now})) throw Error("{}", *gap);
 }
 
-void keep_exporting(PeriodicTasks& tasks, const ServerOptions& options, Store& store, JobFinder& jobs,
-                    SchedulerPoller& poller) {
+void keep_exporting(PeriodicTasks& tasks, const ServerOptions& options, StoredJobs& jobs) {
   // After an outage, agents need a moment to hand in what they have kept.
   const Seconds begin = uptime() + std::min(options.exports.delay, 2 * minute);
   tasks.add({"export jobs", options.exports.interval, "export"}, [&, begin](Stop stop) {
-    if (uptime() >= begin) export_due(options.exports, store, jobs, poller, stop);
+    if (uptime() >= begin) export_due(options.exports, jobs, stop);
   });
 }
 
@@ -45,11 +45,11 @@ void keep_tidy(PeriodicTasks& tasks, const ServerOptions& options, Store& store,
   if (const Figure kept = options.keep_timelines)
     tasks.add({"drop old timelines", 10 * minute, "retention", options.poll_interval},
               [&, kept = *kept](Stop stop) {
-                drop_old_timelines(store, wall_time() - kept, reporter.tariff().has_series(), stop);
+                drop_old_timelines(store.usages, wall_time() - kept, reporter.tariff().has_series(), stop);
               });
-  if (store.is_shared())
+  if (store.peers.exists())
     tasks.add({"store the jobs of silent servers", 30},
-              [&](Stop) { store_orphaned_usages(store, wall_time()); });
+              [&](Stop) { store_orphaned_usages(store.peers, store.usages, wall_time()); });
 }
 
 }  // namespace
@@ -63,46 +63,38 @@ void run_server(ServerOptions options, const Settings& settings, const Reporter&
   make_private_directory(options.store.directory);
   const Fd lock = lock_directory(options.store.directory);
 
-  const auto store = open_store(options.store);
-  Sessions sessions(*store, key);
-  Access access(options.access, key, &sessions);
-  AgentRegistry agents(*store);
-  UsageIngest ingest(*store);
-  SchedulerPoller poller(*store, settings);
-  JobFinder jobs(*store, ingest, agents, poller, reporter);
-  SummaryWriter summaries(*store, jobs, options.clusters);
-  FactsKeeper facts(*store, ingest, poller, jobs);
-  LiveFinder live(*store, ingest, agents, poller, options.redis, key);
-  Health health;
-  Api api(key, access, agents, ingest, jobs, facts, live, health);
-  ListingKeeper listings(*store, poller, jobs, options.rules);
-  StoreKeeper keeper(*store, poller, agents, options.poll_interval);
-  Portal portal(options.portal, api, access, sessions, listings);
+  Services services(options, key, settings, reporter);
+  Store& store = services.jobs.store;
+  SchedulerPoller& poller = services.jobs.poller;
+  AgentRegistry& agents = services.jobs.agents;
+  UsageIngest& ingest = services.jobs.ingest;
+  Health& health = services.health;
+  SummaryWriter summaries(store.runs, services.jobs.finder, options.clusters);
+  StoreKeeper keeper(store, poller, agents, options.poll_interval);
   {
     options.http.max_body_bytes = wire::max_message_bytes;
-    const http::Server server(
-        options.http, [&](const http::Request& request) { return portal.handle(request, wall_time()); });
+    const http::Server server(options.http, [&](const http::Request& request) {
+      return handle_request(services, request, wall_time());
+    });
     log("listening on {}://{}:{}", options.http.certificate_file.empty() ? "http" : "https",
         options.http.listen.host, server.port());
 
     const Seconds poll = options.poll_interval;
-    const auto poll_tasks =
-        poller.tasks({poll, options.history, [&](Roles roles) { access.set_roles(std::move(roles)); }});
-    LeaderElection election(*store, health, [&](PeriodicTasks& once) {
+    const auto poll_tasks = poller.tasks(
+        {poll, options.history, [&](Roles roles) { services.access.set_roles(std::move(roles)); }});
+    LeaderElection election(store.database, health, [&](PeriodicTasks& once) {
       add_poll_tasks(once, poll_tasks, false);
       if (options.write_jobstats)
         once.add({"store Jobstats summaries in Slurm", poll, "jobstats"},
                  [&](Stop stop) { summaries.write_new(wall_time(), stop); });
-      once.add({"sum up ended jobs for alerts", poll, "facts"},
-               [&](Stop stop) { facts.catch_up(wall_time(), stop); });
-      once.add({"list jobs for the portal", 2, "listing", poll},
-               [&](Stop stop) { listings.keep_up(wall_time(), stop); });
-      if (options.exports.is_on()) keep_exporting(once, options, *store, jobs, poller);
-      keep_tidy(once, options, *store, reporter);
+      once.add({"work out the jobs' rows", 2, "listing", poll},
+               [&](Stop stop) { services.rows.update_unless_resting(wall_time(), stop); });
+      if (options.exports.is_on()) keep_exporting(once, options, services.jobs);
+      keep_tidy(once, options, store, reporter);
     });
     PeriodicTasks tasks(health);
     tasks.add({"find out which server follows the scheduler", 1}, [&](Stop) { election.keep(); });
-    if (store->is_shared())
+    if (store.peers.exists())
       tasks.add({"share what agents say with other servers", 1}, [&](Stop) { agents.share(wall_time()); });
     tasks.add({"vouch for the stored records", std::min(poll, 5.0), "records"},
               [&](Stop) { check_records(poller, health, wall_time()); });
@@ -110,11 +102,11 @@ void run_server(ServerOptions options, const Settings& settings, const Reporter&
     if (reporter.tariff().has_series())
       tasks.add({"read the hourly CO2 figures", SiteTariff::refresh_period, "carbon", poll},
                 [&](Stop) { reporter.tariff().refresh(); });
-    tasks.add({"read the jobs' listings", 2, "portal"}, [&](Stop) { listings.reload_index(wall_time()); });
+    tasks.add({"read the jobs' rows", 2, "portal"}, [&](Stop) { services.rows.reload_index(wall_time()); });
     tasks.add({"store the jobs of silent nodes", 5}, [&](Stop) { ingest.store_silent(wall_time()); });
-    tasks.add({"use the store", std::min(poll, 1.0), "store"}, [&](Stop) { keeper.use(); });
+    tasks.add({"use the store", std::min(poll, 1.0), "store"}, [&](Stop) { keeper.confirm_usable(); });
     tasks.add({"check the store", 2, "store check", poll}, [&](Stop stop) { keeper.check_and_mend(stop); });
-    if (options.redis) tasks.add({"read Redis", 2, "redis"}, [&](Stop) { live.check_redis(); });
+    if (options.redis) tasks.add({"read Redis", 2, "redis"}, [&](Stop) { services.live.check_redis(); });
     pollfd stop{stop_signal.get(), POLLIN, 0};
     while (::poll(&stop, 1, -1) <= 0) continue;
   }

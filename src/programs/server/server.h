@@ -6,11 +6,18 @@
 #include "base/net/http_server.h"
 #include "output/export/options.h"
 #include "programs/common/site/reporter.h"
-#include "programs/server/portal.h"
-#include "programs/server/scheduler_poller.h"
+#include "programs/server/access.h"
 #include "store/redis/redis.h"
+#include "store/sql/place.h"
 
 namespace crossjack {
+
+struct PortalOptions {
+  std::optional<http::Url> url;
+  std::string banner;
+  std::string alerts_file;
+  bool tls = false;
+};
 
 struct ServerOptions {
   http::Server::Options http;
@@ -25,7 +32,7 @@ struct ServerOptions {
   std::optional<RedisAddress> redis;
 
   ExportOptions exports;
-  Portal::Options portal;
+  PortalOptions portal;
   std::string rules;  // Changes with anything that would change a report.
 };
 

@@ -38,22 +38,21 @@ std::vector<std::string> Sessions::digests_of(std::string_view kind, std::string
 
 std::string Sessions::issue(std::string_view kind, const Owner& who, Timestamp now, Seconds lasts) {
   std::string secret = random_hex(16);
-  store_.put_session_token({digests_of(kind, secret).front(), who, now + lasts}, now);
+  tokens_.put({digests_of(kind, secret).front(), who, now + lasts}, now);
   return secret;
 }
 
 std::string Sessions::open(std::string_view code, bool over_tls, Timestamp now) {
   std::optional<SessionToken> link;
   for (const std::string& digest : digests_of("link", code))
-    if (!link) link = store_.take_session_token(digest);
+    if (!link) link = tokens_.take(digest);
   if (!link || link->expires_at < now)
     throw Refusal(401, "this link has been used or has expired; `crossjack web` prints a new one");
   return cookie_of(issue("session", link->owner, now, session_lasts), session_lasts, over_tls);
 }
 
 std::string Sessions::close(const http::Request& request, bool over_tls) {
-  for (const std::string& digest : digests_of("session", secret_in(request)))
-    store_.take_session_token(digest);
+  for (const std::string& digest : digests_of("session", secret_in(request))) tokens_.take(digest);
   return cookie_of("", 0, over_tls);
 }
 
@@ -61,7 +60,7 @@ std::optional<Owner> Sessions::owner_of(const http::Request& request, Timestamp 
   const auto secret = secret_in(request);
   if (secret.empty()) return std::nullopt;
   for (const std::string& digest : digests_of("session", secret))
-    if (const auto session = store_.session_token(digest); session && session->expires_at >= now)
+    if (const auto session = tokens_.find(digest); session && session->expires_at >= now)
       return session->owner;
   return std::nullopt;
 }

@@ -2,7 +2,7 @@
 
 #include "base/net/http.h"
 #include "base/net/site_key.h"
-#include "store/sql/store.h"
+#include "store/sql/session_table.h"
 
 namespace crossjack {
 
@@ -13,7 +13,7 @@ class Sessions {
   static constexpr Seconds link_lasts = 5 * minute;
   static constexpr Seconds session_lasts = 12 * hour;
 
-  Sessions(Store& store, const SiteKey& key) : store_(store), key_(key) {}
+  Sessions(sql::SessionTable& tokens, const SiteKey& key) : tokens_(tokens), key_(key) {}
 
   std::string make_link(const Owner& who, Timestamp now) { return issue("link", who, now, link_lasts); }
   // These two return the value for Set-Cookie. The first throws a Refusal.
@@ -25,10 +25,10 @@ class Sessions {
 
  private:
   std::string issue(std::string_view kind, const Owner& who, Timestamp now, Seconds lasts);
-  // By each key that is accepted, the one that signs first.
+  // One for each key that is accepted. The first is by the key that signs now.
   [[nodiscard]] std::vector<std::string> digests_of(std::string_view kind, std::string_view secret) const;
 
-  Store& store_;
+  sql::SessionTable& tokens_;
   const SiteKey& key_;
 };
 

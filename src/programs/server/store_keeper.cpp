@@ -8,25 +8,26 @@
 
 namespace crossjack {
 
-void StoreKeeper::use() {
+void StoreKeeper::confirm_usable() {
   try {
-    store_.recheck();
+    store_.integrity.recheck();
     if (uptime() >= next_write_) {
       agents_.store_watches();
-      store_.put_cursor("alive", wall_time());  // So that a store that cannot be written shows.
+      store_.runs.put_cursor("alive", wall_time());  // So that a store that cannot be written shows.
       next_write_ = uptime() + 0.9 * write_interval_;
     }
   } catch (const StoreFailure&) {
-    if (!store_.damage()) throw;
+    if (!store_.integrity.damage()) throw;
   }
-  if (const auto damage = store_.damage()) throw Error("{}", *damage);
+  if (const auto damage = store_.integrity.damage()) throw Error("{}", *damage);
 }
 
-// One job a turn, so that much damage does not flood the scheduler. What that has forgotten stays damaged.
+// Asks for only one job, so that much damage does not flood the scheduler. A job that it has purged stays
+// damaged.
 void StoreKeeper::ask_for_damaged_run() {
   const Seconds now = uptime();
   std::erase_if(ask_again_at_, [&](const auto& job) { return job.second < now; });
-  for (const Run& run : store_.damaged_runs()) {
+  for (const Run& run : store_.runs.damaged_runs()) {
     const auto [job, is_due] = ask_again_at_.try_emplace({run.cluster, run.id}, now + hour);
     if (!is_due) continue;
     try {
@@ -42,13 +43,13 @@ void StoreKeeper::ask_for_damaged_run() {
 void StoreKeeper::check_and_mend(const std::stop_token& stop) {
   if (const Seconds began = uptime(); began >= next_check_) {
     try {
-      store_.check(stop);
+      store_.integrity.check(stop);
     } catch (const StoreFailure&) {
-      if (!store_.damage()) throw;
+      if (!store_.integrity.damage()) throw;
     }
     next_check_ = uptime() + std::min(200 * (uptime() - began), day);
   }
-  store_.mend_derived();
+  store_.integrity.mend_derived();
   ask_for_damaged_run();
 }
 

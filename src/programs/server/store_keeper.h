@@ -4,6 +4,7 @@
 
 #include "programs/server/agent_registry.h"
 #include "programs/server/scheduler_poller.h"
+#include "store/sql/store.h"
 
 namespace crossjack {
 
@@ -15,8 +16,8 @@ class StoreKeeper {
 
   // Stores when agents were watching, if that is due. Throws an Error if the store is damaged, lost or
   // cannot be written.
-  void use();
-  // Checks the whole store at first, and then so that this takes a two-hundredth of the time.
+  void confirm_usable();
+  // Checks the whole store at the start, and then so seldom that checking takes a two-hundredth of the time.
   void check_and_mend(const std::stop_token& stop);
 
  private:

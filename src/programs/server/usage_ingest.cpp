@@ -14,9 +14,9 @@ UsageIngest::Live* UsageIngest::find(const UsageKey& key) {
   return live == job->second.end() ? nullptr : &live->second;
 }
 
-UsageIngest::Live& UsageIngest::hold(const NodeUsage& usage, std::string summary, const Arrival& arrival) {
+UsageIngest::Live& UsageIngest::keep_live(const NodeUsage& usage, std::string brief, const Arrival& arrival) {
   Live& live = live_[usage.key.job][usage.key];
-  live.summary = std::make_shared<const std::string>(std::move(summary));
+  live.brief = std::make_shared<const std::string>(std::move(brief));
   live.arrival = arrival;
   live.raw_id = usage.raw_id;
   live.clock_offset = usage.clock_offset;
@@ -24,8 +24,8 @@ UsageIngest::Live& UsageIngest::hold(const NodeUsage& usage, std::string summary
   return live;
 }
 
-void UsageIngest::hold_stored(const NodeUsage& usage, const Arrival& arrival) {
-  Live& live = hold(usage, wire::encode_summary(usage), arrival);
+void UsageIngest::keep_live_from_stored(const NodeUsage& usage, const Arrival& arrival) {
+  Live& live = keep_live(usage, wire::encode_summary(usage), arrival);
   // A tail finer than the timeline that it will join would only take memory.
   live.tail.clear();
   live.tail.reserve(usage.timelines.size());
@@ -33,7 +33,7 @@ void UsageIngest::hold_stored(const NodeUsage& usage, const Arrival& arrival) {
     live.tail.push_back({series.metric, Timeline(series.timeline.level()), series.gpu});
 }
 
-void UsageIngest::release(const UsageKey& key) {
+void UsageIngest::forget(const UsageKey& key) {
   const Live* live = find(key);
   if (live == nullptr) return;
   const auto job = live_.find(key.job);
@@ -65,47 +65,48 @@ void UsageIngest::receive(const wire::Message& message, Seconds clock_offset, Ti
     std::vector<NodeUsage> batch;
     for (const std::size_t before = reader.weight();
          next != message.copies.end() && reader.weight() - before < heaviest_batch; ++next) {
-      NodeUsage& copy = batch.emplace_back(decoded(*next, &wire::UsageReader::copy));
-      if (copy.key.boot_id == message.status.boot_id) continue;
-      if (const auto known = store_.usage(copy.key)) copy.clock_offset = known->clock_offset;
+      NodeUsage& snapshot = batch.emplace_back(decoded(*next, &wire::UsageReader::copy));
+      if (snapshot.key.boot_id == message.status.boot_id) continue;
+      if (const auto known = usages_.find(snapshot.key)) snapshot.clock_offset = known->clock_offset;
     }
-    take_copies(batch, arrival);
+    take_full_snapshots(batch, arrival);
   }
   for (const std::string& bytes : message.summaries)
-    take_summary(bytes, decoded(bytes, &wire::UsageReader::summary), arrival);
+    take_brief_snapshot(bytes, decoded(bytes, &wire::UsageReader::summary), arrival);
 }
 
-void UsageIngest::take_copies(const std::vector<NodeUsage>& copies, const Arrival& arrival) {
-  store_.put_usages(copies);
+void UsageIngest::take_full_snapshots(const std::vector<NodeUsage>& snapshots, const Arrival& arrival) {
+  usages_.put(snapshots);
   const std::scoped_lock lock(mutex_);
-  for (const NodeUsage& copy : copies) {
-    const Live* live = find(copy.key);
-    if (live != nullptr && wire::decode_without_steps(*live->summary).supersedes(copy)) continue;
-    if (copy.ended_at) {
-      release(copy.key);
+  for (const NodeUsage& snapshot : snapshots) {
+    const Live* live = find(snapshot.key);
+    if (live != nullptr && wire::decode_without_steps(*live->brief).supersedes(snapshot)) continue;
+    if (snapshot.ended_at) {
+      forget(snapshot.key);
     } else {
-      hold_stored(copy, arrival);
+      keep_live_from_stored(snapshot, arrival);
     }
   }
 }
 
-void UsageIngest::take_summary(const std::string& bytes, const NodeUsage& usage, const Arrival& arrival) {
+void UsageIngest::take_brief_snapshot(const std::string& bytes, const NodeUsage& usage,
+                                      const Arrival& arrival) {
   std::unique_lock lock(mutex_);
   if (find(usage.key) == nullptr) {
-    lock.unlock();  // Other jobs' summaries need not wait for the store.
-    const auto stored = store_.usage(usage.key);
+    lock.unlock();  // Other jobs' snapshots need not wait for the store.
+    const auto stored = usages_.find(usage.key);
     if (stored && !usage.supersedes(*stored)) return;
     lock.lock();
-    if (stored && find(usage.key) == nullptr) hold_stored(*stored, arrival);
+    if (stored && find(usage.key) == nullptr) keep_live_from_stored(*stored, arrival);
   }
   const Live* known = find(usage.key);
-  const NodeUsage before = known != nullptr ? wire::decode_without_steps(*known->summary) : NodeUsage{};
+  const NodeUsage before = known != nullptr ? wire::decode_without_steps(*known->brief) : NodeUsage{};
   if (known != nullptr && !usage.supersedes(before)) return;
-  extend(hold(usage, bytes, arrival).tail, before, usage);
+  extend(keep_live(usage, bytes, arrival).tail, before, usage);
 }
 
-NodeUsage UsageIngest::whole(const Live& live, std::optional<NodeUsage> stored) {
-  NodeUsage usage = wire::decode_summary(*live.summary);
+NodeUsage UsageIngest::merged_with_stored(const Live& live, std::optional<NodeUsage> stored) {
+  NodeUsage usage = wire::decode_summary(*live.brief);
   if (stored && !usage.supersedes(*stored)) return std::move(*stored);
   usage.clock_offset = live.clock_offset;
   if (stored) usage.timelines = std::move(stored->timelines);
@@ -124,10 +125,11 @@ std::vector<NodeUsage> UsageIngest::usages_named(const std::string& name) {
       if (const auto found = live_.find(job); found != live_.end())
         live.insert(found->second.begin(), found->second.end());
   }
-  std::vector<NodeUsage> usages = store_.usages_named(name);
+  std::vector<NodeUsage> usages = usages_.named(name);
   for (NodeUsage& stored : usages)
-    if (const auto newer = live.extract(stored.key)) stored = whole(newer.mapped(), std::move(stored));
-  for (const auto& [key, only_live] : live) usages.push_back(whole(only_live, std::nullopt));
+    if (const auto newer = live.extract(stored.key))
+      stored = merged_with_stored(newer.mapped(), std::move(stored));
+  for (const auto& [key, only_live] : live) usages.push_back(merged_with_stored(only_live, std::nullopt));
   return usages;
 }
 
@@ -141,13 +143,12 @@ std::vector<LiveNode> UsageIngest::live_nodes(const std::string& raw_id, bool wi
                                   : live_.equal_range(alias == sluid_of_.end() ? raw_id : alias->second);
     for (auto job = first; job != end; ++job)
       for (const auto& [key, live] : job->second)
-        found.push_back(
-            {.summary = live.summary, .clock_offset = live.clock_offset, .arrival = live.arrival});
+        found.push_back({.brief = live.brief, .clock_offset = live.clock_offset, .arrival = live.arrival});
   }
   std::vector<LiveNode> nodes;
   nodes.reserve(found.size());
   for (const Live& live : found) {
-    NodeUsage usage = (with_processes ? wire::decode_summary : wire::decode_without_steps)(*live.summary);
+    NodeUsage usage = (with_processes ? wire::decode_summary : wire::decode_without_steps)(*live.brief);
     usage.clock_offset = live.clock_offset;
     nodes.push_back(live_node_of(usage, live.arrival.interval, with_processes));
   }
@@ -171,11 +172,11 @@ void UsageIngest::store_silent(Timestamp now) {
         due.emplace(silent[next], *live);
     lock.unlock();  // Other jobs need not wait for the store.
     std::vector<NodeUsage> batch;
-    for (const auto& [key, live] : due) batch.push_back(whole(live, store_.usage(key)));
-    store_.put_usages(batch);
+    for (const auto& [key, live] : due) batch.push_back(merged_with_stored(live, usages_.find(key)));
+    usages_.put(batch);
     lock.lock();
     for (const auto& [key, was] : due)
-      if (const Live* live = find(key); live != nullptr && live->summary == was.summary) release(key);
+      if (const Live* live = find(key); live != nullptr && live->brief == was.brief) forget(key);
   }
 }
 

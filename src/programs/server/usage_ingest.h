@@ -9,16 +9,16 @@
 #include "analysis/live/live.h"
 #include "model/job.h"
 #include "programs/server/agent_registry.h"
-#include "store/sql/store.h"
+#include "store/sql/usage_table.h"
 
 namespace crossjack {
 
-// Keeps what agents send. Whole copies go to the store. Routine summaries stay in memory, where they
-// extend the timeline of the last stored copy, until the next copy comes or the node goes silent.
+// Keeps what agents send. Full snapshots go to the store. Brief snapshots stay in memory, where they
+// extend the timelines of the last full one, until the next full one comes or the node goes silent.
 // Safe to share between threads.
 class UsageIngest {
  public:
-  explicit UsageIngest(Store& store) : store_(store) {}
+  explicit UsageIngest(sql::UsageTable& usages) : usages_(usages) {}
 
   // On return, every finished job in the message is stored. Throws an Error otherwise: a UsageError if
   // the message is at fault.
@@ -27,10 +27,13 @@ class UsageIngest {
   // The newest of each usage with this raw id or SLUID, timelines included.
   std::vector<NodeUsage> usages_named(const std::string& name);
 
+  // Whether a stored usage with this raw id or SLUID has been found damaged.
+  [[nodiscard]] bool is_damaged(const std::string& name) const { return usages_.is_damaged(name); }
+
   // Of the job with this raw id; with none, of all.
   std::vector<LiveNode> live_nodes(const std::string& raw_id, bool with_processes);
 
-  // Moves to the store what has not been heard of for some intervals by `now`.
+  // Moves to the store the usages whose agents have been silent for some intervals by `now`.
   void store_silent(Timestamp now);
 
  private:
@@ -40,8 +43,8 @@ class UsageIngest {
   };
   struct Live {
     // Encoded, which is a tenth of the size, and shared, so that a view of all jobs need not copy it.
-    std::shared_ptr<const std::string> summary;
-    Timelines tail;  // Since the stored copy.
+    std::shared_ptr<const std::string> brief;
+    Timelines tail;  // Since the stored full snapshot.
     std::string raw_id;
     Seconds clock_offset = 0;
     Arrival arrival;
@@ -49,14 +52,14 @@ class UsageIngest {
   using LiveByKey = std::map<UsageKey, Live>;
 
   Live* find(const UsageKey& key);
-  Live& hold(const NodeUsage& usage, std::string summary, const Arrival& arrival);
-  void hold_stored(const NodeUsage& usage, const Arrival& arrival);
-  void release(const UsageKey& key);
-  void take_copies(const std::vector<NodeUsage>& copies, const Arrival& arrival);
-  void take_summary(const std::string& bytes, const NodeUsage& usage, const Arrival& arrival);
-  static NodeUsage whole(const Live& live, std::optional<NodeUsage> stored);
+  Live& keep_live(const NodeUsage& usage, std::string brief, const Arrival& arrival);
+  void keep_live_from_stored(const NodeUsage& usage, const Arrival& arrival);
+  void forget(const UsageKey& key);
+  void take_full_snapshots(const std::vector<NodeUsage>& snapshots, const Arrival& arrival);
+  void take_brief_snapshot(const std::string& bytes, const NodeUsage& usage, const Arrival& arrival);
+  static NodeUsage merged_with_stored(const Live& live, std::optional<NodeUsage> stored);
 
-  Store& store_;
+  sql::UsageTable& usages_;
   std::mutex mutex_;
   std::map<std::string, LiveByKey> live_;        // By the key's job.
   std::map<std::string, std::string> sluid_of_;  // By raw id.

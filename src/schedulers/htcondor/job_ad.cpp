@@ -98,8 +98,6 @@ class AdStudy {
     if (has_run) records.push_back(latest_run());
     if (!has_run || !(written_at_ || is_active_ || ended_in_run()))
       records.push_back(wait(has_run ? starts() : 0));
-    // Cluster, id and this tell runs apart.
-    for (Run& run : records) set_submission(run, run.submitted_at);
     return records;
   }
 

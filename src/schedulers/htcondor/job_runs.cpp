@@ -75,7 +75,7 @@ Run inferred_run(std::uint32_t number, Sums before, const Run* seen, Figure not_
                  .wall_seconds = wall,
                  .earlier_seconds = before.seconds,
                  .earlier_cpu_seconds = before.cpu_seconds};
-  set_submission(run, next.submitted_at);
+  run.submitted_at = next.submitted_at;
   // A shadow that only took up a running job again, or never reached its machine, counts as a start too.
   if (wall == 0) run.started_at.reset();
   return run;
@@ -100,9 +100,7 @@ bool has_left(const Run& run) {
           run.state == JobState::cancelled);
 }
 
-Span lifetime_of(const Run& run) {
-  return {std::floor(run.submitted_at), run.ended_at.value_or(run.recorded_at)};
-}
+Span lifetime_of(const Run& run) { return {run.submitted_at, run.ended_at.value_or(run.recorded_at)}; }
 
 bool is_same_job(const Run& one, const Run& other) {
   if (one.cluster != other.cluster || one.id != other.id || one.user != other.user) return false;
@@ -111,12 +109,8 @@ bool is_same_job(const Run& one, const Run& other) {
          lifetimes_meet(lifetime_of(one), lifetime_of(other));
 }
 
-void set_submission(Run& run, Timestamp submitted_at) {
-  run.submitted_at = std::floor(submitted_at) + run.attempt.number * 0x1p-20;
-}
-
 std::string job_key(const Run& run) {
-  return fmt::format("{}#{}#{:.0f}", run.cluster, run.id, std::floor(run.submitted_at));
+  return fmt::format("{}#{}#{:.0f}", run.cluster, run.id, run.submitted_at);
 }
 
 std::vector<Run> settled_runs(std::vector<Run> records) {
@@ -204,7 +198,7 @@ void JobGatherer::finish() {
     const Timestamp submitted_at = std::ranges::max(records, {}, [](const Run& run) {
                                      return std::pair(run.attempt.number, run.attempt.basis);
                                    }).submitted_at;
-    for (Run& run : records) set_submission(run, submitted_at);
+    for (Run& run : records) run.submitted_at = submitted_at;
     on_job_(settled_runs(std::move(records)));
   }
 }

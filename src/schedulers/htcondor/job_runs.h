@@ -19,8 +19,6 @@ bool has_left(const Run& run);
 Span lifetime_of(const Run& run);
 // Unlike job_key, it sees through an edited QDate: no two jobs of a schedd have one id at the same time.
 bool is_same_job(const Run& one, const Run& other);
-// Makes it a record of the job that was submitted then.
-void set_submission(Run& run, Timestamp submitted_at);
 
 // Of records of one job, from any sources and times: the best one of each run, oldest first. Runs that
 // have none are inferred from the totals in those around them.

@@ -47,7 +47,7 @@ std::string constraint_of(const JobQuery& query) {
 void mend_global_id(Run& run) {
   const std::string start = fmt::format("{}#{}#", run.cluster, run.id);
   if (!to_lower(run.global_id).starts_with(start))
-    run.global_id = fmt::format("{}{:.0f}", start, std::floor(run.submitted_at));
+    run.global_id = fmt::format("{}{:.0f}", start, run.submitted_at);
 }
 
 std::vector<std::string> back_to(std::optional<Bookmark> last) {

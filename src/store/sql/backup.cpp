@@ -5,20 +5,21 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/error.h"
 #include "base/os/files.h"
 #include "base/text.h"
 #include "store/sql/backup_file.h"
-#include "store/sql/check.h"
 #include "store/sql/facts.h"
-#include "store/sql/listings.h"
+#include "store/sql/integrity.h"
+#include "store/sql/job_rows.h"
 #include "store/sql/postgres.h"
 #include "store/sql/presence.h"
-#include "store/sql/runs.h"
+#include "store/sql/run_table.h"
 #include "store/sql/schema.h"
 #include "store/sql/sqlite.h"
-#include "store/sql/usages.h"
+#include "store/sql/usage_table.h"
 
 namespace crossjack::sql {
 namespace {
@@ -29,7 +30,7 @@ struct Table {
   std::vector<bool> is_blob;  // Only SQLite tells those from text.
 };
 
-// Those that a backup has. Destinations come last, or each run would be queued for export anew.
+// The tables that a backup has. Destinations come last, or each run would be queued for export anew.
 std::vector<Table> tables_of(Connection& database) {
   std::vector<Table> tables;
   database.query(
@@ -49,12 +50,12 @@ std::vector<Table> tables_of(Connection& database) {
   return tables;
 }
 
-// Listings have been checked by now, since that takes their origins.
+// Job rows were checked before copying began, since their checksums also cover the table of origins.
 bool is_fit_to_copy(Connection& from, const Table& table, const Row& row) {
   if (table.name == "runs") return read_run(from, row).has_value();
   if (table.name == "usages") return is_sound_usage(from, row);
   if (table.name == "facts") return read_facts(from, row).has_value();
-  return table.name != "listings" || !from.damage().has(DamagedRow::Kind::listing, {row.integer(0)});
+  return table.name != "listings" || !from.damage().has(DamagedRow::Kind::job_row, {row.integer(0)});
 }
 
 std::size_t copy_table(Connection& from, Connection& to, const Table& table) {
@@ -105,7 +106,7 @@ Copied copy_all(Connection& from, Connection& to, Purpose purpose) {
       throw Error("{} is not empty; make a new one, and start no server on it before this", to.name());
     migrate(to, schema);
     if (schema >= first_released_schema) {
-      check_listings(from);
+      check_job_rows(from);
       check_for_missing_runs(from);
     }
     for (const Table& table : tables_of(to))

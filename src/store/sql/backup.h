@@ -1,6 +1,9 @@
 #pragma once
 
-#include "store/sql/store.h"
+#include <optional>
+#include <vector>
+
+#include "store/sql/place.h"
 
 // Copies of a whole store, between any two engines. A backup is an SQLite database. If a call throws an
 // Error, it has left nothing behind.
@@ -20,7 +23,7 @@ Copied back_up(const StorePlace& from, const std::string& file);
 // One that has been cut or altered is refused.
 Copied restore(const std::string& file, const StorePlace& to);
 
-// The same from a stopped server's own file.
+// Like `restore`, but from a stopped server's own file.
 Copied migrate_store(const StorePlace& from, const StorePlace& to);
 
 }  // namespace crossjack

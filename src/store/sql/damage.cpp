@@ -18,7 +18,7 @@ std::string DamagedRow::title() const {
       return fmt::format("the measurements of {} from {}", name, printable(node));
     case Kind::facts:
       return "the alerts' facts of " + name;
-    case Kind::listing:
+    case Kind::job_row:
       return "the listing of " + name;
     case Kind::totals:
       break;

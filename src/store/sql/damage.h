@@ -4,13 +4,13 @@
 #include <mutex>
 #include <variant>
 
-#include "store/sql/store.h"
+#include "store/sql/owner.h"
 
 namespace crossjack::sql {
 
 // A row that readers leave out. The names are those of its columns, which may be damaged too.
 struct DamagedRow {
-  enum class Kind { run, missing_run, usage, facts, listing, totals };
+  enum class Kind { run, missing_run, usage, facts, job_row, totals };
   using Key = std::vector<std::variant<std::monostate, std::int64_t, double, std::string>>;
 
   Kind kind = Kind::run;
@@ -44,7 +44,7 @@ class Damage {
 
   [[nodiscard]] bool is_lost() const;
 
-  // The worst of it all, and after a semicolon the way to mend that.
+  // Names the worst damage, and after a semicolon how to mend it.
   [[nodiscard]] std::optional<std::string> message() const;
 
  private:

@@ -12,19 +12,6 @@
 namespace crossjack::sql {
 namespace {
 
-class HeldLock final : public StoreLock {
- public:
-  HeldLock(Database::Loan connection, LockName lock_name)
-      : connection_(std::move(connection)), lock_name_(lock_name) {}
-  ~HeldLock() override { connection_->unlock(lock_name_); }
-
-  void confirm() override { checked_schema(*connection_); }
-
- private:
-  Database::Loan connection_;
-  LockName lock_name_;
-};
-
 // Another process may have upgraded the database since this one began.
 void write_checked(Connection& connection, Transaction kind, const Database::Work& work) {
   connection.transaction(kind, [&] {
@@ -44,7 +31,7 @@ Database::Database(StorePlace place, StoreUse use) : place_(std::move(place)) {
     throw Error("{} is empty, but {} is there; run `crossjack-server migrate` first, or move that file away",
                 writer_->name(), place_.file());
   if (schema < current_schema) {
-    const auto own = connect_patiently();
+    const auto own = connect_without_timeouts();
     own->transaction(Transaction::durable_write, [&] {
       const bool is_new = schema_of(*own) == 0;
       if (is_new && has_version_table(*own)) throw Error("{}", loss_in(*own).value_or(""));
@@ -65,7 +52,7 @@ Database::Database(StorePlace place, StoreUse use) : place_(std::move(place)) {
     writer_->run_script("PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 30000");
 }
 
-// After a slow failure, calls fail at once for as long again, so that those that have queued up get through.
+// After a slow failure, calls fail at once for as long again, so that waiting callers do not each time out.
 std::unique_ptr<Connection> Database::connect() {
   const Seconds began = uptime();
   if (const std::scoped_lock lock(mutex_); began < retry_at_) throw StoreFailure("{}", problem_);
@@ -83,7 +70,7 @@ std::unique_ptr<Connection> Database::connect() {
   }
 }
 
-std::unique_ptr<Connection> Database::connect_patiently() {
+std::unique_ptr<Connection> Database::connect_without_timeouts() {
   auto connection = connect();
   connection->disable_timeouts();
   return connection;
@@ -110,7 +97,7 @@ void Database::check_presence() {
 
 void Database::note_filled() { presence_.remember(*borrow()); }
 
-Database::Loan Database::borrow() {
+Loan Database::borrow() {
   std::unique_ptr<Connection> connection;
   {
     const std::scoped_lock lock(mutex_);
@@ -124,8 +111,9 @@ Database::Loan Database::borrow() {
             std::unique_ptr<Connection> returned(lent);
             const bool is_sound = returned->is_sound();
             const std::scoped_lock lock(mutex_);
-            // If the database hangs, each of the others would take as long to fail.
-            is_sound ? idle_.push_back(std::move(returned)) : idle_.clear();
+            // If the database hangs, each idle connection would take as long to fail as this one.
+            if (!is_sound) return idle_.clear();
+            idle_.push_back(std::move(returned));
           }};
 }
 
@@ -137,16 +125,16 @@ void Database::write(const Work& work, Transaction kind) {
   write_checked(*writer_, kind, work);
 }
 
-void Database::write_at_length(const Work& work) {
+void Database::write_without_timeouts(const Work& work) {
   if (!is_shared()) return write(work);
-  write_checked(*connect_patiently(), Transaction::write, work);
+  write_checked(*connect_without_timeouts(), Transaction::write, work);
 }
 
-std::unique_ptr<StoreLock> Database::lock(LockName lock_name, bool wait) {
+std::unique_ptr<Lock> Database::take_lock(LockName name, bool wait) {
   Loan connection = borrow();
   checked_schema(*connection);  // A server that can no longer write must leave the locks to others.
-  if (!connection->lock(lock_name, wait)) return nullptr;
-  return std::make_unique<HeldLock>(std::move(connection), lock_name);
+  if (!connection->lock(name, wait)) return nullptr;
+  return std::make_unique<Lock>(std::move(connection), name);
 }
 
 }  // namespace crossjack::sql

@@ -1,25 +1,21 @@
 #pragma once
 
+#include "model/job_row.h"
 #include "store/sql/sql.h"
-#include "store/sql/store.h"
 
-// The part of the store that keeps facts up with runs and usages. Store describes it.
+// The ended runs of job rows, in the form in which they are sent to alerts. They are filed by their ends, so
+// that a period's are read in one pass. A trigger removes those of a run whose end moves.
 
 namespace crossjack::sql {
 
-void note_change(Connection& database, const Run& run);
-void note_change(Connection& database, const NodeUsage& usage);
+inline constexpr const char* has_facts_key =
+    "(ended_at, raw_id, cluster, submitted_at, attempt) = (?, ?, ?, ?, ?)";
 
-// For when the rules have changed: the measured runs that alerts and last month's statements can still reach,
-// and all that have a usage without a proper end, since the rules decide how much of that counts.
-void note_change_of_rules(Connection& database);
-
+// Does nothing for a run that has not ended, or whose stored record has another end by now.
+void put_facts(Connection& database, const RunFacts& run);
 // Of a row that begins with `facts.*`. Nothing if it is damaged, which is noted.
 std::optional<std::string_view> read_facts(Connection& database, const Row& row);
-
-std::vector<ChangedRun> changed_runs(Connection& database, Span ended, std::size_t limit);
-void put_facts(Connection& database, const ChangedRun& changed);
-std::optional<Timestamp> each_facts(Connection& database, Span period, std::size_t limit,
-                                    const std::function<void(std::string_view)>& visit);
+// What the column of the facts holds.
+std::string facts_with_checksum(std::string_view facts, const RunKey& run, Timestamp ended_at);
 
 }  // namespace crossjack::sql

@@ -19,8 +19,8 @@ constexpr int lock_family = 0x636a6b;
 // has frozen or vanished, whose locks the others need. Our statements are too short to gain from compiling.
 constexpr Seconds longest_silence = 20;
 constexpr const char* session_settings =
-    "SET lock_timeout = '10s'; SET statement_timeout = '15s'; SET idle_in_transaction_session_timeout = "
-    "'20s'; "
+    "SET lock_timeout = '10s'; SET statement_timeout = '15s'; "
+    "SET idle_in_transaction_session_timeout = '20s'; "
     "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3; "
     "SET jit = off; SET random_page_cost = 1.1";
 
@@ -88,7 +88,7 @@ class PostgresConnection final : public Connection {
     timeout_ = hour;
   }
 
-  void heed(std::stop_token stop) override { stop_ = std::move(stop); }
+  void cancel_on(std::stop_token stop) override { stop_ = std::move(stop); }
   // Without an extension, PostgreSQL checks a page only as it reads it.
   void check_structure() override {}
 
@@ -136,10 +136,11 @@ class PostgresConnection final : public Connection {
   // numbers become visible in the order in which they were given out.
   void begin(Transaction kind) override {
     if (kind == Transaction::snapshot) return query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
-    run_script(fmt::format(
-        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = {}; {}",
-        kind == Transaction::durable_write ? "on" : "off",
-        kind == Transaction::aside ? "" : fmt::format("SELECT pg_advisory_xact_lock({}, 0)", lock_family)));
+    run_script(fmt::format("BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = {}; {}",
+                           kind == Transaction::durable_write ? "on" : "off",
+                           kind == Transaction::unordered_write
+                               ? ""
+                               : fmt::format("SELECT pg_advisory_xact_lock({}, 0)", lock_family)));
   }
 
   void roll_back() noexcept override {

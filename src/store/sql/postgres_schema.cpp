@@ -122,6 +122,50 @@ CREATE UNLOGGED TABLE heard_usages (
   summary BYTEA NOT NULL, seconds FLOAT8 NOT NULL, silent_at FLOAT8 NOT NULL,
   PRIMARY KEY (job, cluster, node, boot_id, inode)) WITH (fillfactor = 50);
 CREATE INDEX heard_usages_by_raw_id ON heard_usages (raw_id) WHERE raw_id IS NOT NULL;
+)",
+                                      R"(
+ALTER TABLE runs ADD COLUMN attempt BIGINT NOT NULL DEFAULT 0, DROP CONSTRAINT runs_pkey;
+UPDATE runs SET submitted_at = floor(submitted_at), attempt = (submitted_at - floor(submitted_at)) * 1048576
+WHERE submitted_at != floor(submitted_at);
+ALTER TABLE runs ADD PRIMARY KEY (raw_id, cluster, submitted_at, attempt);
+UPDATE end_days SET first_submitted_at = floor(first_submitted_at);
+
+ALTER TABLE exports ADD COLUMN attempt BIGINT NOT NULL DEFAULT 0,
+  DROP CONSTRAINT exports_destination_raw_id_cluster_submitted_at_key;
+UPDATE exports SET submitted_at = floor(submitted_at), attempt = (submitted_at - floor(submitted_at)) * 1048576
+WHERE submitted_at != floor(submitted_at);
+ALTER TABLE exports ADD CONSTRAINT exports_by_run UNIQUE (destination, raw_id, cluster, submitted_at, attempt);
+CREATE OR REPLACE FUNCTION queue_export() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+  INSERT INTO exports (destination, raw_id, cluster, submitted_at, attempt)
+  SELECT name, new.raw_id, new.cluster, new.submitted_at, new.attempt FROM destinations
+  ON CONFLICT (destination, raw_id, cluster, submitted_at, attempt) DO UPDATE SET state = 0
+  WHERE exports.state = 3;
+  RETURN NULL;
+END $$;
+
+ALTER TABLE facts RENAME TO facts_6;
+ALTER INDEX facts_pkey RENAME TO facts_6_pkey;
+CREATE TABLE facts (
+  ended_at FLOAT8 NOT NULL, raw_id BYTEA NOT NULL, cluster BYTEA NOT NULL, submitted_at FLOAT8 NOT NULL,
+  attempt BIGINT NOT NULL, facts BYTEA NOT NULL,
+  PRIMARY KEY (ended_at, raw_id, cluster, submitted_at, attempt));
+CREATE OR REPLACE FUNCTION drop_facts() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+  DELETE FROM facts WHERE (ended_at, raw_id, cluster, submitted_at, attempt) =
+    (old.ended_at, old.raw_id, old.cluster, old.submitted_at, old.attempt);
+  RETURN NULL;
+END $$;
+DROP TRIGGER run_ends_anew ON runs;
+CREATE TRIGGER run_ends_anew AFTER UPDATE OF ended_at ON runs FOR EACH ROW
+WHEN (old.ended_at IS NOT NULL AND (old.ended_at IS DISTINCT FROM new.ended_at OR new.started_at IS NULL))
+EXECUTE FUNCTION drop_facts();
+
+ALTER TABLE unlisted ADD COLUMN urgency BIGINT NOT NULL DEFAULT 1;
+INSERT INTO unlisted (raw_id, cluster, due_at)
+SELECT raw_id, cluster, 0 FROM changes EXCEPT SELECT raw_id, cluster, 0 FROM unlisted WHERE due_at = 0;
+DROP TABLE changes;
+CREATE INDEX unlisted_for_alerts ON unlisted (number) WHERE urgency = 1;
+DELETE FROM cursors WHERE name = 'facts';
+ANALYZE runs, exports, unlisted;
 )"};
 static_assert(postgres_scripts.size() == current_schema - first_postgres_schema + 1);
 

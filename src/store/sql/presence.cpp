@@ -7,6 +7,7 @@
 #include "base/os/clock.h"
 #include "base/os/files.h"
 #include "store/sql/checksum.h"
+#include "store/sql/cursors.h"
 #include "store/sql/schema.h"
 
 namespace crossjack::sql {
@@ -16,10 +17,6 @@ constexpr std::string_view lost_cursor = "store lost";
 constexpr std::string_view in_use_cursor = "store in use";
 
 bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
-bool has_cursor(Connection& database, std::string_view name) {
-  return database.integer("SELECT 1 FROM cursors WHERE name = ?", {name}) != 0;
-}
 
 void add_cursor(Connection& database, std::string_view name) {
   database.query("INSERT INTO cursors VALUES (?, ?) ON CONFLICT (name) DO NOTHING", {name, wall_time()});
@@ -85,7 +82,7 @@ std::optional<std::string> Presence::file_problem() {
                    : "cut to 0 bytes");
 }
 
-bool Presence::lacks_mark(Connection& database) { return !has_cursor(database, in_use_cursor); }
+bool Presence::lacks_mark(Connection& database) { return !read_cursor(database, in_use_cursor); }
 
 void Presence::mark(Connection& database) {
   if (was_marked_ && lacks_mark(database)) add_cursor(database, lost_cursor);
@@ -97,7 +94,7 @@ std::optional<std::string> loss_in(Connection& database) {
     return fmt::format(
         "the store has vanished: {} has been emptied; stop all servers, and run `crossjack-server restore BACKUP` on an empty database",
         database.name());
-  if (!has_cursor(database, lost_cursor)) return std::nullopt;
+  if (!read_cursor(database, lost_cursor)) return std::nullopt;
   return fmt::format(
       "the store has vanished: {} was found deleted or emptied, and has only what was stored since; stop the server, {}, and run `crossjack-server restore BACKUP`. To go on without the earlier jobs, run `crossjack-server repair`",
       database.name(), database.pick("move crossjack.db* away", "make the database anew"));

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "store/sql/place.h"
 #include "store/sql/sql.h"
 
 namespace crossjack::sql {

@@ -28,11 +28,13 @@ void migrate(Connection& database, std::int64_t wanted) {
   const std::int64_t found = schema_of(database);
   const auto migrations = database.engine() == Engine::sqlite ? sqlite_migrations() : postgres_migrations();
   std::int64_t made = current_schema - std::ssize(migrations);
-  for (const char* migration : migrations)
-    if (++made > found && made <= wanted)
-      database.run_script(
-          fmt::format("{} {} = {}", migration,
-                      database.pick("PRAGMA user_version", "UPDATE crossjack_schema SET version"), made));
+  for (const char* migration : migrations) {
+    if (++made <= found || made > wanted) continue;
+    database.run_script(
+        fmt::format("{} {} = {}", migration,
+                    database.pick("PRAGMA user_version", "UPDATE crossjack_schema SET version"), made));
+    if (made == 7) move_facts_to_schema_7(database);
+  }
 }
 
 }  // namespace crossjack::sql

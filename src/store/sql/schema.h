@@ -8,7 +8,7 @@
 
 namespace crossjack::sql {
 
-inline constexpr std::int64_t current_schema = 6;
+inline constexpr std::int64_t current_schema = 7;
 inline constexpr std::int64_t first_released_schema = 6;
 inline constexpr std::int64_t first_postgres_schema = 6;
 
@@ -24,7 +24,10 @@ std::int64_t checked_schema(Connection& database);
 // Only PostgreSQL keeps its schema's number in a table.
 bool has_version_table(Connection& database);
 
-// Within a write.
+// The part of migration 7 that SQL cannot do: it moves the runs' facts from the table `facts_6` to `facts`.
+void move_facts_to_schema_7(Connection& database);
+
+// Within a write, so that an interrupted migration leaves the database as it was.
 void migrate(Connection& database, std::int64_t wanted = current_schema);
 
 }  // namespace crossjack::sql

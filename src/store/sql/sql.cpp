@@ -25,13 +25,14 @@ std::string_view Row::bytes(int column) const {
   return text != nullptr ? *text : "";
 }
 
-DamagedRow::Key key_in(const Row& row, int columns) {
-  DamagedRow::Key key(static_cast<std::size_t>(columns));
-  for (int i = 0; i < columns; ++i) {
-    const Value value = row.value(i);
-    if (const auto* whole = std::get_if<std::int64_t>(&value)) key[i] = *whole;
-    if (const auto* real = std::get_if<double>(&value)) key[i] = *real;
-    if (const auto* text = std::get_if<std::string_view>(&value)) key[i] = std::string(*text);
+DamagedRow::Key key_in(const Row& row, std::initializer_list<int> columns) {
+  DamagedRow::Key key;
+  for (const int column : columns) {
+    const Value value = row.value(column);
+    auto& part = key.emplace_back();
+    if (const auto* whole = std::get_if<std::int64_t>(&value)) part = *whole;
+    if (const auto* real = std::get_if<double>(&value)) part = *real;
+    if (const auto* text = std::get_if<std::string_view>(&value)) part = std::string(*text);
   }
   return key;
 }

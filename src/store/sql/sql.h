@@ -3,16 +3,32 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <optional>
+#include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "base/error.h"
 #include "store/sql/damage.h"
-#include "store/sql/store.h"
 
 // What the store needs of an engine. Statements mark their values with ? or ?N, as in SQLite.
+
+namespace crossjack {
+
+// The database failed, which says nothing about the job that was being worked on.
+class StoreFailure : public Error {
+ public:
+  using Error::Error;
+};
+
+// Locks for work that only one process may do at a time. All releases must agree on the values.
+enum class LockName { leading = 1, exporting = 2, updating_rows = 3, settling_attempts = 5 };
+
+}  // namespace crossjack
 
 namespace crossjack::sql {
 
@@ -32,7 +48,8 @@ inline Value count(std::size_t number) { return static_cast<std::int64_t>(number
 // PostgreSQL refuses an index entry of over 2,700 bytes, and an HTCondor user can make up an account.
 inline std::string_view indexable(std::string_view name) { return name.substr(0, 500); }
 
-// Good until the next row is read. NULL reads as zero or as empty.
+// Good until the next row is read. NULL reads as zero or as empty. A column past the last is NULL, as in a
+// backup whose schema lacks it.
 class Row {
  public:
   [[nodiscard]] virtual Value value(int column) const = 0;  // Never a Blob.
@@ -46,8 +63,9 @@ class Row {
   ~Row() = default;
 };
 
-// The first columns of a row, to keep; and such a key as the values of a statement, which point into it.
-DamagedRow::Key key_in(const Row& row, int columns);
+// Copies these columns of a row.
+DamagedRow::Key key_in(const Row& row, std::initializer_list<int> columns);
+// The values point into the key.
 std::vector<Value> values_of(const DamagedRow::Key& key);
 
 // The engine found its own files damaged.
@@ -61,10 +79,10 @@ using OnRow = std::function<void(const Row&)>;
 enum class Engine { sqlite, postgres };
 
 enum class Transaction {
-  snapshot,       // It only reads, and sees one moment.
-  write,          // It is the only writer until it ends. A power cut may undo it.
-  durable_write,  // The same, but on disk for certain.
-  aside,          // It writes without waiting its turn, to tables that no other kind touches.
+  snapshot,         // It only reads, and sees one moment.
+  write,            // It is the only writer until it ends. A power cut may undo it.
+  durable_write,    // The same, but on disk for certain.
+  unordered_write,  // It does not wait its turn, and writes only tables that no other kind touches.
 };
 
 // For one thread at a time. Failures throw an Error that names the database.
@@ -100,7 +118,7 @@ class Connection {
   // For work on whole tables.
   virtual void disable_timeouts() = 0;
   // From then on, a long statement fails soon after a stop is requested.
-  virtual void heed(std::stop_token stop) = 0;
+  virtual void cancel_on(std::stop_token stop) = 0;
   // Throws a Corruption if pages or indexes are damaged, as far as the engine can tell.
   virtual void check_structure() = 0;
   // Against other processes, until `unlock` or this connection's end.
@@ -136,7 +154,7 @@ class BulkInsert {
   std::string end_;
   std::size_t rows_ = 0;
   std::vector<Value> values_;
-  std::deque<std::string> texts_;  // What those point into.
+  std::deque<std::string> texts_;  // The values point into these.
 };
 
 // "?, ?, ?" for three.

@@ -91,7 +91,7 @@ class SqliteConnection final : public Connection {
   [[nodiscard]] bool is_sound() const override { return sqlite3_get_autocommit(connection_.get()) != 0; }
   void disable_timeouts() override { sqlite3_busy_timeout(connection_.get(), 60'000); }
 
-  void heed(std::stop_token stop) override {
+  void cancel_on(std::stop_token stop) override {
     stop_ = std::move(stop);
     sqlite3_progress_handler(
         connection_.get(), 10'000,

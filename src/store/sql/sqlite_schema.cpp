@@ -200,6 +200,98 @@ CREATE TABLE revisions (revision INTEGER PRIMARY KEY, listing INTEGER NOT NULL U
 ALTER TABLE usages ADD COLUMN timelines_until REAL;
 UPDATE usages SET timelines_until = sampled_at;
 CREATE INDEX usages_with_timelines ON usages (timelines_until) WHERE timelines_until IS NOT NULL;
+)",
+                                    R"(
+-- A run's key gains the number of its attempt, which was a fraction of submitted_at, in steps of 2^-20 s.
+-- SQLite can change a key only by making the table anew.
+PRAGMA cache_size = -65536;
+PRAGMA secure_delete = FAST;
+ALTER TABLE runs RENAME TO runs_6;
+CREATE TABLE runs (
+  raw_id TEXT NOT NULL,
+  cluster TEXT NOT NULL,
+  submitted_at REAL NOT NULL,
+  group_id TEXT NOT NULL,
+  sluid TEXT,
+  original_sluid TEXT,
+  uid INTEGER,
+  user_name TEXT NOT NULL,
+  account TEXT NOT NULL,
+  started_at REAL,
+  ended_at REAL,
+  recorded_at REAL NOT NULL,
+  record BLOB NOT NULL,
+  attempt INTEGER NOT NULL);
+INSERT INTO runs
+SELECT raw_id, cluster, CAST(submitted_at AS INTEGER), group_id, sluid, original_sluid, uid, user_name, account,
+  started_at, ended_at, recorded_at, record, round((submitted_at - CAST(submitted_at AS INTEGER)) * 1048576)
+FROM runs_6;
+DROP TABLE runs_6;
+CREATE UNIQUE INDEX runs_by_key ON runs (raw_id, cluster, submitted_at, attempt);
+CREATE INDEX runs_by_group ON runs (group_id) WHERE group_id != raw_id;
+CREATE INDEX runs_by_sluid ON runs (sluid) WHERE sluid IS NOT NULL;
+CREATE INDEX runs_by_original_sluid ON runs (original_sluid) WHERE original_sluid IS NOT NULL;
+CREATE INDEX runs_by_uid ON runs (uid, submitted_at);
+CREATE INDEX runs_by_user ON runs (user_name, submitted_at);
+CREATE INDEX runs_by_account ON runs (account, submitted_at);
+CREATE INDEX runs_by_time ON runs (submitted_at);
+CREATE INDEX runs_running ON runs (started_at) WHERE started_at IS NOT NULL AND ended_at IS NULL;
+CREATE INDEX runs_waiting ON runs (submitted_at) WHERE started_at IS NULL AND ended_at IS NULL;
+CREATE INDEX runs_open ON runs (submitted_at) WHERE ended_at IS NULL;
+UPDATE end_days SET first_submitted_at = CAST(first_submitted_at AS INTEGER);
+
+ALTER TABLE exports RENAME TO exports_6;
+CREATE TABLE exports (
+  number INTEGER PRIMARY KEY,
+  destination TEXT NOT NULL,
+  raw_id TEXT NOT NULL,
+  cluster TEXT NOT NULL,
+  submitted_at REAL NOT NULL,
+  state INTEGER NOT NULL DEFAULT 0,
+  document_id TEXT,
+  document TEXT,  -- Only while it waits.
+  attempt INTEGER NOT NULL);
+INSERT INTO exports
+SELECT number, destination, raw_id, cluster, CAST(submitted_at AS INTEGER), state, document_id, document,
+  round((submitted_at - CAST(submitted_at AS INTEGER)) * 1048576)
+FROM exports_6;
+DROP TABLE exports_6;
+CREATE UNIQUE INDEX exports_by_run ON exports (destination, raw_id, cluster, submitted_at, attempt);
+CREATE UNIQUE INDEX exports_by_document ON exports (destination, document_id);
+CREATE INDEX exports_by_state ON exports (destination, state);
+CREATE TRIGGER export_new_run AFTER INSERT ON runs WHEN new.ended_at IS NOT NULL BEGIN
+  INSERT INTO exports (destination, raw_id, cluster, submitted_at, attempt)
+  SELECT name, new.raw_id, new.cluster, new.submitted_at, new.attempt FROM destinations WHERE 1
+  ON CONFLICT (destination, raw_id, cluster, submitted_at, attempt) DO NOTHING;
+END;
+CREATE TRIGGER export_changed_run AFTER UPDATE OF record ON runs WHEN new.ended_at IS NOT NULL BEGIN
+  INSERT INTO exports (destination, raw_id, cluster, submitted_at, attempt)
+  SELECT name, new.raw_id, new.cluster, new.submitted_at, new.attempt FROM destinations WHERE 1
+  ON CONFLICT (destination, raw_id, cluster, submitted_at, attempt) DO UPDATE SET state = 0 WHERE state = 3;
+END;
+
+ALTER TABLE facts RENAME TO facts_6;
+CREATE TABLE facts (
+  ended_at REAL NOT NULL,
+  raw_id TEXT NOT NULL,
+  cluster TEXT NOT NULL,
+  submitted_at REAL NOT NULL,
+  attempt INTEGER NOT NULL,
+  facts BLOB NOT NULL,  -- After the key's columns, or SQLite 3.40's integrity check takes it for NULL.
+  PRIMARY KEY (ended_at, raw_id, cluster, submitted_at, attempt)) WITHOUT ROWID;
+CREATE TRIGGER run_ends_anew AFTER UPDATE OF ended_at ON runs
+WHEN old.ended_at IS NOT new.ended_at OR new.started_at IS NULL BEGIN
+  DELETE FROM facts WHERE (ended_at, raw_id, cluster, submitted_at, attempt) =
+    (old.ended_at, old.raw_id, old.cluster, old.submitted_at, old.attempt);
+END;
+
+-- One queue serves listings and facts. An entry's urgency is 1 if alerts must wait for it, and otherwise 0.
+ALTER TABLE unlisted ADD COLUMN urgency INTEGER NOT NULL DEFAULT 1;
+INSERT INTO unlisted (raw_id, cluster, due_at)
+SELECT raw_id, cluster, 0 FROM changes EXCEPT SELECT raw_id, cluster, 0 FROM unlisted WHERE due_at = 0;
+DROP TABLE changes;
+CREATE INDEX unlisted_for_alerts ON unlisted (number) WHERE urgency = 1;
+DELETE FROM cursors WHERE name = 'facts';
 )"};
 static_assert(sqlite_scripts.size() == current_schema);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "store/sql/run_table.h"
+
 namespace crossjack::sql {
 namespace {
 
@@ -22,7 +24,7 @@ OriginName at_level(const OriginName& name, std::int64_t level) {
           std::string(level > 1 ? indexable(user) : ""), level > 1 ? uid : no_uid};
 }
 
-// It is odd, so that no change of one amount leaves a weighted sum as it was.
+// The weight is an odd number, so any change of one amount changes the weighted sum.
 std::uint64_t weight_of(std::int64_t day_number, std::size_t amount) {
   const std::uint64_t mixed = (static_cast<std::uint64_t>(day_number) * 16 + amount) * 0x9e3779b97f4a7c15;
   return ((mixed ^ (mixed >> 31)) * 0xbf58476d1ce4e5b9) | 1;
@@ -30,7 +32,7 @@ std::uint64_t weight_of(std::int64_t day_number, std::size_t amount) {
 
 }  // namespace
 
-const TotalsWriter::Origins& TotalsWriter::origins_of(const Listing& job) {
+const TotalsWriter::Origins& TotalsWriter::origins_of(const JobRow& job) {
   const std::int64_t uid = job.uid ? std::int64_t{*job.uid} : no_uid;
   const auto [known, is_new] = origins_.try_emplace({job.cluster, job.account, job.user, uid});
   for (std::int64_t level = 0; is_new && level < std::ssize(known->second); ++level) {
@@ -48,7 +50,7 @@ const TotalsWriter::Origins& TotalsWriter::origins_of(const Listing& job) {
   return known->second;
 }
 
-void TotalsWriter::add(std::span<const std::int64_t> origins, const Listing& job, int sign) {
+void TotalsWriter::add(std::span<const std::int64_t> origins, const JobRow& job, int sign) {
   for (const auto& [number, amounts] : amounts_by_day(job)) {
     for (const std::int64_t origin : origins) {
       auto& sums = changes_[{origin, number}];
@@ -57,7 +59,7 @@ void TotalsWriter::add(std::span<const std::int64_t> origins, const Listing& job
   }
 }
 
-void TotalsWriter::add(const Listing& job, int sign) {
+void TotalsWriter::add(const JobRow& job, int sign) {
   if (job.started_at) add(origins_of(job), job, sign);
 }
 
@@ -69,7 +71,7 @@ void TotalsWriter::clear(const OriginName& origin) {
       {level, cluster, account, user, uid});
 }
 
-void TotalsWriter::add_to(const std::set<OriginName>& origins, const Listing& job) {
+void TotalsWriter::add_to(const std::set<OriginName>& origins, const JobRow& job) {
   const OriginName own{2, job.cluster, job.account, job.user, job.uid ? std::int64_t{*job.uid} : no_uid};
   for (std::int64_t level = 0; job.started_at && level <= 2; ++level)
     if (origins.contains(at_level(own, level))) add({&origins_of(job).at(level), 1}, job, 1);
@@ -90,7 +92,7 @@ void TotalsWriter::finish() {
   changes_.clear();
 }
 
-void TotalsCheck::add(const Listing& job, std::int64_t origin) {
+void TotalsCheck::add(const JobRow& job, std::int64_t origin) {
   if (!job.started_at) return;
   std::uint64_t& sum = listed_[origin];
   for (const auto& [number, amounts] : amounts_by_day(job))
@@ -137,14 +139,12 @@ std::string within(const Connection& database, const JobScope& scope, Level leve
   return fmt::format("{} OR {})", sql, is_one_of(database, "account", scope.or_accounts));
 }
 
-Overview overview(Connection& database, const JobScope& scope, Span period, Level groups) {
+Overview read_overview(Connection& database, const JobScope& scope, Span period, Level groups) {
   // The coarsest totals that can answer have the fewest rows.
   const Level needed = scope.owner || !scope.user.empty() ? Level::user
                        : scope.account.empty()            ? Level::cluster
                                                           : Level::account;
-  std::vector<Value> values;
-  for (const Timestamp time : {period.from, period.to})
-    values.emplace_back(static_cast<std::int64_t>(std::floor(std::clamp(time / day, -1e9, 1e9))));
+  std::vector<Value> values{day_of(period.from), day_of(period.to)};
   const std::string sql = fmt::format(
       "SELECT {}, daily_totals.* FROM origins CROSS JOIN daily_totals "
       "WHERE daily_totals.origin = origins.origin AND day BETWEEN ? AND ? AND {}",

@@ -1,7 +1,7 @@
 #include <random>
 
 #include "analysis/alerts/cancellation.h"
-#include "analysis/alerts/facts.h"
+#include "analysis/usage/facts.h"
 #include "jobs.h"
 #include "model/wire/facts_codec.h"
 #include "output/mail/letter.h"

@@ -1,7 +1,7 @@
 // Numbers in the tests' names are those of known faults of other tools.
 
-#include "analysis/alerts/facts.h"
 #include "analysis/report/summary_use.h"
+#include "analysis/usage/facts.h"
 #include "jobs.h"
 
 namespace crossjack::test {

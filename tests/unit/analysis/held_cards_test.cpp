@@ -5,9 +5,9 @@
 #include <random>
 
 #include "analysis/alerts/cancellation.h"
-#include "analysis/alerts/facts.h"
 #include "analysis/live/live.h"
 #include "analysis/report/summary_use.h"
+#include "analysis/usage/facts.h"
 #include "collect/gpu/gpu_book.h"
 #include "jobs.h"
 #include "model/wire/usage_codec.h"

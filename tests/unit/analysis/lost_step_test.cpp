@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "analysis/alerts/facts.h"
 #include "analysis/sizing/history.h"
-#include "analysis/usage/listing.h"
+#include "analysis/usage/facts.h"
+#include "analysis/usage/job_row.h"
 #include "jobs.h"
 #include "output/export/usage_document.h"
 

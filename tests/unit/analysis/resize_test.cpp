@@ -1,7 +1,7 @@
 #include "model/resize.h"
-#include "analysis/alerts/facts.h"
 #include "analysis/sizing/history.h"
-#include "analysis/usage/listing.h"
+#include "analysis/usage/facts.h"
+#include "analysis/usage/job_row.h"
 #include "analysis/usage/totals.h"
 #include "jobs.h"
 

@@ -1,8 +1,8 @@
 #include "model/runaway.h"
 
-#include "analysis/alerts/facts.h"
 #include "analysis/live/live.h"
-#include "analysis/usage/listing.h"
+#include "analysis/usage/facts.h"
+#include "analysis/usage/job_row.h"
 #include "analysis/usage/totals.h"
 #include "jobs.h"
 
@@ -63,7 +63,7 @@ TEST(Runaway, ItsHoursAreUnknown) {
     EXPECT_EQ(core_hours(report), std::nullopt);
     EXPECT_EQ(report.energy.watt_hours, std::nullopt);
     EXPECT_THAT(report.notes, ElementsAre(HasSubstr("core-hours are unknown")));
-    EXPECT_EQ(listing_of(report, run, later).amounts.core_hours, 0);
+    EXPECT_EQ(amounts_of(report).core_hours, 0);
     EXPECT_EQ(totals_of({report}, {}).untimed, 1);
     EXPECT_TRUE(std::isnan(alerts::facts_from(run, nullptr).elapsed));
     EXPECT_TRUE(std::isnan(alerts::facts_from(run, report, nullptr).elapsed));

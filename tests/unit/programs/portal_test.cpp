@@ -3,42 +3,39 @@
 #include "analysis/usage/totals.h"
 #include "jobs.h"
 #include "output/json/portal_json.h"
-#include "programs/server/listing_keeper.h"
+#include "programs/server/job_row_keeper.h"
+#include "programs/server/stored_jobs.h"
 #include "schedulers/htcondor/dialect/dialect.h"
 #include "stores.h"
 
 namespace crossjack::test {
 namespace {
 
-const Viewer any_admin{{"root", 0}, {true, {}}};
 constexpr Span all_time{0, 1e11};
 
 struct Lister {
   explicit Lister(const TestDatabase& data, const char* rules = "")
-      : store(data.open()), keeper(*store, poller, jobs, rules) {}
+      : jobs(data.place(), Settings(), reporter), keeper(store->job_rows, store->runs, jobs.finder, rules) {}
 
   void put(const crossjack::Run& run, Timestamp now = later) {
-    store->put_runs(std::array{run});
-    keeper.catch_up(now, {});
+    store->runs.put_runs(std::array{run});
+    keeper.update_all(now, {});
   }
-  std::vector<Listing> list(ListingQuery query = {}) {
+  std::vector<JobRow> list(JobRowQuery query = {}) {
     query.period = all_time;
-    return keeper.list(any_admin, query).jobs;
+    return store->job_rows.find(query).jobs;
   }
-  Lines ids(const ListingQuery& query) {
+  Lines ids(const JobRowQuery& query) {
     Lines found;
-    for (const Listing& job : list(query)) found.push_back(job.id);
+    for (const JobRow& job : list(query)) found.push_back(job.id);
     return found;
   }
-  Overview overview() { return keeper.overview(any_admin, {}, all_time, Level::user); }
+  Overview overview() { return store->job_rows.overview({}, all_time, Level::user); }
 
-  std::unique_ptr<Store> store;
-  AgentRegistry agents{*store};
-  UsageIngest ingest{*store};
-  SchedulerPoller poller{*store, Settings()};
   Reporter reporter{Settings()};
-  JobFinder jobs{*store, ingest, agents, poller, reporter};
-  ListingKeeper keeper;
+  StoredJobs jobs;
+  Store* store = &jobs.store;
+  JobRowKeeper keeper;
 };
 
 crossjack::Run random_record(std::mt19937& random, Timestamp recorded_at) {
@@ -56,7 +53,7 @@ crossjack::Run random_record(std::mt19937& random, Timestamp recorded_at) {
   return run;
 }
 
-TEST(Listings, AfterAnyCorrectionsAreWhatTheLastRecordsAloneGive) {
+TEST(JobRows, AfterAnyCorrectionsAreWhatTheLastRecordsAloneGive) {
   for (const unsigned seed : {1, 2, 3}) {
     const TestDatabase data;
     const TestDatabase fresh_data;
@@ -76,7 +73,7 @@ TEST(Listings, AfterAnyCorrectionsAreWhatTheLastRecordsAloneGive) {
     }
     const auto contents = [](Lister& of) {
       std::map<std::pair<std::string, std::string>, std::tuple<std::int64_t, std::string, long>> rows;
-      for (const Listing& job : of.list())
+      for (const JobRow& job : of.list())
         rows[{job.id, job.account}] = {job.parts, job.rating, std::lround(job.amounts.busy_core_hours * 1e3)};
       return rows;
     };
@@ -91,21 +88,21 @@ TEST(Listings, AfterAnyCorrectionsAreWhatTheLastRecordsAloneGive) {
   }
 }
 
-TEST(Listings, PagesHoldEachJobOnceInOrderWithUnknownFiguresLast) {
+TEST(JobRows, PagesHoldEachJobOnceInOrderWithUnknownFiguresLast) {
   const TestDatabase data;
   Lister site(data);
   std::mt19937 random(5);
   for (int i = 0; i < 100; ++i) site.put(random_record(random, later + i));
-  for (std::size_t sort = 0; sort < listing_figures.size(); ++sort) {
+  for (std::size_t sort = 0; sort < sort_figures.size(); ++sort) {
     for (const bool descending : {false, true}) {
       const auto all = site.list({.sort = sort, .descending = descending});
-      EXPECT_TRUE(std::ranges::is_sorted(all, {}, [&](const Listing& job) {
-        const Figure figure = listing_figures[sort].of(job);
+      EXPECT_TRUE(std::ranges::is_sorted(all, {}, [&](const JobRow& job) {
+        const Figure figure = sort_figures[sort].of(job);
         return figure ? static_cast<float>(descending ? -*figure : *figure) : INFINITY;
       }));
-      std::vector<Listing> paged;
+      std::vector<JobRow> paged;
       for (std::size_t offset = 0; offset < all.size() + 7; offset += 7)
-        for (const Listing& job :
+        for (const JobRow& job :
              site.list({.sort = sort, .descending = descending, .limit = 7, .offset = offset}))
           paged.push_back(job);
       EXPECT_TRUE(paged == all);
@@ -113,7 +110,7 @@ TEST(Listings, PagesHoldEachJobOnceInOrderWithUnknownFiguresLast) {
   }
 }
 
-TEST(Listings, HoursAreUnknownWithoutTheCountOfCpus) {
+TEST(JobRows, HoursAreUnknownWithoutTheCountOfCpus) {
   const TestDatabase data;
   Lister site(data);
   crossjack::Run run = finished_run("7", 3600);
@@ -123,12 +120,12 @@ TEST(Listings, HoursAreUnknownWithoutTheCountOfCpus) {
   run.cpus.reset();
   site.put(run);
   EXPECT_EQ(site.list({.search = "7"}).at(0).core_hours(), 4);
-  const Listing unknown = site.list({.search = "8"}).at(0);
+  const JobRow unknown = site.list({.search = "8"}).at(0);
   EXPECT_EQ(unknown.core_hours(), std::nullopt);
   EXPECT_THAT(views::listing_page_json({.jobs = {unknown}}), HasSubstr(R"("core_hours":null)"));
 }
 
-TEST(Listings, AnArrayIsOneRowThatOpensToItsSpread) {
+TEST(JobRows, AnArrayIsOneRowThatOpensToItsSpread) {
   const TestDatabase data;
   Lister site(data);
   for (int task = 0; task < 5; ++task)
@@ -141,34 +138,34 @@ TEST(Listings, AnArrayIsOneRowThatOpensToItsSpread) {
     EXPECT_EQ(site.ids({.search = search}), Lines{"40"}) << search;
   EXPECT_EQ(site.ids({.search = " FI"}).size(), 2);
   EXPECT_EQ(site.ids({.search = "%"}).size(), 0);
-  const Listing whole = site.list({.state = "timeout"}).at(0);
+  const JobRow whole = site.list({.state = "timeout"}).at(0);
   EXPECT_EQ(std::tie(whole.parts, whole.verdict), std::tuple(5, "1 of its 5 parts failed."));
-  const ListingPage parts = site.keeper.list(any_admin, {.period = all_time, .parts_of = whole.key});
+  const JobRowPage parts = site.store->job_rows.find({.period = all_time, .parts_of = whole.key});
   EXPECT_THAT(parts.spread.at("elapsed_seconds"), ElementsAre(100, 200, 300, 400, 500));
   EXPECT_FALSE(parts.spread.contains("cpu_efficiency"));
 }
 
-TEST(Listings, FollowLateMeasurementsAndNewRules) {
+TEST(JobRows, FollowLateMeasurementsAndNewRules) {
   const TestDatabase data;
   {
     Lister site(data);
     site.put(finished_run("42", 1200));
     EXPECT_EQ(site.list().at(0).amounts.cpu_efficiency(), std::nullopt);
-    site.store->put_usages(std::array{steady_usage("42", "n1", {t0, t0 + 1200}, 0.5)});
-    site.keeper.catch_up(later, {});
+    site.store->usages.put(std::array{steady_usage("42", "n1", {t0, t0 + 1200}, 0.5)});
+    site.keeper.update_all(later, {});
     EXPECT_NEAR(known(site.overview().total.cpu_efficiency()), 0.5, 1e-4);
   }
   // The verdict holds the checksum, without which the row is taken as it is.
   data.connect()->run_script("UPDATE listings SET rating = 'old', verdict = ''");
   for (const auto& [rules, is_old] : {std::pair("", true), std::pair("new", false)}) {
     Lister site(data, rules);
-    site.keeper.catch_up(later, {});
+    site.keeper.update_all(later, {});
     EXPECT_EQ(site.list().at(0).rating == "old", is_old);
     EXPECT_EQ(site.overview().total.jobs, 1);
   }
 }
 
-TEST(Listings, AreTheSameInEveryProcessWhicheverWrites) {
+TEST(JobRows, AreTheSameInEveryProcessWhicheverWrites) {
   const TestDatabase data;
   std::array<Lister, 2> sites{Lister(data), Lister(data)};
   std::mt19937 random(8);
@@ -176,15 +173,15 @@ TEST(Listings, AreTheSameInEveryProcessWhicheverWrites) {
     sites.at(random() % 2).put(random_record(random, later + i));
     if (i % 7 == 0) sites.at(random() % 2).list();
   }
-  for (const ListingQuery& query :
-       {ListingQuery{.sort = 0}, {.scope = {.account = "biology"}}, {.state = "FAILED"}}) {
+  for (const JobRowQuery& query :
+       {JobRowQuery{.sort = 0}, {.scope = {.account = "biology"}}, {.state = "FAILED"}}) {
     const auto expected = Lister(data).list(query);
     EXPECT_THAT(expected, Not(IsEmpty()));
     for (Lister& site : sites) EXPECT_TRUE(site.list(query) == expected);
   }
 }
 
-TEST(Listings, HoursGoToTheDaysOnWhichTheyWereSpent) {
+TEST(JobRows, HoursGoToTheDaysOnWhichTheyWereSpent) {
   const auto days = amounts_by_day(
       {.started_at = 10.75 * day, .counted_until = 12.75 * day, .amounts = {.jobs = 1, .core_hours = 48}});
   std::vector<std::tuple<std::int64_t, double, double>> found;
@@ -196,13 +193,13 @@ TEST(Listings, HoursGoToTheDaysOnWhichTheyWereSpent) {
 crossjack::Run listed_condor_run(int number, double cpus, JobState state) {
   crossjack::Run run = ending(finished_run("12.0", hour, cpus), state);
   run.scheduler = &condor::dialect;
-  run.submitted_at += number * 0x1p-20;
+  run.attempt.number = static_cast<std::uint32_t>(number);
   run.started_at = t0 + number * 2 * hour;
   run.ended_at = t0 + number * 2 * hour + hour;
   return run;
 }
 
-TEST(Listings, CountEachHtcondorRunAtItsOwnSlotAndNoTimeWhileHeld) {
+TEST(JobRows, CountEachHtcondorRunAtItsOwnSlotAndNoTimeWhileHeld) {
   const TestDatabase data;
   Lister site(data);
   site.put(listed_condor_run(0, 1, JobState::evicted));
@@ -217,15 +214,15 @@ TEST(Listings, CountEachHtcondorRunAtItsOwnSlotAndNoTimeWhileHeld) {
   EXPECT_EQ(found.days.size(), 1);
 }
 
-TEST(Listings, AKeyThatPassesToAnotherUserShowsNothingOfTheirs) {
+TEST(JobRows, AKeyThatPassesToAnotherUserShowsNothingOfTheirs) {
   const TestDatabase data;
   Lister site(data);
   site.put(finished_run("42", hour));
-  const Viewer alice{{"alice", 1000}, {}};
-  EXPECT_EQ(site.keeper.list(alice, {.period = all_time}).jobs.size(), 1);
+  const JobRowQuery of_alice{.scope = {.owner = Owner{"alice", 1000}}};
+  EXPECT_EQ(site.list(of_alice).size(), 1);
   data.connect()->run_script(
       "INSERT INTO origins VALUES (99, 2, 'lab', '', 'bob', 7); UPDATE listings SET origin = 99");
-  EXPECT_TRUE(site.keeper.list(alice, {.period = all_time}).jobs.empty());
+  EXPECT_TRUE(site.list(of_alice).empty());
 }
 
 TEST(Rating, GoesByWhatTheFindingsCost) {
@@ -254,7 +251,7 @@ TEST(Sessions, ALinkWorksOnceAndBothRunOut) {
   const TestDatabase data;
   const auto store = data.open();
   const SiteKey key(std::string(32, 'k'));
-  Sessions sessions(*store, key);
+  Sessions sessions(store->sessions, key);
   const std::string code = sessions.make_link({"ann", 7}, t0);
   const auto with = [](const std::string& cookie) { return http::Request{.headers = {{"cookie", cookie}}}; };
   EXPECT_FALSE(sessions.owner_of(with("crossjack_session=" + code), t0));
@@ -265,7 +262,7 @@ TEST(Sessions, ALinkWorksOnceAndBothRunOut) {
   EXPECT_EQ(sessions.owner_of(request, t0 + 12 * hour).value_or(Owner{}).uid, 7U);
   EXPECT_FALSE(sessions.owner_of(request, t0 + 13 * hour));
   const SiteKey next_key(std::string(32, 'n'));
-  EXPECT_FALSE(Sessions(*store, next_key).owner_of(request, t0 + hour));
+  EXPECT_FALSE(Sessions(store->sessions, next_key).owner_of(request, t0 + hour));
 }
 
 }  // namespace

@@ -76,11 +76,11 @@ TEST(CondorRuns, AddUpToTheJobsTotalsWhicheverAdsWereSeen) {
     RestartedJob job{std::vector<Seconds>(1 + random() % 6)};
     for (Seconds& length : job.lengths) length = static_cast<double>(1 + random() % 1000);
     // As the server has it: each record is settled with those before, and replaces the one of its run.
-    std::map<Timestamp, crossjack::Run> stored;
+    std::map<std::uint32_t, crossjack::Run> stored;
     const auto see = [&](std::size_t run, RestartedJob::View view) {
       auto records = condor::settled_runs(records_of_ads(job.ad(run, view)));
-      for (const auto& [time, known] : stored) records.push_back(wire::decode_run(wire::encode_run(known)));
-      for (crossjack::Run& settled : condor::settled_runs(records)) stored[settled.submitted_at] = settled;
+      for (const auto& [number, known] : stored) records.push_back(wire::decode_run(wire::encode_run(known)));
+      for (crossjack::Run& settled : condor::settled_runs(records)) stored[settled.attempt.number] = settled;
     };
     for (std::size_t run = 0; run < job.lengths.size(); ++run)
       for (const auto view :
@@ -90,7 +90,7 @@ TEST(CondorRuns, AddUpToTheJobsTotalsWhicheverAdsWereSeen) {
     if (random() % 2 == 0) see(random() % job.lengths.size(), RestartedJob::View::epoch);
 
     std::vector<crossjack::Run> records;
-    for (const auto& [time, run] : stored) {
+    for (const auto& [number, run] : stored) {
       EXPECT_TRUE(run.ended_at) << trial;
       records.push_back(run);
     }

@@ -1,5 +1,3 @@
-#include "model/job_facts.h"
-#include "model/wire/facts_codec.h"
 #include "model/wire/run_codec.h"
 #include "store/sql/backup.h"
 #include "stores.h"
@@ -9,32 +7,33 @@ namespace {
 
 using ::testing::Optional;
 
-// Three ended jobs with facts, listings and a usage on each of two nodes. Job 2 was requeued.
+// Three ended jobs with their rows and a usage on each of two nodes. Job 2 was requeued.
 class StoreDamage : public ::testing::Test {
  protected:
   void SetUp() override {
     runs.push_back(finished_run("2", 10));
     runs.back().submitted_at -= 100;
-    store->open_export("bulk", "all");
-    store->put_runs(runs);
+    store->exports.open("bulk", "all");
+    store->runs.put_runs(runs);
     for (const char* job : {"1", "2", "3"})
       for (const char* node : {"n1", "n2"})
-        store->put_usages(std::array{steady_usage(job, node, {t0, t0 + 10}, 1)});
+        store->usages.put(std::array{steady_usage(job, node, {t0, t0 + 10}, 1)});
     settle();
   }
 
   // As the server would.
   void settle() {
-    auto changed = store->changed_runs({0, 2 * t0}, 100);
-    for (ChangedRun& each : changed) each.facts = wire::encode_facts({}, each.run.raw_id, {});
-    store->put_facts(changed);
-    auto jobs = store->unlisted(2 * t0, 100);
-    for (Unlisted& job : jobs)
-      if (!store->runs_of(job.cluster, job.raw_id).empty()) job.listings.push_back(listing(job.raw_id));
-    store->put_listings(jobs);
+    auto jobs = store->job_rows.stale_jobs(2 * t0, 100);
+    for (StaleJob& job : jobs) {
+      for (const crossjack::Run& run : store->runs.runs_of(job.cluster, job.raw_id)) {
+        if (job.rows.empty()) job.rows.push_back(row_of(job.raw_id));
+        job.rows.back().runs.push_back({key_of(run), run.ended_at, {}, run.raw_id});
+      }
+    }
+    store->job_rows.put(jobs);
   }
 
-  static Listing listing(const std::string& id) {
+  static JobRow row_of(const std::string& id) {
     return {.cluster = "lab",
             .account = "physics",
             .user = "alice",
@@ -63,17 +62,17 @@ class StoreDamage : public ::testing::Test {
 
   std::size_t count_facts() {
     std::size_t count = 0;
-    store->each_facts({0, 2 * t0}, 100, [&](std::string_view) { ++count; });
+    store->job_rows.each_facts({0, 2 * t0}, 2 * t0, 100, [&](std::string_view) { ++count; });
     return count;
   }
 
-  double core_hours(Level level) { return store->overview({}, {0, 2 * t0}, level).total.core_hours; }
+  double core_hours(Level level) { return store->job_rows.overview({}, {0, 2 * t0}, level).total.core_hours; }
 
   void expect_sound() {
-    store->recheck();
-    EXPECT_EQ(store->damage(), std::nullopt);
-    store->check({});
-    EXPECT_EQ(store->damage(), std::nullopt);
+    store->integrity.recheck();
+    EXPECT_EQ(store->integrity.damage(), std::nullopt);
+    store->integrity.check({});
+    EXPECT_EQ(store->integrity.damage(), std::nullopt);
   }
 
   const TestDatabase data;
@@ -86,7 +85,7 @@ TEST_F(StoreDamage, NoFlippedBitOrCutLeavesARecordReadable) {
   const std::string whole = bytes_of("SELECT record FROM runs WHERE raw_id = '1'");
   const auto is_read = [&](std::string_view bytes) {
     past->query("UPDATE runs SET record = ? WHERE raw_id = '1'", {sql::Blob{bytes}});
-    return !store->runs_of("lab", "1").empty();
+    return !store->runs.runs_of("lab", "1").empty();
   };
   past->run_script(past->pick("PRAGMA synchronous = OFF", "SET synchronous_commit = off"));
   for (std::size_t bit = 0; bit < 8 * whole.size(); ++bit) {
@@ -103,7 +102,7 @@ TEST_F(StoreDamage, NoFlippedBitOrCutLeavesARecordReadable) {
 TEST_F(StoreDamage, ARecordWithoutAChecksumIsCheckedAgainstItsColumns) {
   const auto put = [&](const crossjack::Run& run) {
     past->query("UPDATE runs SET record = ? WHERE raw_id = '1'", {sql::Blob{wire::encode_run(run)}});
-    return store->runs_of("lab", "1");
+    return store->runs.runs_of("lab", "1");
   };
   EXPECT_TRUE(put(runs[0]) == std::vector{runs[0]});
   runs[0].ended_at = t0 + 11;
@@ -111,35 +110,34 @@ TEST_F(StoreDamage, ARecordWithoutAChecksumIsCheckedAgainstItsColumns) {
 }
 
 TEST_F(StoreDamage, ARecordCostsItsJobInEveryReaderUntilItIsWrittenAgain) {
-  store->put_runs(runs);
+  store->runs.put_runs(runs);
   flip_last_bit("runs", "record", fmt::format("raw_id = '2' AND submitted_at = {}", t0));
   past->query("UPDATE runs SET recorded_at = 1e12 WHERE raw_id = '2' AND submitted_at = ?", {t0});
-  EXPECT_THAT(store->runs_of("lab", "2"), IsEmpty());
-  EXPECT_THAT(store->runs_named("2"), IsEmpty());
-  EXPECT_THAT(store->damage(), Optional(HasSubstr("the record of job 2 on lab")));
-  EXPECT_EQ(store->damaged_runs().at(0).user, "alice");
-  const auto listed = store->list_runs({});
+  EXPECT_THAT(store->runs.runs_of("lab", "2"), IsEmpty());
+  EXPECT_THAT(store->runs.runs_named("2"), IsEmpty());
+  EXPECT_THAT(store->integrity.damage(), Optional(HasSubstr("the record of job 2 on lab")));
+  EXPECT_EQ(store->runs.damaged_runs().at(0).user, "alice");
+  const auto listed = store->runs.list_runs({});
   ASSERT_EQ(listed.size(), 4);
   EXPECT_EQ(listed[1].raw_id, "2");
   EXPECT_EQ(listed[1].ended_at, std::nullopt);
   // It takes no place in a batch, or it would hold up all behind it.
-  EXPECT_EQ(store->due_exports("bulk", 0, 2 * t0, 2).at(1).run.raw_id, "3");
-  EXPECT_EQ(store->changed_runs({0, 2 * t0}, 2).at(1).run.raw_id, "3");
+  EXPECT_EQ(store->exports.due("bulk", 0, 2 * t0, 2).at(1).run.raw_id, "3");
 
-  store->put_runs(runs);
-  EXPECT_EQ(store->runs_of("lab", "2").size(), 2);
-  EXPECT_EQ(store->due_exports("bulk", 0, 2 * t0, 9).size(), 4);
+  store->runs.put_runs(runs);
+  EXPECT_EQ(store->runs.runs_of("lab", "2").size(), 2);
+  EXPECT_EQ(store->exports.due("bulk", 0, 2 * t0, 9).size(), 4);
   expect_sound();
 }
 
 TEST_F(StoreDamage, AUsageCostsItsJobsMeasurementsUntilItIsDropped) {
   flip_last_bit("usages", "copy", "job = '2' AND node = 'n2'");
-  EXPECT_EQ(store->drop_timelines(2 * t0, {}, 100), 6);
-  EXPECT_THAT(store->damage(), Optional(HasSubstr("the measurements of job 2 on lab from n2")));
-  EXPECT_THAT(store->usages_named("2"), IsEmpty());
-  EXPECT_TRUE(store->has_damaged_usage("2"));
-  EXPECT_EQ(store->usages_named("3").size(), 2);
-  EXPECT_THAT(data.open()->repair(), ElementsAre("the measurements of job 2 on lab from n2"));
+  EXPECT_EQ(store->usages.drop_timelines(2 * t0, {}, 100), 6);
+  EXPECT_THAT(store->integrity.damage(), Optional(HasSubstr("the measurements of job 2 on lab from n2")));
+  EXPECT_THAT(store->usages.named("2"), IsEmpty());
+  EXPECT_TRUE(store->usages.is_damaged("2"));
+  EXPECT_EQ(store->usages.named("3").size(), 2);
+  EXPECT_THAT(data.open()->integrity.repair(), ElementsAre("the measurements of job 2 on lab from n2"));
   expect_sound();
 }
 
@@ -150,15 +148,15 @@ TEST_F(StoreDamage, FactsAreWorkedOutAgain) {
   for (const auto& fault : faults) {
     fault();
     EXPECT_EQ(count_facts(), 3);
-    EXPECT_THAT(store->damage(), Optional(HasSubstr("facts of job 3")));
-    store->mend_derived();
+    EXPECT_THAT(store->integrity.damage(), Optional(HasSubstr("facts of job 3")));
+    store->integrity.mend_derived();
     settle();
     EXPECT_EQ(count_facts(), 4);
     expect_sound();
   }
 }
 
-TEST_F(StoreDamage, ListingsAndTotalsAreWorkedOutAgain) {
+TEST_F(StoreDamage, JobRowsAndTotalsAreWorkedOutAgain) {
   for (const char* fault :
        {"listings SET core_hours = 25 WHERE raw_id = '1'", "listings SET raw_id = '7' WHERE raw_id = '2'",
         "listings SET origin = 99 WHERE raw_id = '3'", "listings SET jobs = 5 WHERE parts > 0",
@@ -166,14 +164,14 @@ TEST_F(StoreDamage, ListingsAndTotalsAreWorkedOutAgain) {
         "origins SET account = 'art' WHERE level = 1", "daily_totals SET core_hours = core_hours + 1"}) {
     SCOPED_TRACE(fault);
     past->query(fmt::format("UPDATE {}", fault));
-    for (const Listing& job : store->listings({.period = {0, 2 * t0}}).jobs)
+    for (const JobRow& job : store->job_rows.find({.period = {0, 2 * t0}}).jobs)
       EXPECT_EQ(job.amounts.core_hours, 24 * job.amounts.jobs);
-    store->check({});
-    EXPECT_TRUE(store->damage());
-    store->mend_derived();
+    store->integrity.check({});
+    EXPECT_TRUE(store->integrity.damage());
+    store->integrity.mend_derived();
     settle();
     expect_sound();
-    const auto jobs = store->listings({.period = {0, 2 * t0}}).jobs;
+    const auto jobs = store->job_rows.find({.period = {0, 2 * t0}}).jobs;
     ASSERT_EQ(jobs.size(), 2);
     EXPECT_EQ(jobs[0].amounts.core_hours + jobs[1].amounts.core_hours, 72);
     for (const Level level : {Level::cluster, Level::account, Level::user})
@@ -183,9 +181,9 @@ TEST_F(StoreDamage, ListingsAndTotalsAreWorkedOutAgain) {
 
 TEST_F(StoreDamage, ARecordThatHasVanishedIsMissed) {
   past->query("DELETE FROM runs WHERE raw_id = '1'");
-  store->check({});
-  EXPECT_THAT(store->damage(), Optional(HasSubstr("the record of job 1 on lab")));
-  store->put_runs(runs);
+  store->integrity.check({});
+  EXPECT_THAT(store->integrity.damage(), Optional(HasSubstr("the record of job 1 on lab")));
+  store->runs.put_runs(runs);
   expect_sound();
 }
 
@@ -203,20 +201,19 @@ TEST_F(StoreDamage, ABackupNamesDamagedRowsAndHasAllElse) {
   const TestDatabase new_data;
   EXPECT_THAT(restore(files.path() + "/backup", new_data.place()).left_out, IsEmpty());
   const auto restored = new_data.open();
-  restored->check({});
-  EXPECT_EQ(restored->damage(), std::nullopt);
-  EXPECT_EQ(restored->changed_runs({0, 2 * t0}, 9).at(0).run.raw_id, "3");
-  EXPECT_EQ(restored->unlisted(2 * t0, 9).size(), 2);
-  EXPECT_EQ(restored->count_exports("bulk", ExportState::waiting), 3);
+  restored->integrity.check({});
+  EXPECT_EQ(restored->integrity.damage(), std::nullopt);
+  EXPECT_EQ(restored->job_rows.stale_jobs(2 * t0, 9, Urgency::for_alerts).size(), 2);
+  EXPECT_EQ(restored->exports.count("bulk", ExportState::waiting), 3);
 }
 
 TEST_F(StoreDamage, OneThatIsEmptiedIsLostUntilThatIsAccepted) {
-  store->recheck();
+  store->integrity.recheck();
   past->run_script("DELETE FROM runs; DELETE FROM listings; DELETE FROM daily_totals; DELETE FROM cursors");
-  store->recheck();
-  EXPECT_THAT(store->damage(), Optional(HasSubstr("has vanished")));
-  EXPECT_THAT(data.open()->damage(), Optional(HasSubstr("has vanished")));
-  EXPECT_EQ(data.open()->repair().size(), 1);
+  store->integrity.recheck();
+  EXPECT_THAT(store->integrity.damage(), Optional(HasSubstr("has vanished")));
+  EXPECT_THAT(data.open()->integrity.damage(), Optional(HasSubstr("has vanished")));
+  EXPECT_EQ(data.open()->integrity.repair().size(), 1);
   expect_sound();
 }
 

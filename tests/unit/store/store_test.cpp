@@ -3,6 +3,9 @@
 #include <set>
 #include <thread>
 
+#include "model/wire/facts_codec.h"
+#include "model/wire/run_codec.h"
+#include "schedulers/htcondor/dialect/dialect.h"
 #include "store/sql/backup.h"
 #include "store/sql/schema.h"
 #include "store/sql/sqlite.h"
@@ -22,8 +25,8 @@ TEST(Store, TheLatestCopyWinsInAnyOrder) {
   do {
     const TestDatabase data;
     const auto store = data.open();
-    for (const int index : order) store->put_usages({&copies.at(index), 1});
-    const auto stored = store->usages_named("42");
+    for (const int index : order) store->usages.put({&copies.at(index), 1});
+    const auto stored = store->usages.named("42");
     ASSERT_EQ(stored.size(), 1);
     EXPECT_TRUE(stored[0].complete);
   } while (std::ranges::next_permutation(order).found);
@@ -31,7 +34,7 @@ TEST(Store, TheLatestCopyWinsInAnyOrder) {
 
 TEST(Store, FinishedUsagesFillThePagesOfSqlite) {
   const FakeTree data;
-  const auto store = open_store(StorePlace{data.path()});
+  const auto store = std::make_unique<Store>(StorePlace{data.path()});
   const auto put = [&](int job, bool has_ended) {
     NodeUsage usage = steady_usage(std::to_string(job), "n1", {t0, t0 + 60}, 2);
     if (!has_ended) usage.ended_at.reset();
@@ -39,7 +42,7 @@ TEST(Store, FinishedUsagesFillThePagesOfSqlite) {
     std::mt19937 random(job);
     for (int i = 0; i < (has_ended ? 100 : 400); ++i)
       usage.tally.programs.push_back({std::to_string(random()), 1, 1});
-    store->put_usages({&usage, 1});
+    store->usages.put({&usage, 1});
   };
   for (int job = 0; job < 400; ++job) put(job, false);
   for (int job = 0; job < 400; ++job) put(job * 7 % 400, true);
@@ -57,11 +60,11 @@ TEST(Store, FindsRunsByEveryNameAndKeepsTheLaterRecord) {
   stale.state = JobState::running;
   stale.ended_at.reset();
   stale.recorded_at -= 50;
-  data.open()->put_runs(std::array{task, stale});
+  data.open()->runs.put_runs(std::array{task, stale});
   const auto reopened = data.open();
   for (const char* name : {"47", "40", "s5K1KKYAYG5D00"})
-    EXPECT_TRUE(reopened->runs_named(name) == std::vector{task}) << name;
-  EXPECT_THAT(reopened->list_runs({.user = "alice' OR '1'='1"}), IsEmpty());
+    EXPECT_TRUE(reopened->runs.runs_named(name) == std::vector{task}) << name;
+  EXPECT_THAT(reopened->runs.list_runs({.user = "alice' OR '1'='1"}), IsEmpty());
 }
 
 TEST(Store, KeepsEveryByteAndBit) {
@@ -72,20 +75,20 @@ TEST(Store, KeepsEveryByteAndBit) {
   run.name = run.user = odd;
   run.account = random_hex(4000);
   run.submitted_at = std::nextafter(t0, 0);
-  store->put_runs(std::array{run, finished_run("42", 10)});
-  EXPECT_TRUE(store->list_runs({.user = odd}) == std::vector{run});
-  EXPECT_THAT(store->list_runs({.user = "a"}), IsEmpty());
+  store->runs.put_runs(std::array{run, finished_run("42", 10)});
+  EXPECT_TRUE(store->runs.list_runs({.user = odd}) == std::vector{run});
+  EXPECT_THAT(store->runs.list_runs({.user = "a"}), IsEmpty());
 
-  Listing listing{.cluster = "lab",
-                  .account = run.account,
-                  .user = odd,
-                  .id = "42",
-                  .raw_id = "42",
-                  .name = odd,
-                  .submitted_at = run.submitted_at,
-                  .amounts = {.core_hours = 0.1 + 0.2}};
-  store->put_listings(std::array{Unlisted{{}, "lab", "42", {listing}}});
-  const Listing found = store->listings({.period = {0, 2 * t0}}).jobs.at(0);
+  JobRow listing{.cluster = "lab",
+                 .account = run.account,
+                 .user = odd,
+                 .id = "42",
+                 .raw_id = "42",
+                 .name = odd,
+                 .submitted_at = run.submitted_at,
+                 .amounts = {.core_hours = 0.1 + 0.2}};
+  store->job_rows.put(std::array{StaleJob{{}, "lab", "42", {listing}}});
+  const JobRow found = store->job_rows.find({.period = {0, 2 * t0}}).jobs.at(0);
   listing.key = found.key;
   listing.account.resize(500);
   EXPECT_TRUE(found == listing);
@@ -93,10 +96,10 @@ TEST(Store, KeepsEveryByteAndBit) {
   NodeUsage usage = steady_usage("42", odd, {t0, t0 + 10}, 1);
   for (const std::uint64_t inode : {UINT64_MAX, UINT64_MAX - 1, std::uint64_t{1} << 63}) {
     usage.key.inode = inode;
-    store->put_usages({&usage, 1});
-    EXPECT_TRUE(store->usage(usage.key).value_or(NodeUsage{}).key == usage.key);
+    store->usages.put({&usage, 1});
+    EXPECT_TRUE(store->usages.find(usage.key).value_or(NodeUsage{}).key == usage.key);
   }
-  EXPECT_EQ(store->usages_named("42").size(), 3);
+  EXPECT_EQ(store->usages.named("42").size(), 3);
 }
 
 std::vector<crossjack::Run> runs_of_all_kinds(std::mt19937& random) {
@@ -127,7 +130,7 @@ TEST(Store, ListsTheRunsThatAPlainSearchFinds) {
   const auto store = data.open();
   std::mt19937 random(3);
   auto runs = runs_of_all_kinds(random);
-  store->put_runs(runs);
+  store->runs.put_runs(runs);
   std::ranges::sort(runs, std::greater{},
                     [](const crossjack::Run& run) { return std::pair(run.submitted_at, std::stoi(run.id)); });
   const std::array<std::optional<Owner>, 5> owners{std::nullopt, Owner{"ann", 1}, Owner{"ann"}, Owner{"", 0},
@@ -147,7 +150,7 @@ TEST(Store, ListsTheRunsThatAPlainSearchFinds) {
     for (const crossjack::Run& run : runs)
       if (fits(run, filter) && ++place > filter.offset && expected.size() < filter.limit)
         expected.push_back(run);
-    ASSERT_TRUE(store->list_runs(filter) == expected) << round;
+    ASSERT_TRUE(store->runs.list_runs(filter) == expected) << round;
   }
 }
 
@@ -161,79 +164,79 @@ TEST(Store, ACoordinatorMayHaveMoreAccountsThanAStatementHasValues) {
   for (const std::string& account : {odd, accounts.back(), std::string("other")}) {
     crossjack::Run run = finished_run(std::to_string(++id), 10);
     run.account = account;
-    store->put_runs({&run, 1});
-    const Listing listing{.cluster = "lab",
-                          .account = account,
-                          .id = run.id,
-                          .raw_id = run.id,
-                          .submitted_at = t0,
-                          .started_at = t0,
-                          .counted_until = t0,
-                          .amounts = {.jobs = 1}};
-    store->put_listings(std::array{Unlisted{{}, "lab", run.id, {listing}}});
+    store->runs.put_runs({&run, 1});
+    const JobRow listing{.cluster = "lab",
+                         .account = account,
+                         .id = run.id,
+                         .raw_id = run.id,
+                         .submitted_at = t0,
+                         .started_at = t0,
+                         .counted_until = t0,
+                         .amounts = {.jobs = 1}};
+    store->job_rows.put(std::array{StaleJob{{}, "lab", run.id, {listing}}});
   }
   const JobScope scope{.owner = Owner{"ben", 7}, .or_accounts = accounts};
   const Span ever{0, 2 * t0};
-  EXPECT_EQ(store->list_runs({.owner = scope.owner, .or_accounts = accounts, .period = ever}).size(), 2);
-  EXPECT_EQ(store->listings({.scope = scope, .period = ever}).count, 2);
-  EXPECT_EQ(store->overview(scope, ever, Level::account).total.jobs, 2);
+  EXPECT_EQ(store->runs.list_runs({.owner = scope.owner, .or_accounts = accounts, .period = ever}).size(), 2);
+  EXPECT_EQ(store->job_rows.find({.scope = scope, .period = ever}).count, 2);
+  EXPECT_EQ(store->job_rows.overview(scope, ever, Level::account).total.jobs, 2);
 }
 
 TEST(Store, WritersAtOnceLoseNoTotalAndShareNoPass) {
   const TestDatabase data;
   const auto store = data.open();
-  store->put_session_token({"digest", {"ann"}, t0 + 1}, t0);
+  store->sessions.put({"digest", {"ann"}, t0 + 1}, t0);
   std::atomic<int> taken = 0;
   std::vector<std::jthread> writers(4);
   for (std::jthread& writer : writers)
     writer = std::jthread([&, own = data.open()] {
-      taken += own->take_session_token("digest") ? 1 : 0;
+      taken += own->sessions.take("digest") ? 1 : 0;
       for (int number = 0; number < 10; ++number) {
         const std::string id = std::to_string(number);
-        const Listing job{
+        const JobRow job{
             .id = id, .raw_id = id, .started_at = t0, .counted_until = t0 + 1, .amounts = {.jobs = 1}};
-        own->put_listings(std::array{Unlisted{{}, "", id, {job}}});
+        own->job_rows.put(std::array{StaleJob{{}, "", id, {job}}});
       }
     });
   writers.clear();
   EXPECT_EQ(taken, 1);
-  EXPECT_EQ(store->overview({}, {0, 2 * t0}, Level::user).total.jobs, 10);
-  EXPECT_EQ(store->listings({.period = {0, 2 * t0}}).count, 10);
+  EXPECT_EQ(store->job_rows.overview({}, {0, 2 * t0}, Level::user).total.jobs, 10);
+  EXPECT_EQ(store->job_rows.find({.period = {0, 2 * t0}}).count, 10);
 }
 
 TEST(Store, ReadsWhileAnotherWrites) {
   const TestDatabase data;
   const auto store = data.open();
-  store->put_runs(std::array{finished_run("42", 10)});
+  store->runs.put_runs(std::array{finished_run("42", 10)});
   const auto writer = data.connect();
   writer->transaction(sql::Transaction::write, [&] {
     writer->query("DELETE FROM runs");
-    EXPECT_EQ(store->runs_named("42").size(), 1);
+    EXPECT_EQ(store->runs.runs_named("42").size(), 1);
   });
-  EXPECT_THAT(store->runs_named("42"), IsEmpty());
+  EXPECT_THAT(store->runs.runs_named("42"), IsEmpty());
 }
 
 TEST(Store, KeepsAnOwnersNewestPassesAndLongestWatches) {
   const TestDatabase data;
   const auto store = data.open();
-  for (int i = 0; i < 52; ++i) store->put_session_token({std::to_string(i), {"ann"}, t0 + 100 - i}, t0);
-  EXPECT_FALSE(store->session_token("1"));
-  EXPECT_TRUE(store->session_token("2"));
-  store->put_watches(std::array{WatchRecord{"lab", "n1", 1, {1, 9}}, WatchRecord{"lab", "n1", 1, {1, 5}}});
-  store->put_watches(std::array{WatchRecord{"lab", "n1", 1, {1, 7}}});
-  EXPECT_EQ(store->watches("n1", {0, 20}).at(0).span.to, 9);
+  for (int i = 0; i < 52; ++i) store->sessions.put({std::to_string(i), {"ann"}, t0 + 100 - i}, t0);
+  EXPECT_FALSE(store->sessions.find("1"));
+  EXPECT_TRUE(store->sessions.find("2"));
+  store->watches.put(std::array{WatchRecord{"lab", "n1", 1, {1, 9}}, WatchRecord{"lab", "n1", 1, {1, 5}}});
+  store->watches.put(std::array{WatchRecord{"lab", "n1", 1, {1, 7}}});
+  EXPECT_EQ(store->watches.of_node("n1", {0, 20}).at(0).span.to, 9);
 }
 
 TEST(Store, ALockHasOneHolderAtATime) {
   const TestDatabase data;
   const auto store = data.open();
   const auto other = data.open();
-  auto held = store->try_lock(LockName::exporting);
+  auto held = store->database.try_lock(LockName::exporting);
   EXPECT_TRUE(held);
-  EXPECT_FALSE(other->try_lock(LockName::exporting));
-  EXPECT_TRUE(other->try_lock(LockName::leading));
+  EXPECT_FALSE(other->database.try_lock(LockName::exporting));
+  EXPECT_TRUE(other->database.try_lock(LockName::leading));
   held.reset();
-  EXPECT_TRUE(other->try_lock(LockName::exporting));
+  EXPECT_TRUE(other->database.try_lock(LockName::exporting));
 }
 
 TEST(Store, ADatabaseOfALaterReleaseIsRefusedEvenByThoseWhoHaveItOpen) {
@@ -243,7 +246,7 @@ TEST(Store, ADatabaseOfALaterReleaseIsRefusedEvenByThoseWhoHaveItOpen) {
   past->run_script(
       fmt::format("{} = 99", past->pick("PRAGMA user_version", "UPDATE crossjack_schema SET version")));
   EXPECT_THAT(error_of([&] { std::ignore = data.open(); }), HasSubstr("later release"));
-  EXPECT_THAT(error_of([&] { store->put_cursor("x", 1); }), HasSubstr("later release"));
+  EXPECT_THAT(error_of([&] { store->runs.put_cursor("x", 1); }), HasSubstr("later release"));
   EXPECT_EQ(past->integer("SELECT count(*) FROM cursors"), 0);
 }
 
@@ -252,23 +255,79 @@ TEST(Store, ARestoredOneGoesOnWhereItsBackupWas) {
   const TestDatabase new_data;
   const FakeTree files;
   const auto store = data.open();
-  store->open_export("bulk", "all");
-  store->put_runs(std::array{finished_run("1", 10), finished_run("2", 10)});
-  auto items = store->due_exports("bulk", 0, 2 * t0, 1);
+  store->exports.open("bulk", "all");
+  store->runs.put_runs(std::array{finished_run("1", 10), finished_run("2", 10)});
+  auto items = store->exports.due("bulk", 0, 2 * t0, 1);
   items.at(0).state = ExportState::sent;
-  store->put_exports(items);
-  store->put_session_token({"old", {"ann"}, t0 + 1}, t0);
+  store->exports.put(items);
+  store->sessions.put({"old", {"ann"}, t0 + 1}, t0);
   EXPECT_EQ(back_up(data.place(), files.path() + "/backup").runs, 2);
   EXPECT_EQ(restore(files.path() + "/backup", new_data.place()).runs, 2);
 
   const auto restored = new_data.open();
-  restored->put_runs(std::array{finished_run("1", 10), finished_run("3", 10)});
-  restored->put_session_token({"new", {"ann"}, t0 + 1}, t0);
+  restored->runs.put_runs(std::array{finished_run("1", 10), finished_run("3", 10)});
+  restored->sessions.put({"new", {"ann"}, t0 + 1}, t0);
   std::vector<std::string> due;
-  for (const ExportItem& item : restored->due_exports("bulk", 0, 2 * t0, 9)) due.push_back(item.run.id);
+  for (const ExportItem& item : restored->exports.due("bulk", 0, 2 * t0, 9)) due.push_back(item.run.id);
   EXPECT_THAT(due, ElementsAre("2", "3"));
-  EXPECT_TRUE(restored->session_token("old"));
-  EXPECT_EQ(restored->changed_runs({0, 2 * t0}, 9).size(), 4);
+  EXPECT_TRUE(restored->sessions.find("old"));
+  EXPECT_EQ(restored->job_rows.stale_jobs(2 * t0, 9).size(), 3);
+}
+
+// Two attempts of one job as schema 6 had them, of which the second has been exported. They end on different
+// days.
+void fill_schema_6(sql::Connection& old) {
+  sql::migrate(old, 6);
+  for (const std::uint32_t number : {0U, 1U}) {
+    crossjack::Run run = finished_run("12.0", 10 + number * day);
+    run.scheduler = &condor::dialect;
+    run.attempt.number = number;
+    run.submitted_at += number * 0x1p-20;
+    const Timestamp end = known(run.ended_at);
+    old.query("INSERT INTO runs VALUES (?1, ?2, ?3, ?1, NULL, NULL, 1000, ?4, ?5, ?6, ?7, ?8, ?9)",
+              {run.raw_id, run.cluster, run.submitted_at, run.user, run.account, t0, end, run.recorded_at,
+               sql::Blob{wire::encode_run(run)}});
+    old.query("INSERT INTO end_days VALUES (?, ?)", {sql::day_of(end), run.submitted_at});
+    old.query("INSERT INTO facts VALUES (?, ?, ?, ?, ?)", {end, run.raw_id, run.cluster, run.submitted_at,
+                                                           sql::Blob{wire::encode_facts({"lab"}, "n1", {})}});
+    old.query(
+        "INSERT INTO exports (destination, raw_id, cluster, submitted_at, state) VALUES ('bulk', ?, ?, ?, ?)",
+        {run.raw_id, run.cluster, run.submitted_at, sql::count(number == 1 ? 1 : 3)});
+  }
+  old.run_script(
+      "INSERT INTO destinations VALUES ('bulk', 'all'); "
+      "INSERT INTO changes (raw_id, cluster, submitted_at, ended_at) SELECT raw_id, cluster, submitted_at, ended_at FROM runs");
+}
+
+TEST(Store, Schema6GetsNumberedAttemptsAndSchedulersEvenAfterAnInterruption) {
+  const TestDatabase data;
+  const auto old = data.connect();
+  fill_schema_6(*old);
+  const auto interrupted = [&] {
+    sql::migrate(*old);
+    throw Error("interrupted");
+  };
+  EXPECT_EQ(error_of([&] { old->transaction(sql::Transaction::durable_write, interrupted); }), "interrupted");
+  EXPECT_EQ(sql::schema_of(*old), 6);
+
+  const auto store = data.open();
+  std::vector<crossjack::Run> runs = store->runs.runs_of("lab", "12.0");
+  ASSERT_EQ(runs.size(), 2);
+  EXPECT_EQ(run_order(runs[1]), std::pair(t0, 1U));
+  EXPECT_EQ(store->runs.list_runs({.period = Span{t0 + day, t0 + 2 * day}}).size(), 1);
+  EXPECT_EQ(store->job_rows.stale_jobs(t0, 9, Urgency::for_alerts).size(), 1);
+  runs[1].recorded_at += 1;
+  store->runs.put_runs({&runs[1], 1});
+  EXPECT_TRUE(store->runs.runs_of("lab", "12.0") == runs);
+  EXPECT_EQ(store->exports.count("bulk", ExportState::sent), 1);
+  EXPECT_EQ(store->exports.count("bulk", ExportState::waiting), 0);
+  const auto facts = store->job_rows.facts_since(0, t0);
+  for (const crossjack::Run& run : runs)
+    wire::decode_facts(facts.at(key_of(run)), [](std::string_view origin, auto, const auto&) {
+      EXPECT_EQ(wire::decode_origin(origin).scheduler, &condor::dialect);
+    });
+  store->integrity.check({});
+  EXPECT_EQ(store->integrity.damage(), std::nullopt);
 }
 
 TEST(Store, ABackupIsOfOneMoment) {
@@ -277,13 +336,12 @@ TEST(Store, ABackupIsOfOneMoment) {
   const auto store = data.open();
   const std::jthread writer([&](const std::stop_token& stop) {
     for (int id = 0; !stop.stop_requested() && id < 3000; ++id)
-      store->put_runs(std::array{finished_run(std::to_string(id), 10)});
+      store->runs.put_runs(std::array{finished_run(std::to_string(id), 10)});
   });
   for (int round = 0; round < 3; ++round) {
     const std::string file = fmt::format("{}/{}", files.path(), round);
     const std::size_t runs = back_up(data.place(), file).runs;
-    for (const char* table : {"changes", "unlisted"})
-      EXPECT_EQ(sql::read_sqlite(file)->integer(fmt::format("SELECT count(*) FROM {}", table)), runs);
+    EXPECT_EQ(sql::read_sqlite(file)->integer("SELECT count(*) FROM unlisted"), runs);
   }
 }
 

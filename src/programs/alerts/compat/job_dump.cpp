@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include "analysis/alerts/facts.h"
 #include "analysis/alerts/measures.h"
+#include "analysis/usage/facts.h"
 #include "base/os/files.h"
 #include "output/escapes.h"
 

@@ -8,7 +8,7 @@ namespace crossjack {
 // Stores the Jobstats summaries of measured jobs in Slurm's AdminComment, for the tools that read them there.
 class SummaryWriter {
  public:
-  SummaryWriter(Store& store, JobFinder& jobs, std::vector<std::string> clusters)
+  SummaryWriter(RecordStore& store, JobFinder& jobs, std::vector<std::string> clusters)
       : store_(store), jobs_(jobs), clusters_(std::move(clusters)) {}
 
   // From one thread. For the jobs that have ended since the last call that succeeded. Throws an Error.
@@ -19,7 +19,7 @@ class SummaryWriter {
   std::optional<std::string> stored_comment(const Run& run, const std::stop_token& stop);
   void write(const Run& run, const std::string& summary, const std::stop_token& stop);
 
-  Store& store_;
+  RecordStore& store_;
   JobFinder& jobs_;
   std::vector<std::string> clusters_;
   slurm::Sacct sacct_;

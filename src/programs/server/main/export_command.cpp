@@ -23,24 +23,6 @@ namespace {
 
 using DocumentSink = std::function<void(const std::optional<views::UsageDocument>&)>;
 
-// The server's database, whether or not that is running.
-struct StoredJobs {
-  StoredJobs(const StorePlace& place, const Settings& settings, const Reporter& reporter)
-      : store(open_store(place)),
-        poller(*store, settings),
-        finder(*store, ingest, agents, poller, reporter) {}
-
-  std::optional<views::UsageDocument> document(const Run& run) {
-    return document_of(run, *store, finder, wall_time());
-  }
-
-  std::unique_ptr<Store> store;
-  UsageIngest ingest{*store};
-  AgentRegistry agents{*store};
-  SchedulerPoller poller;
-  JobFinder finder;
-};
-
 StorePlace store_to_export(const ExportArguments& arguments, const Settings& settings) {
   StorePlace place = store_in(settings);
   if ((!arguments.names_data || arguments.from.empty()) && !place.may_exist())
@@ -96,12 +78,12 @@ int print_documents(const ExportArguments& arguments, const Settings& settings,
   if (arguments.from.empty()) {
     StoredJobs jobs(store_to_export(arguments, settings), settings, reporter);
     const bool awaits_repair = jobs.poller.awaits_repair();
-    jobs.store->each_run({options.since, wall_time()}, [&](const Run& run) {
+    jobs.store.runs.each_run({options.since, wall_time()}, [&](const Run& run) {
       if (!options.selects(run)) return;
       if (awaits_repair && may_be_cut(run)) log_sparingly("these records may change: {}", awaiting_repair);
-      take(jobs.document(run));
+      take(document_of(run, jobs, wall_time()));
     });
-    if (jobs.store->damage()) status = 1;  // The reader has named it.
+    if (jobs.store.integrity.damage()) status = 1;  // The reader has named it.
   } else {
     each_in_files(files_to_export(arguments), options, reporter, take);
   }
@@ -116,22 +98,21 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
         "export is off; set export.gracc_url or export.bulk_url to send jobs, or see what would be sent with --print gracc or --print bulk");
   const Reporter reporter(settings, carbon_archive_in(settings));
   StoredJobs jobs(store_to_export(arguments, settings), settings, reporter);
-  Importer importer(*jobs.store);
+  Importer importer(jobs.store.runs);
   if (!arguments.from.empty()) {
     if (!importer.import_files(files_to_export(arguments))) return 1;
     print(importer.summary());
     require_no_skips(importer.skipped());
   }
-  auto lock = jobs.store->try_lock(LockName::exporting);
+  auto lock = jobs.store.database.try_lock(LockName::exporting);
   if (!lock) log("waiting for another export from this store");
-  for (; !lock; lock = jobs.store->try_lock(LockName::exporting))
+  for (; !lock; lock = jobs.store.database.try_lock(LockName::exporting))
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
   std::vector<ExportState> again;
   if (!arguments.again.empty()) again.push_back(ExportState::refused);
   if (arguments.again == "all") again.push_back(ExportState::sent);
   int status = 0;
-  for (const ExportResult& result :
-       send_exports(options, *jobs.store, jobs.finder, jobs.poller, *lock, again)) {
+  for (const ExportResult& result : send_exports(options, jobs, *lock, again)) {
     print(fmt::format(
         "Sent {} record{} to {}{}{}.\n", format_count(result.sent), result.sent == 1 ? "" : "s", result.url,
         result.left_out > 0 ? ", left out " + format_count(result.left_out) : "",
@@ -140,7 +121,7 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
     log("{}: {}", result.destination, result.problem);
     status = 1;
   }
-  return jobs.store->damage() ? 1 : status;
+  return jobs.store.integrity.damage() ? 1 : status;
 }
 
 }  // namespace

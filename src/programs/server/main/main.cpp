@@ -9,11 +9,12 @@
 #include "programs/server/main/store_commands.h"
 #include "programs/server/server.h"
 #include "schedulers/scheduler.h"
+#include "store/sql/store.h"
 
 namespace crossjack {
 namespace {
 
-Portal::Options portal_options(const Settings& settings) {
+PortalOptions portal_options(const Settings& settings) {
   const std::string& url = settings.text("server.portal_url");
   return {.url = url.empty() ? std::nullopt : std::optional(http::parse_url(url)),
           .banner = settings.text("server.portal_banner"),
@@ -101,8 +102,8 @@ int import_jobs(const ImportArguments& arguments, const Settings& settings) {
     throw Error(
         "there is no database in {}; import on the server's host, or name the directory of a new one with --data",
         place.directory);
-  const auto store = open_store(place, StoreUse::importing);
-  Importer importer(*store);
+  Store store(place, StoreUse::importing);
+  Importer importer(store.runs);
   std::vector<SavedFile> files = arguments.saved_files(arguments.files);
   if (!files.empty() && files.front().cluster.empty()) {
     const std::string cluster = local_cluster();
@@ -110,7 +111,7 @@ int import_jobs(const ImportArguments& arguments, const Settings& settings) {
   }
   const int status = files.empty() || importer.import_files(files) ? 0 : 1;
   if (arguments.files.empty()) {
-    SchedulerPoller schedulers(*store, settings, arguments.checked_cluster());
+    SchedulerPoller schedulers(store.runs, settings, arguments.checked_cluster());
     importer.import_period(schedulers, arguments.period(arguments.start, arguments.end, wall_time(), 0));
   }
   print(importer.summary());

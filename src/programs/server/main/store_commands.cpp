@@ -7,6 +7,7 @@
 #include "base/os/log.h"
 #include "base/os/terminal.h"
 #include "store/sql/backup.h"
+#include "store/sql/store.h"
 
 namespace crossjack {
 namespace {
@@ -40,7 +41,7 @@ void repair_command(const Settings& settings) {
   if (!place.may_exist())
     throw Error("there is no database in {}; name its directory with --data, or restore a backup",
                 place.directory);
-  const std::vector<std::string> given_up = open_store(place)->repair();
+  const std::vector<std::string> given_up = Store(place).integrity.repair();
   for (const std::string& what : given_up) print(fmt::format("Dropped {}.\n", what));
   print(given_up.empty() ? "The store is sound.\n" : "The rest of the store is sound.\n");
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/config/settings.h"
-#include "store/sql/store.h"
+#include "store/sql/place.h"
 
 namespace crossjack {
 
@@ -15,8 +15,8 @@ inline std::string carbon_archive_in(const Settings& settings) {
 
 void backup_command(const std::string& file, const Settings& settings);
 void restore_command(const std::string& file, const Settings& settings);
-// From SQLite in server.data to server.database.
 void repair_command(const Settings& settings);
+// From SQLite in server.data to server.database.
 void migrate_command(const Settings& settings);
 
 }  // namespace crossjack

@@ -16,7 +16,7 @@ constexpr std::size_t jobs_in_a_transaction = 500;
 
 std::string guard_cursor(const std::string& schedd) { return "condor guarded since " + schedd; }
 
-// An ended run that is written again has its facts worked out again.
+// Writing a run again has its job's row worked out again, so a record that adds nothing is not written.
 bool adds_nothing(const Run& fresh, Run known) {
   if (!fresh.ended_at || fresh.with_whole_job) return fresh == known;
   known.recorded_at = fresh.recorded_at;
@@ -27,10 +27,10 @@ bool adds_nothing(const Run& fresh, Run known) {
 // All stored runs of the records' job, under whichever times of submission.
 std::vector<Run> stored_runs_of(RecordStore& store, const std::vector<Run>& records) {
   auto known = store.runs_of(records.front().cluster, records.front().raw_id);
-  std::set<Timestamp> times{std::floor(records.front().submitted_at)};
+  std::set<Timestamp> times{records.front().submitted_at};
   for (const Run& run : known)
-    if (condor::is_same_job(run, records.back())) times.insert(std::floor(run.submitted_at));
-  std::erase_if(known, [&](const Run& run) { return !times.contains(std::floor(run.submitted_at)); });
+    if (condor::is_same_job(run, records.back())) times.insert(run.submitted_at);
+  std::erase_if(known, [&](const Run& run) { return !times.contains(run.submitted_at); });
   return known;
 }
 
@@ -119,18 +119,18 @@ void CondorWriter::settle(std::vector<Run> records, Changes& changes) {
     if (run.recorded_at < far_future && !is_guarded(run)) records.back().account = latest.account;
   }
   const auto stale = std::partition(known.begin(), known.end(), [&](const Run& run) {
-    return run.recorded_at < far_future && std::floor(run.submitted_at) == std::floor(identity.submitted_at);
+    return run.recorded_at < far_future && run.submitted_at == identity.submitted_at;
   });
   const bool was_known = stale != known.end();
   std::move(stale, known.end(), std::back_inserter(changes.removed));
   known.erase(stale, known.end());
 
   for (Run& run : records) {
-    condor::set_submission(run, identity.submitted_at);
+    run.submitted_at = identity.submitted_at;
     if (!identity.global_id.empty()) run.global_id = identity.global_id;
   }
   for (Run& run : condor::settled_runs(std::move(records))) {
-    const auto old = std::ranges::find(known, run.submitted_at, &Run::submitted_at);
+    const auto old = std::ranges::find(known, run_order(run), run_order);
     const bool is_new = old == known.end();
     if (!is_new && run.ended_at)
       run.recorded_at = std::max({run.recorded_at, old->recorded_at, latest.recorded_at});

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "programs/server/health.h"
+#include "programs/server/job_row_keeper.h"
+#include "programs/server/live_finder.h"
+#include "programs/server/server.h"
+#include "programs/server/stored_jobs.h"
+
+namespace crossjack {
+
+// The parts of a server that its routes and its periodic tasks share. It starts no threads.
+struct Services {
+  Services(const ServerOptions& options, const SiteKey& site_key, const Settings& settings,
+           const Reporter& reporter)
+      : key(site_key),
+        portal(options.portal),
+        jobs(options.store, settings, reporter),
+        access(options.access, key, &sessions),
+        rows(jobs.store.job_rows, jobs.store.runs, jobs.finder, options.rules),
+        live(jobs.store.runs, jobs.store.peers, jobs.ingest, jobs.agents, jobs.poller, options.redis, key) {}
+
+  const SiteKey& key;
+  PortalOptions portal;
+  StoredJobs jobs;
+  Sessions sessions{jobs.store.sessions, key};
+  Access access;
+  JobRowKeeper rows;
+  LiveFinder live;
+  Health health;
+};
+
+}  // namespace crossjack
