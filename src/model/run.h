@@ -49,6 +49,16 @@ struct Submission {
   bool operator==(const Submission&) const = default;
 };
 
+// Where `sacct -T` seems to have cut a record to the period that it was asked for. Its running time is then
+// right for that period, and its CPU time is that of whole steps.
+struct Cuts {
+  bool start = false;
+  bool end = false;
+  bool either = false;  // Only its CPU time shows it.
+
+  bool operator==(const Cuts&) const = default;
+};
+
 // What a job has written into its own record. Its owner can make that anything.
 struct SelfReported {
   Figure elapsed_seconds;  // What the other figures are of.
@@ -122,6 +132,7 @@ struct Run {
   std::string admin_comment;
   Submission submission;
   bool undated = false;  // The record has no start or end, so those count from zero.
+  Cuts cuts;
   // Only of a job that has not started.
   std::optional<Timestamp> eligible_at;  // Unknown while it is held, or waits for another.
   Figure requested_nodes;
@@ -130,7 +141,7 @@ struct Run {
   std::string virtual_organization;
   std::string dag;  // The job cluster of the outermost DAGMan, which has it too.
   std::string dag_node;
-  std::string reason;  // Why it is held, or was removed or cut short. Slurm has it only for truncation.h.
+  std::string reason;  // Why it is held, or was removed or cut short.
   Figure memory_peak_bytes;
   Figure gpu_utilization;
   Figure gpu_memory_peak_bytes;

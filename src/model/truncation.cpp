@@ -65,22 +65,6 @@ void join_steps(Run& run, const Run& part, bool has_gap) {
 
 }  // namespace
 
-Cuts cuts_of(const Run& run) {
-  const auto has = [&](std::string_view word) {
-    return is_truncated(run) && run.reason.find(word) != std::string::npos;
-  };
-  return {has("start"), has("end"), has("either")};
-}
-
-void set_cuts(Run& run, Cuts cuts) {
-  if (!run.scheduler->has_steps) return;
-  run.reason.clear();
-  if (cuts.start) run.reason += " start";
-  if (cuts.end) run.reason += " end";
-  if (cuts.either) run.reason += " either";
-  if (!run.reason.empty()) run.reason.insert(0, "truncated at");
-}
-
 bool outlasts_running_time(const Run& run) {
   const Figure least = ratio(run.cpu_seconds, run.cpus);
   return least && run.elapsed_seconds &&
@@ -103,8 +87,8 @@ bool widen(Run& run, const Run& copy) {
   Span other = span_on_record(copy);
   // A record from before the end may be a runaway's, which counts on.
   if (!copy.ended_at) other.to = std::min(other.to, own.to);
-  const Cuts own_cuts = cuts_of(run);
-  const Cuts other_cuts = cuts_of(copy);
+  const Cuts own_cuts = run.cuts;
+  const Cuts other_cuts = copy.cuts;
   const Span whole{std::min(own.from, other.from), std::max(own.to, other.to)};
   const bool own_is_all = own.from == whole.from && own.to == whole.to;
   const bool other_is_all = other.from == whole.from && other.to == whole.to;
@@ -113,8 +97,8 @@ bool widen(Run& run, const Run& copy) {
       copy.ended_at ? std::abs(own.from - other.from) + std::abs(own.to - other.to) <= 1 : own_is_all;
   if (agree) {
     if (copy.ended_at)
-      set_cuts(run, {own_cuts.start || other_cuts.start, own_cuts.end || other_cuts.end,
-                     own_cuts.either || other_cuts.either});
+      run.cuts = {own_cuts.start || other_cuts.start, own_cuts.end || other_cuts.end,
+                  own_cuts.either || other_cuts.either};
     return false;
   }
   Cuts cuts = own_cuts;
@@ -134,7 +118,7 @@ bool widen(Run& run, const Run& copy) {
   // `-E 23:59:59` leaves out a second.
   if (copy.ended_at) join_steps(run, copy, std::max(own.from, other.from) > std::min(own.to, other.to) + 1);
   cuts.either = (own_cuts.either || other_cuts.either) && outlasts_running_time(run);
-  set_cuts(run, cuts);
+  run.cuts = cuts;
   return true;
 }
 

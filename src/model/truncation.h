@@ -4,17 +4,7 @@
 
 namespace crossjack {
 
-// Where `sacct -T` seems to have cut a record to the period that it was asked for. Its running time is then
-// right for that period, and its CPU time is that of whole steps. Run::reason holds this.
-struct Cuts {
-  bool start = false;
-  bool end = false;
-  bool either = false;  // Only its CPU time shows it.
-};
-
-Cuts cuts_of(const Run& run);
-void set_cuts(Run& run, Cuts cuts);
-inline bool is_truncated(const Run& run) { return run.scheduler->has_steps && !run.reason.empty(); }
+inline bool is_truncated(const Run& run) { return run.cuts != Cuts{}; }
 
 // Whether its CPUs needed longer than its running time for its CPU time, and its limit allowed them that.
 bool outlasts_running_time(const Run& run);

@@ -73,7 +73,10 @@ Amounts amounts_of(const Report& job) {
   amounts.failed_jobs = job.start_time && job.rating == rating::failed ? 1 : 0;
   amounts.core_hours = core_hours(job).value_or(0);
   amounts.gpu_hours = gpu_hours(job).value_or(0);
-  weigh(job.cpu.efficiency, amounts.core_hours, amounts.measured_core_hours, amounts.busy_core_hours);
+  // The scheduler may know the CPU time of all of a job that agents measured only in part.
+  if (job.cpu.efficiency)
+    amounts.measured_core_hours = std::min(amounts.core_hours, job.cpu.allocated_seconds.value_or(0) / hour);
+  amounts.busy_core_hours = amounts.measured_core_hours * job.cpu.efficiency.value_or(0);
   weigh(job.gpu.utilization, amounts.gpu_hours, amounts.measured_gpu_hours, amounts.busy_gpu_hours);
   weigh(job.memory.efficiency, gb_hours(job).value_or(0), amounts.measured_gb_hours, amounts.used_gb_hours);
   amounts.watt_hours = job.energy.watt_hours.value_or(0);

@@ -121,6 +121,9 @@ struct Schema<Run> {
     field(43, run.gpu_utilization);
     field(44, run.gpu_memory_peak_bytes);
     field(45, run.measured_at);
+    field(52, run.cuts.start);
+    field(53, run.cuts.end);
+    field(54, run.cuts.either);
     if (!run.scheduler->numbers_attempts) return;  // The scheduler comes first, so a reader knows it by now.
     field(46, run.attempt);
     field(47, run.self_reported);

@@ -95,7 +95,7 @@ void RunGatherer::check_steps(JobRows::RunRow& row, RowPlace place) {
 void RunGatherer::mark_cuts(Job& job) {
   for (JobRows::RunRow& row : job.rows.runs()) {
     if (row.kind == RowKind::step) continue;
-    set_cuts(row.run, window_of(row.file).edges().cuts_in(row.run));
+    row.run.cuts = window_of(row.file).edges().cuts_in(row.run);
     if (!is_truncated(row.run)) continue;
     const RowPlace place = row.file == job.place.file ? job.place : RowPlace{row.file, 1};
     ++cut_jobs_.try_emplace(row.file, CutJobs{0, job.id, place}).first->second.count;
