@@ -6,7 +6,8 @@ sources_below(unit other_tests)
 add_executable(unit-tests ${analysis_tests} ${other_tests})
 target_link_libraries(unit-tests PRIVATE agent alerts cli common roofline server GTest::gmock GTest::gtest_main)
 target_include_directories(unit-tests PRIVATE unit)
-target_compile_options(unit-tests PRIVATE -Og)
+# At -Og, GCC warns of libstdc++'s own stop_source.
+target_compile_options(unit-tests PRIVATE -Og $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 target_compile_definitions(unit-tests PRIVATE CROSSJACK_OPENAPI="${CMAKE_SOURCE_DIR}/docs/openapi.yaml")
 
 sources_below(fuzz fuzz_sources)
