@@ -88,11 +88,18 @@ else
 	$(PYTEST) tests/browser tests/lab -m "not long"
 endif
 
+# $(call quickly,TARGET)
+define quickly
+@scripts/install-packages build test
+@[ -e $(BUILD)/quick/build.ninja ] || cmake -S . -B $(BUILD)/quick -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-Og $(CMAKE_FLAGS)
+@cmake --build $(BUILD)/quick -j $$(nproc) --target $(1)
+endef
+
+QUICK_TESTS = $(BUILD)/quick/tools/unit-tests --gtest_filter='$(or $(UNIT),*)'
 quick:
-	@scripts/install-packages build test
-	@[ -e $(BUILD)/quick/build.ninja ] || cmake -S . -B $(BUILD)/quick -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-Og $(CMAKE_FLAGS)
-	@cmake --build $(BUILD)/quick -j $$(nproc) --target unit-tests
-	$(BUILD)/quick/tools/unit-tests --gtest_brief=1 --gtest_filter='$(or $(UNIT),*)'
+	$(call quickly,unit-tests)
+	@$(QUICK_TESTS) --gtest_list_tests | grep -q '^  ' || { echo "no test matches '$(UNIT)'; names look like Findings.SerialCode, and * is a wildcard"; exit 1; }
+	$(QUICK_TESTS) --gtest_brief=1 2>$(BUILD)/quick/unit-tests.log || { cat $(BUILD)/quick/unit-tests.log; exit 1; }
 
 golden: test-programs
 	CROSSJACK_REWRITE_GOLDEN=1 $(PYTEST) tests/system/test_golden.py
@@ -176,8 +183,9 @@ lint: web-tools
 format:
 	@clang-format-14 -i $(CPP_FILES)
 
-docs: test-programs
-	for page in docs/reference.md docs/users/findings.md docs/admins/alert-list.md; do $(BUILD)/tools/print-reference $$page >$$page; done
+docs:
+	$(call quickly,print-reference)
+	for page in docs/reference.md docs/users/findings.md docs/admins/alert-list.md; do $(BUILD)/quick/tools/print-reference $$page >$$page; done
 
 .PHONY: install install-compat packages portable
 install: all

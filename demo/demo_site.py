@@ -121,6 +121,9 @@ def main(build: str, port: str = "0") -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     print("Making up a site...", flush=True)
     with demo(Path(build), port=int(port)) as site:
+        (site.place / "ada.token").write_text(site.token("ada"))
+        print("To run commands against it, in another terminal:\n")
+        print(f"    export CROSSJACK_SERVER={site.url} CROSSJACK_TOKEN_FILE={site.place / 'ada.token'}")
         while True:
             print(f"\n{BANNER}\n\n    {site.crossjack('ada', 'web')}")
             print("The link works once. Enter prints another, and Ctrl-C ends the demo.", flush=True)

@@ -111,7 +111,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CROSSJACK_PORTABLE)  # In the port
   target_include_directories(crossjack-wrap PRIVATE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 endif()
 target_link_libraries(crossjack-wrap PRIVATE -static-libstdc++ -static-libgcc)
-target_link_options(crossjack-wrap PRIVATE $<$<NOT:$<BOOL:${CROSSJACK_SANITIZE}>>:-s>)
+if(NOT CROSSJACK_SANITIZE)
+  target_link_options(crossjack-wrap PRIVATE -s)
+endif()
 add_dependencies(crossjack-agent crossjack-wrap)
 
 if(CROSSJACK_AGENT_ONLY)

@@ -91,6 +91,10 @@ struct GpuUse {
 };
 
 struct EnergyUse {
+  // Values of `co2_source`, besides the site's own sources.
+  static constexpr const char* from_job = "the job's own word";
+  static constexpr const char* partly_from_job = "in part the job's own word";
+
   Figure watt_hours;
   Figure co2_grams;
   std::string method;     // "meter", "model" or "mixed".

@@ -40,7 +40,7 @@ def assert_totals_match(reports, listings, total):
     assert total["jobs"] == len(reports)
     held = [CPUS * job["elapsed_seconds"] / 3600 for job in reports]
     measured = [
-        0 if job["cpu"]["efficiency"] is None else hours * (1 if job["coverage"] is None else job["coverage"])
+        0 if job["cpu"]["efficiency"] is None else min(hours, job["cpu"]["allocated_seconds"] / 3600)
         for job, hours in zip(reports, held)
     ]
     idle = [hours * (1 - (job["cpu"]["efficiency"] or 0)) for job, hours in zip(reports, measured)]

@@ -159,3 +159,9 @@ def test_an_estimate_for_a_run_that_failed_at_once_is_left_out(tmp_path):
     runs = [on_four_nodes(id, "1G") for id in (1, 2, 3)]
     alone = ask("advise", save(tmp_path / "alone", *runs), 3)["fix"]
     assert alone and ask("advise", save(tmp_path / "all", *runs, on_four_nodes(4, "30G", **brief)), 3)["fix"] == alone
+
+
+def test_runs_of_another_size_are_named_as_the_reason_for_no_advice(tmp_path):
+    larger = rows(9, NCPUS=8, Submit="2026-03-03T01:00:00Z", State="FAILED")
+    advice = ask("advise", save(tmp_path / "sacct", rows(1), rows(2), rows(3), larger), 3)
+    assert advice["declined"].endswith("runs with the CPUs, nodes, GPUs and partition of job 9, and has 0")

@@ -10,6 +10,7 @@ import pytest
 import schema_6
 from make_stored_site import JOBS, figures_of
 from receivers import Receiver
+from saved import rows, save
 from stand_in_site import Site, record
 from support import GIB, REPOSITORY, SERVER, output_of, run, wait_for
 
@@ -118,10 +119,10 @@ def test_the_migration_alone_gives_old_facts_their_schedulers(tmp_path, monkeypa
     assert f'"GlobalJobId":"{schema_6.DOCUMENT_ID}"' in output_of(SERVER, "export", *data, "--print", "bulk")
     output_of(SERVER, "backup", tmp_path / "copy", *data)
     with closing(sqlite3.connect(tmp_path / "copy")) as database:
-        rows = database.execute("SELECT raw_id, submitted_at, attempt, facts FROM facts ORDER BY 1, 3").fetchall()
-    assert [row[:3] for row in rows[5:]] == [(schema_6.JOB, schema_6.SUBMITTED, attempt) for attempt in (0, 1)]
-    for scheduler, (*_, facts) in zip(["slurm"] * 5 + ["htcondor"] * 2, rows, strict=True):
-        assert schema_6.message({6: scheduler}) in facts
+        facts = database.execute("SELECT raw_id, submitted_at, attempt, facts FROM facts ORDER BY 1, 3").fetchall()
+    assert [row[:3] for row in facts[5:]] == [(schema_6.JOB, schema_6.SUBMITTED, attempt) for attempt in (0, 1)]
+    for scheduler, (*_, message) in zip(["slurm"] * 5 + ["htcondor"] * 2, facts, strict=True):
+        assert schema_6.message({6: scheduler}) in message
     with serving(tmp_path) as site:
         assert len(site.get(f"/api/v1/jobs/{schema_6.SCHEDD}/{schema_6.JOB}", "root")[1]["runs"]) == 2
         (tmp_path / "alerts.yaml").write_text(json.dumps(ALERTS))
@@ -233,3 +234,40 @@ def test_old_jobs_lose_their_timelines_and_nothing_else(tmp_path, each_store):
     assert (
         "must be at least 1" in run(SERVER, "--keep-timelines-days", 0, "--data", tmp_path, env=site.environment).stderr
     )
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
+def test_damaged_facts_of_the_first_release_are_worked_out_again(tmp_path, monkeypatch, request, engine):
+    stored = unpack(RELEASES[0], tmp_path)
+    with closing(sqlite3.connect(stored)) as database, database:
+        database.execute("UPDATE facts SET facts = x'ffffff' WHERE raw_id = '12'")
+    if engine == "postgres":
+        monkeypatch.setenv("CROSSJACK_DATABASE", request.getfixturevalue("postgres").new_database())
+        assert "with 5 job records" in output_of(SERVER, "migrate", "--data", stored.parent)
+    with serving(tmp_path) as site:
+        wait_for(lambda: not site.get("/api/v1/listings?fresh=true", "root")[1]["catching_up"], "the rows")
+        assert_is_whole(site, RELEASES[0])
+    assert "damaged" not in run(SERVER, "backup", tmp_path / "copy", "--data", stored.parent).stderr
+
+
+def test_a_damaged_page_stops_an_upgrade_and_leaves_the_file_as_it_was(tmp_path):
+    stored = unpack(RELEASES[0], tmp_path)
+    with closing(sqlite3.connect(stored)) as database:
+        [page] = database.execute("SELECT rootpage FROM sqlite_master WHERE name = 'runs'").fetchone()
+        [size] = database.execute("PRAGMA page_size").fetchone()
+    whole = stored.read_bytes()
+    stored.write_bytes(damaged := whole[: (page - 1) * size] + bytes(size) + whole[page * size :])
+    assert "cannot upgrade the store, which is unchanged" in refusal_of("import", "/dev/null", "--data", stored.parent)
+    assert stored.read_bytes() == damaged
+
+
+def test_a_job_too_large_for_a_report_is_still_charged(tmp_path):
+    runs = [
+        rows(7, Submit=start, Start=start, End=start + 3600, NNodes=8000, NCPUS=8000, NodeList="n[1-8000]",
+             State="REQUEUED" if attempt < 125 else "COMPLETED")[:1]
+        for attempt, start in enumerate(range(schema_6.SUBMITTED, schema_6.SUBMITTED + 126 * 7200, 7200))
+    ]  # fmt: skip
+    output_of(SERVER, "import", save(tmp_path / "jobs", *runs), "--data", tmp_path / "data")
+    with serving(tmp_path) as site:
+        assert "7" in [job["id"] for job in site.get("/api/v1/listings?fresh=true&cluster=lab", "root")[1]["jobs"]]
+        assert site.get("/api/v1/usage", "root")[1]["total"]["core_hours"] == pytest.approx(126 * 8000)

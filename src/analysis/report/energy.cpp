@@ -156,8 +156,10 @@ void add_energy(EnergyUse& sum, const EnergyUse& term) {
       sum.watt_hours > 0.0 ? ratio(product(sum.co2_grams, 1000), sum.watt_hours) : term.co2_grams_per_kwh;
   if (sum.co2_source.empty()) sum.co2_source = term.co2_source;
   if (sum.co2_source == term.co2_source) return;
-  const bool is_self_reported = sum.co2_source.ends_with("own word") || term.co2_source.ends_with("own word");
-  sum.co2_source = is_self_reported ? "in part the job's own word" : "in part by the hour";
+  const auto is_from_job = [](const EnergyUse& use) {
+    return use.co2_source == EnergyUse::from_job || use.co2_source == EnergyUse::partly_from_job;
+  };
+  sum.co2_source = is_from_job(sum) || is_from_job(term) ? EnergyUse::partly_from_job : "in part by the hour";
 }
 
 }  // namespace crossjack

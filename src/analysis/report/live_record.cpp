@@ -69,7 +69,7 @@ void take_own_energy(Report& run, const Run& record, const Tariff& tariff) {
                    .method = own.energy_method,
                    .estimated_watt_hours = own.energy_method == "meter" ? 0 : own.watt_hours,
                    .co2_grams_per_kwh = grams_per_kwh ? grams_per_kwh : run.energy.co2_grams_per_kwh,
-                   .co2_source = grams_per_kwh ? "the job's own word" : tariff.carbon.source};
+                   .co2_source = grams_per_kwh ? EnergyUse::from_job : tariff.carbon.source};
   energy.co2_grams = product(own.watt_hours, ratio(energy.co2_grams_per_kwh, 1000));
   if (own.energy_method != "model") energy.meters = {source::job};
   run.energy = std::move(energy);

@@ -258,7 +258,10 @@ class Adviser {
     if (!limit || enough <= worth_changing * *limit || longest_completed > *limit || slower)
       advice_.request.time_seconds = enough;
     say(fmt::format("Time: the longest completed run took {}{}.", format_duration(longest_completed),
-                    limit ? " of " + format_duration(*limit) : ""));
+                    limit
+                        ? fmt::format("{} {}", longest_completed > *limit ? ", and the limit is now" : " of",
+                                      format_duration(*limit))
+                        : ""));
   }
 
   void count_saving(const Report& run) {
@@ -323,6 +326,13 @@ Advice advise_from_history(const Report& next, std::span<const Report* const> pa
   const auto resized = static_cast<double>(std::ranges::count_if(past, [&](const Report* run) {
     return was_resized(*run) && completed(run) && run->cluster == next.cluster && is_same_script(*run, next);
   }));
+  const auto of_any_shape = static_cast<std::size_t>(std::ranges::count_if(past, [&](const Report* run) {
+    return completed(run) && run->cluster == next.cluster && is_same_script(*run, next);
+  }));
+  if (!advice.declined.empty() && of_any_shape > count_completed(own) && own.size() < most_runs)
+    advice.declined = fmt::format(
+        "advice needs {:.0f} completed runs with the CPUs, nodes, GPUs and partition of job {}, and has {}",
+        limits[limit::fewest_past_runs], next.id, count_completed(own));
   if (!advice.declined.empty() && resized > 0)
     advice.declined = fmt::format(
         "{} changed size while running and cannot be used; advice needs {:.0f} that kept one size, and has {}",

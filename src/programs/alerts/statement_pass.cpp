@@ -71,7 +71,11 @@ std::vector<Table> run_statements(LoadedJobs jobs, const Tariff& tariff, const S
     const bool is_priced = !unpriced.contains(account);
     if (!is_priced) std::ranges::copy(unpriced.at(account), std::back_inserter(table.notes));
     const std::vector<std::string>& recipients = addresses[to_lower(account)];
-    if (recipients.empty()) continue;
+    if (recipients.empty()) {
+      if (options.mails)
+        table.notes.emplace_back("No mail: `account-emails` has no address for this account.");
+      continue;
+    }
     const bool is_held_back = !(is_whole && is_priced) && !(mailer.is_preview() && options.is_over);
     try {
       const std::string status =

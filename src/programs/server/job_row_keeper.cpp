@@ -29,6 +29,24 @@ std::optional<JobstatsSummary> readable_summary(const Run& run) {
   }
 }
 
+// A job that is past the limits of a report must still be listed and charged, by the scheduler's figures.
+Report report_for_row(const JobFinder& jobs, const Job& job) {
+  try {
+    return jobs.report_of(job);
+  } catch (const StoreFailure&) {
+    throw;
+  } catch (const Error& error) {
+    log_sparingly("job {} is listed without its measurements: {}", job.id, error.what());
+  }
+  Job bare = job;
+  for (MeasuredRun& run : bare.parts.front()) {
+    run.record.node_list.clear();
+    run.usages.clear();
+    run.watches.clear();
+  }
+  return jobs.report_of(std::move(bare));
+}
+
 }  // namespace
 
 void JobRowKeeper::work_out(StaleJob& stale, Timestamp now) {
@@ -38,7 +56,7 @@ void JobRowKeeper::work_out(StaleJob& stale, Timestamp now) {
     JobPart& part = job.parts.emplace_back(std::move(joined));
     const Figure end = part.back().record.ended_at;
     jobs_.attach_measurements(job);
-    const Report report = jobs_.report_of(job);
+    const Report report = report_for_row(jobs_, job);
     for (MeasuredRun& run : part) run.summary = readable_summary(run.record);
     stale.rows.push_back(job_row_of(report, part, records, now));
     // An unused node reports that it was idle only with its next message, which queues no job. So the row of

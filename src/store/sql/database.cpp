@@ -35,7 +35,13 @@ Database::Database(StorePlace place, StoreUse use) : place_(std::move(place)) {
     own->transaction(Transaction::durable_write, [&] {
       const bool is_new = schema_of(*own) == 0;
       if (is_new && has_version_table(*own)) throw Error("{}", loss_in(*own).value_or(""));
-      migrate(*own);
+      try {
+        migrate(*own);
+      } catch (const Corruption& error) {
+        throw Corruption(
+            "cannot upgrade the store, which is unchanged and still opens with the release that wrote it: {}",
+            error.what());
+      }
       if (is_new) presence_.note_new_tables(*own);
     });
   }

@@ -45,12 +45,15 @@ void put_facts(Connection& database, const RunFacts& run) {
 
 std::optional<std::string_view> read_facts(Connection& database, const Row& row) {
   // A backup of schema 6 has no column for the attempt, which then reads as zero.
-  const std::string_view stored = row.bytes(row.figure(4) ? 5 : 4);
+  const bool has_attempt = row.figure(4).has_value();
+  const std::string_view stored = row.bytes(has_attempt ? 5 : 4);
   const auto facts = verified(
       stored, with_attempt({row.number(0), row.bytes(1), row.bytes(2), row.number(3)}, row.integer(4)));
   if (facts && (facts->has_checksum || are_readable(facts->message))) return facts->message;
+  DamagedRow::Key key = has_attempt ? key_in(row, {0, 1, 2, 3, 4}) : key_in(row, {0, 1, 2, 3});
+  if (!has_attempt) key.emplace_back(std::int64_t{0});
   database.damage().note({.kind = DamagedRow::Kind::facts,
-                          .key = key_in(row, {0, 1, 2, 3, 4}),
+                          .key = std::move(key),
                           .cluster = std::string(row.bytes(2)),
                           .job = std::string(row.bytes(1))});
   return std::nullopt;
