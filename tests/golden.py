@@ -18,13 +18,14 @@ LINES_KEPT, COLUMNS_KEPT = 60, 160
 def frozen_clock():
     """The variables under which a program's wall clock stands at NOW."""
     now = time.strftime("%F %T", time.gmtime(NOW))
-    return faketime_variables(FAKETIME=now, TZ="UTC", ASAN_OPTIONS="verify_asan_link_order=0")
+    return faketime_variables(FAKETIME=now, TZ="UTC")
 
 
 def steady(text):
     """Without what differs between builds: the version, the portal's bundle, and floats' last digits."""
     text = text.replace(VERSION, "VERSION")
     text = re.sub(r"(?s)<(script|style)>.*?</\1>", r"<\1/>", text)
+    text = re.sub(r'"key": \d+', '"key": N', text)  # Rows are numbered as the server happens to reach them.
     text = re.sub(r"sha256-[\w+/=]+", "sha256", text)
     return re.sub(r"\d+\.\d{5,}", lambda number: f"{float(number[0]):.7g}", text)
 

@@ -34,7 +34,9 @@ def faketime_variables(**more):
     """Those under which libfaketime sets a program's wall clock, and leaves its other clocks and files' times."""
     library = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
     need(library, "faketime")
-    return {"LD_PRELOAD": library[0], "FAKETIME_DONT_FAKE_MONOTONIC": "1", "NO_FAKE_STAT": "1", **more}
+    # AddressSanitizer's allocator must not read the clock: libfaketime would then allocate, and deadlock.
+    sanitizer = {"ASAN_OPTIONS": "verify_asan_link_order=0:allocator_release_to_os_interval_ms=-1"}
+    return {"LD_PRELOAD": library[0], "FAKETIME_DONT_FAKE_MONOTONIC": "1", "NO_FAKE_STAT": "1", **sanitizer, **more}
 
 
 def public_data(name):
