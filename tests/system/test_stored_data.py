@@ -255,8 +255,10 @@ def test_a_damaged_page_stops_an_upgrade_and_leaves_the_file_as_it_was(tmp_path)
     with closing(sqlite3.connect(stored)) as database:
         [page] = database.execute("SELECT rootpage FROM sqlite_master WHERE name = 'runs'").fetchone()
         [size] = database.execute("PRAGMA page_size").fetchone()
-    whole = stored.read_bytes()
-    stored.write_bytes(damaged := whole[: (page - 1) * size] + bytes(size) + whole[page * size :])
+    with stored.open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(bytes(size))
+    damaged = stored.read_bytes()
     assert "cannot upgrade the store, which is unchanged" in refusal_of("import", "/dev/null", "--data", stored.parent)
     assert stored.read_bytes() == damaged
 
