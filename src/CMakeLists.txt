@@ -43,7 +43,7 @@ endif()
 
 library(codec base/codec base ZLIB::ZLIB ${ZSTD_LIBRARY} OpenSSL::Crypto)
 library(config base/config base yaml-cpp)
-library(net base/net base Boost::headers OpenSSL::SSL ${MUNGE_LIBRARY})
+library(net base/net codec Boost::headers OpenSSL::SSL ${MUNGE_LIBRARY})
 library(base base Threads::Threads $<$<NOT:$<BOOL:$<TARGET_PROPERTY:HAS_OWN_FMT>>>:fmt::fmt>)
 
 library(wire model/wire model codec)

@@ -25,7 +25,7 @@ struct JobQuery {
   std::stop_token stop;
   // Hears each reason why the answer may lack jobs: a row that cannot be read, a history that does not reach
   // back far enough, or jobs that the asker may not see. A reason names its remedy.
-  std::function<void(const std::string&)> on_gap = log_line_sparingly;
+  std::function<void(const std::string&)> on_gap = [](const std::string& gap) { log_line_sparingly(gap); };
 };
 
 using OnRun = std::function<void(Run&&)>;

@@ -94,7 +94,7 @@ void addresses(std::string_view input) {
        "encoding is undone");
   may_refuse([&] { http::percent_decode(input); });
   may_refuse([&] { http::parse_endpoint(input); });
-  may_refuse([&] { RedisAddress::parse(input, ""); });
+  may_refuse([&] { RedisAddress::parse(input); });
   const http::Url url = http::parse_url(input);
   must(must_accept([&] { return http::parse_url(url.text()); }).endpoint.port == url.endpoint.port,
        "a URL's text is the same URL");

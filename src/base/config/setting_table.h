@@ -45,8 +45,12 @@ inline constexpr auto setting_table = std::to_array<SettingInfo>({
     {"client.ca_file", SettingType::text, "FILE", "", nullptr, "Who may sign an https server's certificate, in place of the system's authorities"},
     {"client.token_file", SettingType::text, "FILE", "", "CROSSJACK_TOKEN_FILE", "A token from `crossjack-server token`, for use in place of MUNGE"},
     {"client.server_user", SettingType::text, "USER", "", nullptr, "The user that the server runs as; nobody else can then decode a MUNGE credential meant for it"},
-    {"client.redis", SettingType::text, "URL", "", nullptr, "A Redis that `top` reads when there is no server, as redis://[USER@]HOST[:PORT][/DATABASE]"},
-    {"client.redis_password_file", SettingType::text, "FILE", "", nullptr, "The password for that Redis"},
+    {"client.redis", SettingType::text, "URL", "", nullptr, "A Redis that `top` reads when there is no server, as rediss://[USER@]HOST[:PORT][/DATABASE]"},
+    {"client.redis_password_file", SettingType::text, "FILE", "", nullptr, "The password for that Redis; whoever can read it sees every running job"},
+    {"client.redis_ca_file", SettingType::text, "FILE", "", nullptr, "Who may sign its certificate, in place of the system's authorities"},
+
+    {"tls.server_pins", SettingType::list, "PINS", "", "CROSSJACK_SERVER_PINS", "What `crossjack-server pin` prints; agents and commands trust a server that has one of these, as well as one that an authority vouches for"},
+    {"tls.allow_plain_http", SettingType::boolean, "BOOL", "false", "CROSSJACK_ALLOW_PLAIN_HTTP", "Let agents, commands, the server and Redis talk unencrypted off loopback"},
 
     {"agent.server", SettingType::text, "URL", "", "CROSSJACK_SERVER", "The server to report to"},
     {"agent.key_file", SettingType::text, "FILE", "/etc/crossjack/key", nullptr, "The site key: any 32 or more bytes that users cannot read"},
@@ -61,8 +65,9 @@ inline constexpr auto setting_table = std::to_array<SettingInfo>({
     {"agent.chirp_every", SettingType::duration, "TIME", "5m", nullptr, "Time between updates of an HTCondor job's ad, by the agent and by the wrapper"},
     {"agent.base_cgroup", SettingType::text, "NAME", "htcondor", nullptr, "The last part of HTCondor's BASE_CGROUP"},
     {"agent.jobstats_series", SettingType::boolean, "BOOL", "false", nullptr, "Add the cgroup_* and nvidia_gpu_* series that Jobstats queries"},
-    {"agent.redis", SettingType::text, "URL", "", nullptr, "A Redis to write live usage to, as redis://[USER@]HOST[:PORT][/DATABASE]"},
+    {"agent.redis", SettingType::text, "URL", "", nullptr, "A Redis to write live usage to, as rediss://[USER@]HOST[:PORT][/DATABASE]"},
     {"agent.redis_password_file", SettingType::text, "FILE", "", nullptr, "The password for that Redis"},
+    {"agent.redis_ca_file", SettingType::text, "FILE", "", nullptr, "Who may sign its certificate, in place of the system's authorities"},
 
     {"server.listen", SettingType::text, "ADDR:PORT", "127.0.0.1:7470", nullptr, "Where to listen; agents on other hosts need an address that they can reach"},
     {"server.key_file", SettingType::text, "FILE", "/etc/crossjack/key", nullptr, "The site key: any 32 or more bytes that users cannot read"},
@@ -85,6 +90,7 @@ inline constexpr auto setting_table = std::to_array<SettingInfo>({
     {"server.write_jobstats", SettingType::boolean, "BOOL", "false", nullptr, "Store each measured job's Jobstats summary in its AdminComment, if that is empty; needs Slurm 23.02"},
     {"server.redis", SettingType::text, "URL", "", nullptr, "A Redis to read live usage from, beside what agents send here"},
     {"server.redis_password_file", SettingType::text, "FILE", "", nullptr, "The password for that Redis"},
+    {"server.redis_ca_file", SettingType::text, "FILE", "", nullptr, "Who may sign its certificate, in place of the system's authorities"},
 
     {"gpu.library", SettingType::text, "FILE", "libnvidia-ml.so.1", "CROSSJACK_NVML", "NVIDIA's management library, or `none`"},
     {"gpu.interval", SettingType::seconds, "SECONDS", "5", nullptr, "Time between readings of the GPUs while there are jobs"},

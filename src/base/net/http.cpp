@@ -24,14 +24,15 @@ Endpoint parse_endpoint(std::string_view text) {
 
 Url parse_url(std::string_view text) {
   const auto refuse = [text] {
-    return UsageError("'{}' is not a server's URL, such as http://monitor:7470", text);
+    return UsageError("'{}' is not a server's URL, such as https://monitor:7470", text);
   };
   if (std::ranges::any_of(text,
                           [](char c) { return c <= ' ' || c > '~' || c == '@' || c == '?' || c == '#'; }))
     throw refuse();
   Url url;
   std::string_view default_port = ":7470";
-  if (const auto mark = text.find("://"); mark != std::string_view::npos) {
+  const auto mark = text.find("://");
+  if (mark != std::string_view::npos) {
     const std::string scheme = to_lower(text.substr(0, mark));
     if (scheme != "http" && scheme != "https") throw refuse();
     url.tls = scheme == "https";
@@ -48,6 +49,9 @@ Url parse_url(std::string_view text) {
   } catch (const UsageError&) {
     throw refuse();
   }
+  const std::string host = to_lower(url.endpoint.host);
+  if (mark == std::string_view::npos)
+    url.tls = host != "localhost" && host != "::1" && !host.starts_with("127.");
   return url;
 }
 

@@ -16,6 +16,8 @@ struct Request {
   std::string body;
   std::string peer;   // The address that it came from.
   double waited = 0;  // Seconds, for a thread of the server.
+  bool is_tls = false;
+  bool is_private = false;  // It came by TLS or from loopback.
 };
 
 struct Response {
@@ -44,7 +46,7 @@ struct Url {
   [[nodiscard]] std::string text() const { return (tls ? "https://" : "http://") + authority + prefix; }
 };
 
-// "[http[s]://]host[:port][/prefix]". Throws a UsageError.
+// "[http[s]://]host[:port][/prefix]". Without a scheme it is https, except on loopback. Throws a UsageError.
 Url parse_url(std::string_view text);
 
 std::string percent_encode(std::string_view text);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <memory>
-
+#include "base/net/client_socket.h"
 #include "base/net/http.h"
 #include "base/units.h"
 
@@ -11,26 +10,26 @@ namespace crossjack::http {
 class Client {
  public:
   struct Options {
-    std::string ca_file;  // Empty for the system's authorities.
+    std::string ca_file;  // These three are as in Trust.
+    std::vector<std::string> pins;
+    bool allows_plain = false;
     Seconds connect_timeout = 5;
     Seconds timeout = 30;
     std::size_t max_response_bytes = 256 << 20;
   };
 
   Client(Url url, Options options);
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
-  ~Client();
 
-  // Throws an Error that says why there is no response.
+  // Throws an UntrustedServer, or another Error that says why there is no response.
   Response send(Request request);
 
   // From any thread: fails the call in progress, and all later ones.
-  void cancel();
+  void cancel() { socket_.cancel(); }
 
  private:
-  class Connection;
-  std::unique_ptr<Connection> connection_;
+  Url url_;
+  Options options_;
+  ClientSocket socket_;
 };
 
 }  // namespace crossjack::http

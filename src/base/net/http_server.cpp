@@ -2,7 +2,6 @@
 
 #include <sys/resource.h>
 
-#include <boost/asio/ssl/context.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
@@ -10,6 +9,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/net/certificate.h"
 #include "base/net/quota.h"
 #include "base/net/stream.h"
 #include "base/net/workers.h"
@@ -41,7 +41,7 @@ std::size_t connections_allowed(const Server::Options& options) {
 struct Shared {
   Server::Options options;
   Server::Handler handler;
-  std::optional<asio::ssl::context> tls;
+  std::optional<ServerCertificate> certificate;
   Quota connections{connections_allowed(options), most_connections_of_an_address};
   // Bodies come before their signatures are checked, so no one address may take all the room.
   Quota bodies{options.max_buffered_bytes, 2 * options.max_body_bytes};
@@ -56,9 +56,7 @@ Response refusal(unsigned status, std::string_view reason) {
   return {status, {{"content-type", "application/json"}}, fmt::format("{{\"error\":\"{}\"}}\n", reason)};
 }
 
-std::string address_of(const tcp::socket& socket) {
-  error_code error;
-  const auto address = socket.remote_endpoint(error).address();
+std::string text_of(const asio::ip::address& address) {
   if (address.is_v6() && address.to_v6().is_v4_mapped())
     return asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6()).to_string();
   return address.to_string();
@@ -67,10 +65,29 @@ std::string address_of(const tcp::socket& socket) {
 // Each step ends by starting the next, and the connection closes when none holds it.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Shared& shared, tcp::socket socket)
+  Connection(Shared& shared, tcp::socket socket, const asio::ip::address& peer)
       : shared_(shared),
-        peer_(address_of(socket)),
-        stream_(std::move(socket), shared.tls ? shared.tls->native_handle() : nullptr, Stream::Side::server) {
+        peer_(text_of(peer)),
+        is_from_loopback_(is_loopback(peer)),
+        stream_(std::move(socket), nullptr, Stream::Side::server) {}
+
+  void begin() {
+    if (!shared_.certificate) return await_request(shared_.options.request_timeout);
+    if (!seat_.take(1)) return;
+    allow(shared_.options.request_timeout);
+    stream_.socket().async_receive(asio::buffer(&first_byte_, 1), tcp::socket::message_peek,
+                                   then(&Connection::choose_protocol));
+  }
+
+ private:
+  using Step = std::function<void(error_code, std::size_t)>;
+
+  // TLS begins with a handshake record, and HTTP with a letter.
+  void choose_protocol(error_code error) {
+    if (error || !shared_.certificate) return;
+    if (first_byte_ == SSL3_RT_HANDSHAKE)
+      stream_.start_tls(shared_.certificate->context(), Stream::Side::server);
+    await_request(shared_.options.request_timeout);
   }
 
   // An idle connection holds no buffer to speak of, and a request's time runs from its first byte.
@@ -85,9 +102,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
                               self->read_header(error);
                             });
   }
-
- private:
-  using Step = std::function<void(error_code, std::size_t)>;
 
   Step then(void (Connection::*step)(error_code)) {
     return
@@ -144,6 +158,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
                 {},
                 std::move(message.body()),
                 peer_};
+    request_.is_tls = stream_.tls() != nullptr;
+    request_.is_private = request_.is_tls || is_from_loopback_;
     for (const auto& field : message) {
       std::string& value = request_.headers[to_lower(std::string(field.name_string()))];
       value += (value.empty() ? "" : ", ") + std::string(field.value());
@@ -190,6 +206,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   Shared& shared_;
   const std::string peer_;
+  const bool is_from_loopback_;
+  char first_byte_ = 0;
   Stream stream_;
   asio::steady_timer timer_{shared_.io};
   Quota::Claim seat_{shared_.connections, peer_, [this] { return give_way(); }};
@@ -203,27 +221,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
   beast::http::response<beast::http::string_body> reply_;
 };
 
-asio::ssl::context tls_context(const Server::Options& options) {
-  asio::ssl::context context(asio::ssl::context::tls_server);
-  context.set_options(asio::ssl::context::no_tlsv1 | asio::ssl::context::no_tlsv1_1);
-  // Clients keep their connections instead of resuming sessions.
-  SSL_CTX_set_options(context.native_handle(), SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
-  SSL_CTX_set_session_cache_mode(context.native_handle(), SSL_SESS_CACHE_OFF);
-  SSL_CTX_set_num_tickets(context.native_handle(), 0);
-  error_code error;
-  context.use_certificate_chain_file(options.certificate_file, error);
-  if (error) throw Error("cannot use the certificate '{}': {}", options.certificate_file, error.message());
-  context.use_private_key_file(options.key_file, asio::ssl::context::pem, error);
-  if (error) throw Error("cannot use the certificate's key '{}': {}", options.key_file, error.message());
-  return context;
-}
-
 }  // namespace
 
 class Server::Listener {
  public:
   Listener(const Options& options, Handler handler) : shared_{options, std::move(handler)} {
-    if (!options.certificate_file.empty() || !options.key_file.empty()) shared_.tls = tls_context(options);
+    if (!options.certificate_file.empty() || !options.key_file.empty())
+      shared_.certificate.emplace(options.certificate_file, options.key_file);
     const auto& [host, port] = options.listen;
     try {
       const auto addresses =
@@ -249,8 +253,8 @@ class Server::Listener {
   void accept() {
     acceptor_.async_accept([this](error_code error, tcp::socket socket) {
       if (!error) {
-        std::make_shared<Connection>(shared_, std::move(socket))
-            ->await_request(shared_.options.request_timeout);
+        const auto peer = socket.remote_endpoint(error).address();
+        if (!error) std::make_shared<Connection>(shared_, std::move(socket), peer)->begin();
         return accept();
       }
       log_sparingly("cannot accept a connection: {}", error.message());

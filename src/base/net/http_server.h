@@ -15,7 +15,8 @@ class Server {
  public:
   struct Options {
     Endpoint listen;
-    std::string certificate_file;  // With these, https.
+    std::string
+        certificate_file;  // With these it speaks https too, on the same port, and follows their renewal.
     std::string key_file;
     std::size_t max_body_bytes = 1 << 20;
     std::size_t most_connections = 50'000;       // To let another in, one that is not being served is closed.

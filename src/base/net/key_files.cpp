@@ -7,8 +7,8 @@
 
 #include "base/error.h"
 #include "base/os/clock.h"
-#include "base/os/files.h"
 #include "base/os/log.h"
+#include "base/os/secret_file.h"
 
 namespace crossjack {
 namespace {
@@ -22,13 +22,11 @@ std::string read_secret(const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0 && errno == ENOENT)
     throw Error("the key file {} does not exist; {}", path, advice());
-  std::string secret = read_file(path, 1 << 20);
+  std::string secret = read_secret_file(path);
   if (secret.size() < KeyFiles::shortest)
     throw Error("the key file {} has {} bytes and needs {}; {}", path, secret.size(), KeyFiles::shortest,
                 advice());
-  if ((status.st_mode & S_IROTH) != 0)
-    log_sparingly(
-        "warning: anyone can read {}, and so forge reports and see all jobs; run `chmod o-rwx` on it", path);
+
   return secret;
 }
 

@@ -7,8 +7,13 @@
 
 namespace crossjack::http {
 
-Stream::Stream(Socket socket, SSL_CTX* tls, Side side)
-    : socket_(std::move(socket)), tls_(tls != nullptr ? SSL_new(tls) : nullptr, SSL_free) {
+bool is_loopback(const boost::asio::ip::address& address) {
+  namespace ip = boost::asio::ip;
+  if (!address.is_v6() || !address.to_v6().is_v4_mapped()) return address.is_loopback();
+  return ip::make_address_v4(ip::v4_mapped, address.to_v6()).is_loopback();
+}
+
+Stream::Stream(Socket socket, SSL_CTX* tls, Side side) : socket_(std::move(socket)), tls_(nullptr, SSL_free) {
   boost::system::error_code error;
   socket_.set_option(boost::asio::ip::tcp::no_delay(true), error);
   // For a peer that does not read, the kernel would otherwise hold megabytes.
@@ -16,8 +21,13 @@ Stream::Stream(Socket socket, SSL_CTX* tls, Side side)
   ::setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &most_unsent_bytes,
                sizeof most_unsent_bytes);
   socket_.non_blocking(true, error);
-  if (error || (tls != nullptr && (!tls_ || SSL_set_fd(tls_.get(), socket_.native_handle()) != 1))) close();
-  if (!tls_) return;
+  if (error) close();
+  if (tls != nullptr) start_tls(tls, side);
+}
+
+void Stream::start_tls(SSL_CTX* tls, Side side) {
+  tls_.reset(SSL_new(tls));
+  if (!tls_ || SSL_set_fd(tls_.get(), socket_.native_handle()) != 1) return close();
   SSL_set_mode(tls_.get(), SSL_MODE_RELEASE_BUFFERS);
   (side == Side::server ? SSL_set_accept_state : SSL_set_connect_state)(tls_.get());
 }

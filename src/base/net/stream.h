@@ -13,6 +13,9 @@
 
 namespace crossjack::http {
 
+// Also for an IPv4 address in IPv6's form.
+bool is_loopback(const boost::asio::ip::address& address);
+
 // A connected socket, with or without TLS, for Beast to read and write. Asio's own TLS stream keeps 70 KiB
 // of buffers even while it is idle, which is too much for 10,000 agents; here OpenSSL has the socket itself,
 // and holds buffers only during a call. With TLS, the caller must ignore or block SIGPIPE.
@@ -31,6 +34,10 @@ class Stream {
   // Without a context it is plain. The first read or write makes the handshake.
   Stream(Socket socket, SSL_CTX* tls, Side side);
 
+  // For a plain one that has read nothing yet.
+  void start_tls(SSL_CTX* tls, Side side);
+
+  Socket& socket() { return socket_; }
   executor_type get_executor() { return socket_.get_executor(); }
   int descriptor() { return socket_.native_handle(); }
   SSL* tls() { return tls_.get(); }
@@ -42,6 +49,7 @@ class Stream {
   // Each makes one attempt, and never waits.
   Outcome shake_hands() { return tls_outcome(SSL_do_handshake(tls_.get()), 0); }
   Outcome read(boost::asio::mutable_buffer buffer);
+  Outcome write(boost::asio::const_buffer buffer);
   // Each header field is a buffer, and would be a TLS record if they were not joined.
   template <class Buffers>
   Outcome write_joined(const Buffers& buffers) {
@@ -61,7 +69,6 @@ class Stream {
   }
 
  private:
-  Outcome write(boost::asio::const_buffer buffer);
   Outcome tls_outcome(int result, std::size_t bytes);
 
   template <class Attempt, class Handler>

@@ -126,7 +126,7 @@ class BulkReceiver final : public Receiver {
 }  // namespace
 
 std::unique_ptr<Receiver> bulk_receiver(const http::Url& url, const ExportOptions& options) {
-  return std::make_unique<BulkReceiver>(url, options);
+  return std::make_unique<BulkReceiver>(url, options, !options.bulk_authorization.empty());
 }
 
 }  // namespace crossjack

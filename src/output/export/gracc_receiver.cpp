@@ -39,7 +39,7 @@ class GraccReceiver final : public Receiver {
 }  // namespace
 
 std::unique_ptr<Receiver> gracc_receiver(const http::Url& url, const ExportOptions& options) {
-  return std::make_unique<GraccReceiver>(url, options);
+  return std::make_unique<GraccReceiver>(url, options, /*has_login=*/false);
 }
 
 }  // namespace crossjack

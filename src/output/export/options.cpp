@@ -6,8 +6,7 @@
 
 #include "base/codec/base64.h"
 #include "base/net/site_key.h"
-#include "base/os/files.h"
-#include "base/os/log.h"
+#include "base/os/secret_file.h"
 #include "base/text.h"
 #include "base/times.h"
 
@@ -37,8 +36,7 @@ std::string checked_index(const std::string& name) {
 
 std::string authorization_in(const std::string& path) {
   if (path.empty()) return "";
-  const std::string content = read_file(path, 8192);
-  const std::string login(trim(without_bom(content)));
+  const std::string login = read_secret_line(path);
   const bool is_header = to_lower(login).starts_with("apikey ") || to_lower(login).starts_with("bearer ");
   if (printable(login) != login || (!is_header && login.find(':') == std::string::npos))
     throw Error("{} must have one line: USER:PASSWORD, `ApiKey KEY` or `Bearer TOKEN`", path);
@@ -49,13 +47,12 @@ std::string authorization_in(const std::string& path) {
 std::function<std::string(const std::string&)> pseudonyms_from(const std::string& path) {
   if (path.empty()) return {};
   struct stat status {};
-  std::string secret = ::stat(path.c_str(), &status) != 0 && errno == ENOENT ? "" : read_file(path, 1 << 20);
+  std::string secret = ::stat(path.c_str(), &status) != 0 && errno == ENOENT ? "" : read_secret_file(path);
   if (secret.size() < SiteKey::shortest)
     throw Error(
         "pseudonyms need {0} or more bytes in {1}; make it with `(umask 077; head -c {0} /dev/urandom > {1})`",
         SiteKey::shortest, path);
-  if ((status.st_mode & S_IROTH) != 0)
-    log("warning: anyone can read {}, and so tell who a pseudonym is; run `chmod o-rwx` on it", path);
+
   return [key = SiteKey(std::move(secret))](const std::string& user) {
     return "user-" + key.sign(SiteKey::Purpose::pseudonym, user).substr(0, 16);
   };
@@ -69,6 +66,7 @@ ExportOptions ExportOptions::from(const Settings& settings, Timestamp now) {
       .gracc = url_in(settings, "export.gracc_url"),
       .bulk = url_in(settings, "export.bulk_url"),
       .ca_file = settings.text("export.ca_file"),
+      .allows_plain = settings.is_on("tls.allow_plain_http"),
       .sender = {.site = settings.text("export.site"),
                  .probe = settings.text("export.probe"),
                  .virtual_organization = settings.text("export.vo"),

@@ -13,6 +13,7 @@ struct ExportOptions {
   std::optional<http::Url> bulk;
   std::string bulk_authorization;
   std::string ca_file;
+  bool allows_plain = false;  // Off loopback, and never with a login.
   views::Sender sender;
   std::vector<std::string> accounts;
   Timestamp since = 0;

@@ -5,10 +5,13 @@
 
 namespace crossjack {
 
-Receiver::Receiver(const http::Url& url, const ExportOptions& options)
+Receiver::Receiver(const http::Url& url, const ExportOptions& options, bool has_login)
     : url_(url),
       options_(options),
-      client_(url, {.ca_file = options.ca_file, .timeout = 2 * minute, .max_response_bytes = 16 << 20}) {}
+      client_(url, {.ca_file = options.ca_file,
+                    .allows_plain = options.allows_plain && !has_login,
+                    .timeout = 2 * minute,
+                    .max_response_bytes = 16 << 20}) {}
 
 // Halving finds a size that passes, or the one record that would otherwise hold up all behind it.
 std::string Receiver::deliver(std::span<ExportItem> items) {

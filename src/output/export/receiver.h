@@ -13,7 +13,7 @@ namespace crossjack {
 // The far end of an export, for one pass.
 class Receiver {
  public:
-  Receiver(const http::Url& url, const ExportOptions& options);
+  Receiver(const http::Url& url, const ExportOptions& options, bool has_login);
   Receiver(const Receiver&) = delete;
   Receiver& operator=(const Receiver&) = delete;
   virtual ~Receiver() = default;

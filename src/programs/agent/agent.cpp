@@ -121,7 +121,7 @@ AgentEnd run_agent(AgentOptions options) {
 
   std::optional<Uplink> uplink;
   if (options.server && key && spool) {
-    uplink.emplace(*options.server, options.ca_file, *key, *spool,
+    uplink.emplace(*options.server, options.server_trust, *key, *spool,
                    [origin = status.clock_origin] { return origin + uptime(); });
   }
   std::optional<RedisOutlet> redis;

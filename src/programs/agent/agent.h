@@ -5,7 +5,7 @@
 #include <string>
 
 #include "analysis/report/energy.h"
-#include "base/net/http.h"
+#include "base/net/http_client.h"
 #include "collect/tracker/tracker.h"
 #include "store/redis/redis.h"
 
@@ -17,7 +17,7 @@ struct AgentOptions {
   std::string socket_path;
   std::optional<http::Url> server;
   std::string key_file;
-  std::string ca_file;
+  http::Client::Options server_trust;
   std::optional<RedisAddress> redis;
   std::optional<http::Endpoint> listen;
   bool jobstats_series = false;

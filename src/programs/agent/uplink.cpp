@@ -6,6 +6,7 @@
 #include "base/os/host.h"
 #include "base/os/log.h"
 #include "base/text.h"
+#include "programs/common/server_trust.h"
 
 namespace crossjack {
 namespace {
@@ -42,10 +43,15 @@ void add_older(Uplink::News& news, Uplink::News older) {
 
 }  // namespace
 
-Uplink::Uplink(const http::Url& server, const std::string& ca_file, SiteKey key, Spool& spool,
+Uplink::Uplink(const http::Url& server, const http::Client::Options& trust, SiteKey key, Spool& spool,
                std::function<Timestamp()> clock)
     : server_name_(server.text()),
-      client_(server, {.ca_file = ca_file, .connect_timeout = 10, .max_response_bytes = 65536}),
+      remedy_if_untrusted_(untrusted_server_remedy(server)),
+      client_(server, {.ca_file = trust.ca_file,
+                       .pins = trust.pins,
+                       .allows_plain = trust.allows_plain,
+                       .connect_timeout = 10,
+                       .max_response_bytes = 65536}),
       key_(std::move(key)),
       spool_(spool),
       clock_(std::move(clock)),
@@ -154,6 +160,8 @@ void Uplink::exchange(wire::Message& message) {
                                {{signature_header, signature}, {"content-type", "application/x-protobuf"}},
                                std::move(body),
                                {}});
+    } catch (const UntrustedServer& error) {
+      throw Error("{}; {}", error.what(), remedy_if_untrusted_);
     } catch (const Error& error) {
       throw Error(
           "{}; check that crossjack-server runs there, and listens on an address that this node can reach",

@@ -25,7 +25,7 @@ class Uplink {
     std::vector<UsageKey> finished;  // Their final snapshots are in the spool.
   };
 
-  Uplink(const http::Url& server, const std::string& ca_file, SiteKey key, Spool& spool,
+  Uplink(const http::Url& server, const http::Client::Options& trust, SiteKey key, Spool& spool,
          std::function<Timestamp()> clock);
   Uplink(const Uplink&) = delete;
   Uplink& operator=(const Uplink&) = delete;
@@ -43,6 +43,7 @@ class Uplink {
   void exchange(wire::Message& message);
 
   std::string server_name_;
+  const char* remedy_if_untrusted_;
   http::Client client_;
   SiteKey key_;
   Spool& spool_;

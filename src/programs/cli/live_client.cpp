@@ -39,10 +39,14 @@ LiveClient::LiveClient(const Settings& settings, const Scheduler* hint)
       scheduler_(choose_scheduler(settings.text("client.scheduler"), hint)),
       source_(scheduler_.records()),
       local_cluster_(scheduler_.local_cluster()) {
-  if (const auto address = RedisAddress::from(settings, "client")) board_.emplace(*address, std::nullopt);
+  // Redis knows no roles, so it is only for those whom the site lets read its password.
+  const bool is_kept_out =
+      ::access(settings.text("client.redis_password_file").c_str(), R_OK) != 0 && errno == EACCES;
+  if (const auto address = is_kept_out ? std::nullopt : RedisAddress::from(settings, "client"))
+    board_.emplace(*address, std::nullopt);
   if (!server_.is_set() && !board_ && !scheduler_.dialect().has_live_record)
     throw Error(
-        "the live view needs agents, and a server (CROSSJACK_SERVER) or a Redis (client.redis) that they report to. Without those, `crossjack job` has what {} knows",
+        "the live view needs agents, and a server (CROSSJACK_SERVER) or a Redis (client.redis) that they report to and whose password you may read. Without those, `crossjack job` has what {} knows",
         scheduler_.dialect().terms.accounting);
 }
 

@@ -5,7 +5,7 @@
 #include "base/codec/base64.h"
 #include "base/error.h"
 #include "base/net/http_client.h"
-#include "base/os/files.h"
+#include "base/os/secret_file.h"
 #include "base/os/subprocess.h"
 #include "base/text.h"
 #include "collect/gpu/dcgm.h"
@@ -43,8 +43,10 @@ std::function<std::string()> command_output(const std::string& command) {
 
 Redfish::Get getter(const http::Url& url, const std::string& ca_file, const http::Headers& headers) {
   const auto client = std::make_shared<http::Client>(
-      url,
-      http::Client::Options{.ca_file = ca_file, .timeout = timeout, .max_response_bytes = longest_answer});
+      url, http::Client::Options{.ca_file = ca_file,
+                                 .allows_plain = !headers.contains("authorization"),
+                                 .timeout = timeout,
+                                 .max_response_bytes = longest_answer});
   return [=](const std::string& path) {
     http::Response response = client->send({.target = path, .headers = headers});
     if (response.status != 200) throw Error("{}{} answers HTTP {}", url.text(), path, response.status);
@@ -57,7 +59,7 @@ std::function<ChassisPower()> redfish_power(const Settings& settings, const std:
   const std::string path = std::exchange(url.prefix, {});
   http::Headers headers{{"accept", "application/json"}};
   if (const std::string& file = settings.text("energy.redfish_login_file"); !file.empty())
-    headers["authorization"] = "Basic " + wire::to_base64(trim(read_file(file, 4096)));
+    headers["authorization"] = "Basic " + wire::to_base64(read_secret_line(file));
   const auto service =
       std::make_shared<Redfish>(getter(url, settings.text("energy.redfish_ca_file"), headers),
                                 path.find("/Chassis/") == std::string::npos ? "" : path);

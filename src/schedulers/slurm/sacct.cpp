@@ -105,7 +105,9 @@ bool Sacct::call(const SacctQuery& query, const OnRun& on_run) {
     may_lack_tasks |= run.with_whole_job && may_precede_its_tasks(run, now);
     on_run(std::move(run));
   };
-  RunCollector collector({.source = "sacct's output", .on_run = complete, .on_problem = log_line_sparingly});
+  RunCollector collector({.source = "sacct's output",
+                          .on_run = complete,
+                          .on_problem = [](std::string_view problem) { log_line_sparingly(problem); }});
   SacctParser parser({.delimiter = delimiter, .straight_from_sacct = true}, collector);
   run_program(sacct, [&](std::string_view text) { parser.feed(text); });
   parser.finish();

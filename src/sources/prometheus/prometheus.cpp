@@ -7,16 +7,13 @@
 #include "base/hostlist.h"
 #include "base/json_limits.h"
 #include "base/labels.h"
-#include "base/os/files.h"
+#include "base/os/secret_file.h"
 #include "base/text.h"
 
 namespace crossjack {
 namespace {
 
-std::string secret_line_in(const std::string& path) {
-  const std::string content = read_file(path, 8192);
-  return printable(trim(without_bom(content)));
-}
+std::string secret_line_in(const std::string& path) { return printable(read_secret_line(path)); }
 
 http::Headers prometheus_headers(const Settings& settings) {
   http::Headers headers{{"content-type", "application/x-www-form-urlencoded"}};
@@ -52,7 +49,11 @@ void refuse_partial_answer(const nlohmann::json& json, std::string_view source) 
 
 Prometheus::Prometheus(const Settings& settings)
     : url_(http::parse_url(settings.text("prometheus.url"))),
-      client_(url_, {.ca_file = settings.text("prometheus.ca_file"), .connect_timeout = 3, .timeout = 15}),
+      client_(url_, {.ca_file = settings.text("prometheus.ca_file"),
+                     .allows_plain = settings.text("prometheus.token_file").empty() &&
+                                     settings.text("prometheus.login_file").empty(),
+                     .connect_timeout = 3,
+                     .timeout = 15}),
       headers_(prometheus_headers(settings)) {}
 
 std::string_view Prometheus::Series::node() const {

@@ -2,21 +2,16 @@
 
 #include <hiredis/hiredis.h>
 
+#include <array>
 #include "base/error.h"
 #include "base/net/http.h"
-#include "base/os/files.h"
+#include "base/os/secret_file.h"
 #include "base/text.h"
 
 namespace crossjack {
 namespace {
 
-constexpr timeval timeout{2, 0};
-
-// Redis has answered, so asking again would not help.
-class Refused : public Error {
- public:
-  using Error::Error;
-};
+constexpr Seconds timeout = 2;
 
 void flatten(const redisReply& reply, Redis::Reply& texts) {
   if (reply.str != nullptr) texts.emplace_back(reply.str, reply.len);
@@ -34,44 +29,55 @@ std::string_view remedy_for(std::string_view complaint) {
 
 }  // namespace
 
-RedisAddress RedisAddress::parse(std::string_view url, const std::string& password_file) {
+RedisAddress RedisAddress::parse(std::string_view url) {
   RedisAddress address;
-  url = after_prefix(url, "redis://").value_or(url);
+  address.tls = url.starts_with("rediss://");
+  url = after_prefix(url, address.tls ? "rediss://" : "redis://").value_or(url);
   const bool other_scheme = url.find("://") != std::string_view::npos;
   if (const auto at = url.rfind('@'); at != std::string_view::npos) {
     auto credentials = url.substr(0, at);
     address.user = http::percent_decode(take_until(credentials, ':'));
-    address.password = http::percent_decode(credentials);
+    if (!credentials.empty())
+      throw UsageError(
+          "a Redis URL must not hold the password, since users can read the settings; put it in a private file, and name that as redis_password_file");
     url.remove_prefix(at + 1);
   }
   const std::string authority(take_until(url, '/'));
   if (other_scheme || authority.empty() || (!url.empty() && !all_digits(url)))
-    throw UsageError("a Redis URL looks like redis://[USER@]HOST[:PORT][/DATABASE]; TLS is not supported");
+    throw UsageError(
+        "a Redis URL looks like rediss://[USER@]HOST[:PORT][/DATABASE], or redis:// on loopback");
   const bool has_port = authority.find(':', authority.find(']') + 1) != std::string::npos;
   const http::Endpoint endpoint = http::parse_endpoint(has_port ? authority : authority + ":6379");
   address.host = endpoint.host;
   address.port = endpoint.port;
   address.database = url;
-  if (!password_file.empty()) address.password = trim(read_file(password_file, 4096));
+
   return address;
 }
 
 std::optional<RedisAddress> RedisAddress::from(const Settings& settings, const std::string& section) {
   const std::string& url = settings.text(section + ".redis");
-  return url.empty() ? std::nullopt
-                     : std::optional(parse(url, settings.text(section + ".redis_password_file")));
+  if (url.empty()) return std::nullopt;
+  RedisAddress address = parse(url);
+  if (const std::string& file = settings.text(section + ".redis_password_file"); !file.empty())
+    address.password = read_secret_line(file);
+  address.trust = {.ca_file = settings.text(section + ".redis_ca_file"),
+                   .allows_plain = settings.is_on("tls.allow_plain_http")};
+  return address;
 }
 
 std::string RedisAddress::text() const {
-  return fmt::format("redis://{}{}{}:{}", user, user.empty() ? "" : "@", host, port);
+  return fmt::format("redis{}://{}{}{}:{}", tls ? "s" : "", user, user.empty() ? "" : "@", host, port);
 }
 
-Redis::Redis(RedisAddress address) : address_(std::move(address)), context_(nullptr, redisFree) {}
+Redis::Redis(RedisAddress address)
+    : address_(std::move(address)),
+      socket_(std::make_unique<ClientSocket>(
+          address_.text(), http::Endpoint{address_.host, static_cast<std::uint16_t>(address_.port)},
+          address_.tls, address_.trust)) {}
 
 void Redis::connect() {
-  context_.reset(redisConnectWithTimeout(address_.host.c_str(), address_.port, timeout));
-  if (!context_) throw std::bad_alloc();
-  if (context_->err == 0) redisSetTimeout(context_.get(), timeout);
+  socket_->connect(timeout, timeout);
   std::vector<Command> greeting;
   if (!address_.user.empty()) greeting.push_back({"AUTH", address_.user, address_.password});
   if (address_.user.empty() && !address_.password.empty()) greeting.push_back({"AUTH", address_.password});
@@ -79,46 +85,56 @@ void Redis::connect() {
   exchange(greeting);
 }
 
+Redis::Reply Redis::read_reply(redisReader& reader) {
+  void* raw = nullptr;
+  std::array<char, 16384> chunk;
+  while (redisReaderGetReply(&reader, &raw) == REDIS_OK && raw == nullptr) {
+    socket_->allow(timeout);
+    const std::size_t bytes = socket_->read_some(chunk);
+    if (bytes == 0) throw LinkFailure("it closed the connection", /*may_be_stale=*/true);
+    redisReaderFeed(&reader, chunk.data(), bytes);
+  }
+  if (raw == nullptr) throw LinkFailure(reader.errstr, /*may_be_stale=*/false);
+  const std::unique_ptr<redisReply, void (*)(void*)> reply(static_cast<redisReply*>(raw), freeReplyObject);
+  Reply texts;
+  flatten(*reply, texts);
+  if (reply->type != REDIS_REPLY_ERROR) return texts;
+  socket_->close();
+  throw Error("{} says \"{}\"; {}", address_.text(), texts.front().substr(0, 120), remedy_for(texts.front()));
+}
+
+// hiredis has no TLS before its release 1.0, so it only parses here.
 std::vector<Redis::Reply> Redis::exchange(const std::vector<Command>& commands) {
+  std::string request;
   for (const Command& command : commands) {
-    std::vector<const char*> words;
-    std::vector<std::size_t> lengths;
-    for (const std::string& word : command) {
-      words.push_back(word.data());
-      lengths.push_back(word.size());
-    }
-    redisAppendCommandArgv(context_.get(), static_cast<int>(words.size()), words.data(), lengths.data());
+    request += fmt::format("*{}\r\n", command.size());
+    for (const std::string& word : command) request += fmt::format("${}\r\n{}\r\n", word.size(), word);
   }
+  socket_->allow(timeout);
+  socket_->write(request);
+  const std::unique_ptr<redisReader, void (*)(redisReader*)> reader(redisReaderCreate(), redisReaderFree);
+  if (!reader) throw std::bad_alloc();
   std::vector<Reply> replies;
-  for (void* raw = nullptr; replies.size() < commands.size() && context_->err == 0 &&
-                            redisGetReply(context_.get(), &raw) == REDIS_OK;) {
-    const std::unique_ptr<redisReply, void (*)(void*)> reply(static_cast<redisReply*>(raw), freeReplyObject);
-    flatten(*reply, replies.emplace_back());
-    if (reply->type != REDIS_REPLY_ERROR) continue;
-    context_.reset();
-    const std::string& complaint = replies.back().front();
-    throw Refused("{} says \"{}\"; {}", address_.text(), complaint.substr(0, 120), remedy_for(complaint));
-  }
-  if (context_->err == 0) return replies;
-  const std::string reason =
-      context_->err == REDIS_ERR_IO && errno == EAGAIN ? "it did not answer in time" : context_->errstr;
-  context_.reset();
-  throw Error("cannot reach {}: {}; check that Redis runs there", address_.text(), reason);
+  while (replies.size() < commands.size()) replies.push_back(read_reply(*reader));
+  return replies;
 }
 
 std::vector<Redis::Reply> Redis::run(const std::vector<Command>& commands) {
-  // A restart of Redis shows only when the old connection is used.
-  if (context_) {
+  for (bool reused = socket_->is_open();; reused = false) {
     try {
+      if (!reused) connect();
       return exchange(commands);
-    } catch (const Refused&) {
-      throw;
-    } catch (const Error&) {
-      context_.reset();
+    } catch (const UntrustedServer& error) {
+      throw Error("{}; {}", error.what(),
+                  address_.tls ? "name its authority in redis_ca_file"
+                               : "use rediss://, or set tls.allow_plain_http");
+    } catch (const LinkFailure& failure) {
+      socket_->close();
+      if (!reused || !failure.may_be_stale())
+        throw Error("cannot reach {}: {}; check that Redis runs there, {}", address_.text(), failure.what(),
+                    address_.tls ? "with TLS and `tls-auth-clients no`" : "without TLS");
     }
   }
-  connect();
-  return exchange(commands);
 }
 
 }  // namespace crossjack

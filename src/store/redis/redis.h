@@ -5,9 +5,10 @@
 #include <vector>
 
 #include "base/config/settings.h"
+#include "base/net/client_socket.h"
 #include "base/units.h"
 
-struct redisContext;
+struct redisReader;
 
 namespace crossjack {
 
@@ -17,11 +18,12 @@ struct RedisAddress {
   std::string user;
   std::string password;
   std::string database;
+  bool tls = false;
+  Trust trust;
 
-  // "redis://[[user][:password]@]host[:port][/database]". The file, if named, has the password. Throws an
-  // Error.
-  static RedisAddress parse(std::string_view url, const std::string& password_file);
-  // From the section's `redis` and `redis_password_file`; nothing if it names none.
+  // "redis[s]://[user@]host[:port][/database]". Throws a UsageError.
+  static RedisAddress parse(std::string_view url);
+  // From the section's `redis` and the settings that go with it; nothing if it names none. Throws an Error.
   static std::optional<RedisAddress> from(const Settings& settings, const std::string& section);
   // Without the password.
   [[nodiscard]] std::string text() const;
@@ -41,10 +43,11 @@ class Redis {
 
  private:
   void connect();
+  Reply read_reply(redisReader& reader);
   std::vector<Reply> exchange(const std::vector<Command>& commands);
 
   RedisAddress address_;
-  std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
+  std::unique_ptr<ClientSocket> socket_;
 };
 
 }  // namespace crossjack

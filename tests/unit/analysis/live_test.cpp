@@ -131,10 +131,10 @@ TEST(Live, ProcessesSurviveTheWireAndJson) {
 }
 
 TEST(Live, RedisUrls) {
-  const RedisAddress address = RedisAddress::parse("redis://ann:p%40ss@[::1]/3", "");
-  EXPECT_EQ(std::tie(address.user, address.password, address.host, address.port, address.database),
-            std::tuple("ann", "p@ss", "::1", 6379, "3"));
-  EXPECT_THROW(RedisAddress::parse("rediss://host", ""), UsageError);
+  const RedisAddress address = RedisAddress::parse("rediss://a%40nn@[::1]/3");
+  EXPECT_EQ(std::tie(address.user, address.tls, address.host, address.port, address.database),
+            std::tuple("a@nn", true, "::1", 6379, "3"));
+  EXPECT_THROW(RedisAddress::parse("redis://ann:password@host"), UsageError);
 }
 
 }  // namespace

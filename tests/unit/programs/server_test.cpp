@@ -352,7 +352,7 @@ TEST(Uplink, OnlyASignedReceiptEmptiesTheSpool) {
   spool.add(usage_at(1200));
   const auto deliver_to = [&](const http::Server::Handler& handler) {
     const http::Server server({.listen = {"127.0.0.1", 0}}, handler);
-    Uplink(http::parse_url(fmt::format("127.0.0.1:{}", server.port())), "", site_key, spool, [] {
+    Uplink(http::parse_url(fmt::format("127.0.0.1:{}", server.port())), {}, site_key, spool, [] {
       return t0;
     }).post({});
     return spool.peek(1 << 20).snapshots.size();
@@ -370,7 +370,7 @@ TEST(Uplink, ARunningJobThatIsRefusedDoesNotHoldUpFinishedOnes) {
   spool.add(usage_at(1200));
   const http::Server server({.listen = {"127.0.0.1", 0}},
                             [&](const http::Request& request) { return site.handle(request, t0); });
-  Uplink uplink(http::parse_url(fmt::format("127.0.0.1:{}", server.port())), "", site_key, spool,
+  Uplink uplink(http::parse_url(fmt::format("127.0.0.1:{}", server.port())), {}, site_key, spool,
                 [] { return t0; });
   uplink.post({.full_snapshots = {{UsageKey(), "damaged"}}});
   for (int tries = 0; tries < 600 && spool.state().jobs > 0; ++tries)

@@ -12,6 +12,7 @@
 #include "programs/common/device_settings.h"
 #include "programs/common/energy_settings.h"
 #include "programs/common/flags/command_line.h"
+#include "programs/common/server_trust.h"
 #include "schedulers/htcondor/node/locator.h"
 #include "schedulers/slurm/node/conf.h"
 #include "schedulers/slurm/node/locator.h"
@@ -44,7 +45,7 @@ AgentOptions agent_options(const Settings& settings, const std::string& root) {
           .socket_path = hook_socket_path(settings.text("agent.socket")),
           .server = server.empty() ? std::nullopt : std::optional(http::parse_url(server)),
           .key_file = settings.text("agent.key_file"),
-          .ca_file = settings.text("agent.ca_file"),
+          .server_trust = server_trust(settings, "agent"),
           .redis = RedisAddress::from(settings, "agent"),
           .listen = listen.empty() ? std::nullopt : std::optional(http::parse_endpoint(listen)),
           .jobstats_series = settings.is_on("agent.jobstats_series"),
@@ -104,6 +105,7 @@ int agent_main(Command app, const std::function<void()>& parse, const std::vecto
   std::string root = "/";
   app.describe("Measures the Slurm and HTCondor jobs on this node and reports them to crossjack-server.");
   app.settings("agent", flags);
+  app.settings("tls", flags);
   app.flag("--once", once, "Print what is running now as JSON, and exit");
   app.option("--root", "DIR", root, "Read DIR/sys and DIR/proc [/]");
   Command sample =

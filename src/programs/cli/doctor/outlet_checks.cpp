@@ -54,12 +54,12 @@ void check_redis(Visit& visit) {
     const std::string& url = visit.settings.text(section + ".redis");
     const std::string& password_file = visit.settings.text(section + ".redis_password_file");
     if (url.empty()) continue;
-    if (section == "agent" && ::access(password_file.c_str(), R_OK) != 0 && errno == EACCES) {
-      visit.skipped("Redis", "the agents' password is private; run this as root to check it");
+    if (::access(password_file.c_str(), R_OK) != 0 && errno == EACCES) {
+      visit.skipped("Redis", "its password is private; run this as root to check it");
       continue;
     }
     try {
-      const RedisAddress address = RedisAddress::parse(url, password_file);
+      const RedisAddress address = RedisAddress::from(visit.settings, section).value_or(RedisAddress());
       LiveBoard(address, std::nullopt).check(section == "agent");
       visit.good("Redis", fmt::format("{} can {} {}", section == "agent" ? "agents" : "top",
                                       section == "agent" ? "write to" : "read", address.text()));

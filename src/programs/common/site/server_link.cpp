@@ -7,6 +7,7 @@
 #include "base/os/log.h"
 #include "base/text.h"
 #include "output/json/report_json.h"
+#include "programs/common/server_trust.h"
 #include "schedulers/scheduler.h"
 
 namespace crossjack {
@@ -24,7 +25,7 @@ ServerLink::ServerLink(const Settings& settings)
     server_uid_ = user_id(user);
     if (!server_uid_) throw UsageError("client.server_user is '{}', but there is no such user here", user);
   }
-  client_.emplace(*url_, http::Client::Options{.ca_file = settings.text("client.ca_file")});
+  client_.emplace(*url_, server_trust(settings, "client"));
 }
 
 std::optional<std::string> ServerLink::get(const std::string& target) {
@@ -51,6 +52,8 @@ std::string ServerLink::ask(const std::string& target, const char* method) {
   http::Response response;
   try {
     response = client_->send(std::move(request));
+  } catch (const UntrustedServer& error) {
+    throw ServerUnusable("{}; {}", error.what(), untrusted_server_remedy(*url_));
   } catch (const Error& error) {
     throw ServerUnusable(
         "{}; {}", error.what(),

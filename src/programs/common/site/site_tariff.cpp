@@ -7,6 +7,7 @@
 #include "base/net/http_client.h"
 #include "base/os/files.h"
 #include "base/os/log.h"
+#include "base/os/secret_file.h"
 #include "base/text.h"
 #include "base/times.h"
 #include "programs/common/energy_settings.h"
@@ -86,7 +87,7 @@ std::string SiteTariff::fetch() const {
   constexpr int most_redirects = 3;
   http::Request request;
   if (!header_file_.empty()) {
-    const std::string text = printable(trim(read_file(header_file_, 8192)));
+    const std::string text = printable(read_secret_line(header_file_));
     std::string_view header = text;
     const std::string name = to_lower(trim(take_until(header, ':')));
     request.headers[name] = trim(header);
@@ -95,8 +96,10 @@ std::string SiteTariff::fetch() const {
   for (int redirects = 0; redirects <= most_redirects; ++redirects) {
     const auto [origin, target] = origin_and_target(url);
     request.target = target;
-    http::Client client(http::parse_url(origin),
-                        {.connect_timeout = 3, .timeout = 5, .max_response_bytes = largest_carbon_series});
+    http::Client client(http::parse_url(origin), {.allows_plain = header_file_.empty(),
+                                                  .connect_timeout = 3,
+                                                  .timeout = 5,
+                                                  .max_response_bytes = largest_carbon_series});
     http::Response response = client.send(request);
     if (response.status == 200) return std::move(response.body);
     const std::string location(http::header(response.headers, "location"));
