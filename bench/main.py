@@ -29,7 +29,6 @@ BENCHMARKS = {
     "job": report.measure,
     "server": server.measure,
     "scale": scale.measure,
-    "tls": scale.measure_tls,
     "growth": growth.measure,
     "portal": portal.measure,
     "import": history.measure,

@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import shlex
+import statistics
 from collections.abc import Iterator
 
 from common import Result
@@ -33,7 +34,7 @@ def summary_for_jobstats() -> str:
 def measure() -> Iterator[Result]:
     jobstats = shlex.split(os.environ.get("JOBSTATS", ""))
     with Lab() as lab:
-        lab.start_server()
+        lab.start_server("--allow-plain-http", "true")
         for node in NODES:
             lab.start_agent(node)
         id = lab.submit("srun load cpu 12", "--nodes=2")
@@ -42,8 +43,13 @@ def measure() -> Iterator[Result]:
         lab.whole_report(id)
 
         def cost(*command: str, server: str = "") -> float:
-            return float(lab.run(f"CROSSJACK_SERVER={server}", "python3", "-c", TIMER, *command, id))
+            settings = f"CROSSJACK_SERVER={server}", "CROSSJACK_ALLOW_PLAIN_HTTP=true"
+            return float(lab.run(*settings, "python3", "-c", TIMER, *command, id))
 
         theirs = cost(*jobstats) if jobstats else None
         yield Result("`crossjack job` own CPU", "ms", cost("crossjack", "job", server=URL), "Jobstats", theirs, 0.05)
+        urls = URL, URL.replace("https", "http")
+        costs = [[cost("crossjack", "job", server=url) for url in urls] for _ in range(5)]
+        added = statistics.median(with_tls - plain for with_tls, plain in costs)
+        yield Result("The part of that for TLS", "ms", added, "Target", 2, 1)
         yield Result("The same from sacct alone", "ms", cost("crossjack", "job"), "Jobstats", theirs, 0.05)

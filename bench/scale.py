@@ -115,9 +115,3 @@ def measure() -> Iterator[Result]:
         yield from under_load(site, f"Server, {NODES:,} nodes")
         yield after_restart(site)
     yield finished_job()
-
-
-def measure_tls() -> Iterator[Result]:
-    with simulated_site(busy_schedule(), tls=True) as site:
-        yield from under_load(site, f"Server, {NODES:,} nodes over TLS")
-        yield after_restart(site)

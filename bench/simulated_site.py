@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Optional
 
 from stand_in_site import Site
-from support import BUILD, SERVER, output_of, wait_for
+from support import BUILD, SERVER, wait_for
 
 SIMULATE = BUILD / "tools/simulate"
 JOBS_ON_A_NODE = 8
@@ -37,11 +37,10 @@ class Schedule(NamedTuple):
 
 
 class SimulatedSite:
-    def __init__(self, place: Path, schedule: Schedule, tls: bool) -> None:
+    def __init__(self, place: Path, schedule: Schedule) -> None:
         self.place = place
         self.schedule = schedule
         self.site = Site(place, [])
-        self.tls = tls
         self.url = ""
         self.port = 0
         self.agents: Optional[subprocess.Popen[str]] = None
@@ -54,13 +53,6 @@ class SimulatedSite:
             f"#!/bin/sh\nuntil [ -s {clock} ]; do /bin/sleep 0.2; done\n"
             f'read -r now <{clock}\nexec {sacct} "$now" "$@"\n'
         )
-        if tls:
-            certificate, private = place / "certificate.pem", place / "private.pem"
-            output_of(
-                "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                "-subj", "/CN=bench", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", private, "-out", certificate,
-            )  # fmt: skip
-            self.options += ["--tls-certificate", certificate, "--tls-key", private]
 
     def let_sacct_answer(self, as_of: float = float("inf")) -> None:
         """Until then, the server's first poll waits."""
@@ -68,8 +60,8 @@ class SimulatedSite:
 
     def start_server(self) -> int:
         log = self.site.start(SERVER, "--listen", f"127.0.0.1:{self.port}", *self.options)
-        self.url, port = wait_for(lambda: re.search(r"(https?://\S+:(\d+))", log.read_text()), "the server").groups()
-        self.port = int(port)
+        self.port = int(wait_for(lambda: re.search(r"://\S+:(\d+)", log.read_text()), "the server")[1])
+        self.url = f"https://127.0.0.1:{self.port}"
         return int(self.site.processes[0].pid)
 
     def stop_server(self) -> None:
@@ -96,10 +88,8 @@ class SimulatedSite:
         self.agents = None
 
     def request(self, target: str) -> tuple[int, bytes]:
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
-        if self.tls:
-            context = ssl.create_default_context(cafile=self.place / "certificate.pem")
-            connection = http.client.HTTPSConnection("127.0.0.1", self.port, timeout=PATIENCE, context=context)
+        context = ssl.create_default_context(cafile=self.place / "data/tls.pem")
+        connection = http.client.HTTPSConnection("127.0.0.1", self.port, timeout=PATIENCE, context=context)
         connection.request("GET", target, headers=self.headers)
         response = connection.getresponse()
         return response.status, response.read()
@@ -133,9 +123,9 @@ class SimulatedSite:
 
 
 @contextmanager
-def simulated_site(schedule: Schedule, tls: bool = False) -> Iterator[SimulatedSite]:
+def simulated_site(schedule: Schedule) -> Iterator[SimulatedSite]:
     with tempfile.TemporaryDirectory(dir="/var/tmp") as place:
-        site = SimulatedSite(Path(place), schedule, tls)
+        site = SimulatedSite(Path(place), schedule)
         try:
             yield site
         finally:

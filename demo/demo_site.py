@@ -67,7 +67,7 @@ class Demo:
         return found[0]
 
     def token(self, user: str) -> str:
-        return self.run("crossjack-server", "token", user, "--key-file", "key").strip()
+        return self.run("crossjack-server", "--data", "data", "token", user).strip()
 
     def crossjack(self, user: str, *arguments: object) -> str:
         (self.place / f"{user}.token").write_text(self.token(user))

@@ -247,6 +247,7 @@ paths:
                   messages: {type: number}
                   refused_messages: {type: number}
                   refused_peers: {type: object, description: When each last used another key, additionalProperties: {type: number}}
+                  plain_peers: {type: object, description: When each last reported without TLS, additionalProperties: {type: number}}
                   audits:
                     type: array
                     description: The last comparison of the store with each scheduler, which mended what it found

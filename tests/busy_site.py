@@ -117,9 +117,10 @@ class Server(Daemon):
         self.key, self.data = place / "key", place / "data"
         command = [SERVER, "--key-file", self.key, "--data", self.data, "--history-days", 0, "--poll-interval", 2]
         super().__init__(place, [*command, *options], scheduler.environment | (environment or {}))
+        self.token_command = [*command, *options, "token"]
 
     def token(self):
-        return output_of(SERVER, "token", "root", "--key-file", self.key).strip()
+        return output_of(*self.token_command, "root", env=self.environment).strip()
 
     def ask(self, target, token):
         status, _, body = fetch(self.port(), "/api/v1/" + target, {"Authorization": f"Bearer {token}"})

@@ -110,6 +110,11 @@ class Pool:
     def start_server(self, *options):
         self.start("server", "crossjack-server", "--key-file", "/lab/key", "--data", "/lab/data", *options)
 
+    def give_token(self):
+        """As the file `token`, which only labuser can read."""
+        self.run("sh", "-c", "umask 077; crossjack-server --data /lab/data token labuser >token; chown labuser token",
+                 root=True)  # fmt: skip
+
     def start_agent(self, *options, env=()):
         usual = ("--server", URL, "--key-file", "/lab/key", "--state", "/lab/agent")
         self.start("agent", "env", *env, "crossjack-agent", *usual, *options)

@@ -16,6 +16,8 @@ def no_site_settings(monkeypatch):
     monkeypatch.setenv("SLURM_CONF", "/dev/null")
     for name in ("CROSSJACK_SERVER", "CROSSJACK_TOKEN_FILE", "CROSSJACK_DATABASE", "NO_COLOR"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("CROSSJACK_SERVER_PINS", "CROSSJACK_ALLOW_PLAIN_HTTP"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture(scope="session")

@@ -68,12 +68,13 @@ class HistoryLab(Lab):
     def start_server(self, *options, clock=None):
         """Its clock starts at `clock`, and so does that of its sacct."""
         usual = ("--listen", "ctl:7470", "--key-file", "key", "--data", "data", "--poll-interval", str(POLL))
+        self.give_certificate("data", user="bob")
         self.start("ctl", "env", *shifted(clock), "crossjack-server", *usual, *map(str, options), user="bob")
 
     def api(self, route):
-        token = self.run("crossjack-server", "token", "root", "--key-file", "key", "--days", "3650").strip()
+        token = self.run("crossjack-server", "--data", "data", "token", "root", "--days", "3650").strip()
         header = f"Authorization: Bearer {token}"
-        return json.loads(self.run("curl", "-sSf", "--noproxy", "*", "-H", header, f"{URL}/api/v1/{route}"))
+        return json.loads(self.run(*self.curl, "-sSf", "-H", header, f"{URL}/api/v1/{route}"))
 
     def problems(self):
         return {link: problem for link, problem in self.api("health")["problems"].items() if problem}

@@ -5,8 +5,14 @@ import textwrap
 
 from support import REPOSITORY
 
+
+def steps_in(page):
+    found = re.findall(r"(?m)^### \d\. (.*)\n\n((?:    .*\n)+)", page)
+    return {title: textwrap.dedent(lines) for title, lines in found}
+
+
 PAGE = (REPOSITORY / "docs/admins/install.md").read_text()
-STEPS = {title: textwrap.dedent(lines) for title, lines in re.findall(r"(?m)^### \d\. (.*)\n\n((?:    .*\n)+)", PAGE)}
+STEPS = steps_in(PAGE)
 
 
 def quoted(start, page=PAGE):

@@ -11,6 +11,10 @@ def current_packages():
     return debs
 
 
+def released_install_page():
+    return output_of("git", "show", f"{RELEASE}:docs/install.md", cwd=REPOSITORY)
+
+
 def released_packages():
     """Built once from the repository's history, as that release's manual says."""
     source = BUILD / "site" / RELEASE

@@ -107,9 +107,9 @@ class ReferenceSite:
                 host.shell(f"dpkg -i /home/{here.name}/libraries/*.deb")
         return f"/home/{here.name}"
 
-    def install(self, packages):
-        self.monitor.shell(f"cd {packages}\n" + STEPS["On the server's host"])
-        self.node.shell(f"cd {packages}\n" + STEPS["On each compute node"])
+    def install(self, packages, steps=STEPS):
+        self.monitor.shell(f"cd {packages}\n" + steps["On the server's host"])
+        self.node.shell(f"cd {packages}\n" + steps["On each compute node"])
 
     def complaints(self, host=None, user="root"):
         result = (host or self.monitor).attempt("sleep 3; crossjack doctor --json", user=user)

@@ -121,17 +121,25 @@ class Postgres:
 
 
 class Redis(Service):
+    """On the lab it speaks only TLS, and `options` has all that a program needs to reach it."""
+
     def __init__(self, place, lab=None, settings=""):
         super().__init__(place, lab)
-        self.url = f"redis://{self.host}:{self.port}"
-        (place / "redis.conf").write_text(f'bind {self.host}\nport {self.port}\nsave ""\nprotected-mode no\n{settings}')
+        self.url, port, self.trust = f"redis://{self.host}:{self.port}", f"port {self.port}", ()
+        self.options = ("--redis", self.url)
+        if lab:
+            certificate, key = make_certificate(place, "DNS:ctl")
+            self.url, self.trust = f"rediss://ctl:{self.port}", ("--tls", "--cacert", certificate)
+            self.options = ("--redis", self.url, "--redis-ca-file", certificate)
+            port = f"port 0\ntls-{port}\ntls-cert-file {certificate}\ntls-key-file {key}\ntls-auth-clients no"
+        (place / "redis.conf").write_text(f'bind {self.host}\n{port}\nsave ""\nprotected-mode no\n{settings}')
 
     def start(self):
         self.launch("redis-server", self.place / "redis.conf")
         wait_for(lambda: self.ask("ping"), "Redis")
 
     def ask(self, *words):
-        return run(*self.command("redis-cli", "-h", self.host, "-p", self.port, *words)).stdout.strip()
+        return run(*self.command("redis-cli", *self.trust, "-h", self.host, "-p", self.port, *words)).stdout.strip()
 
 
 class Prometheus(Service):
@@ -168,12 +176,12 @@ class Prometheus(Service):
         return [(series["metric"], float(series["value"][1])) for series in answer["data"]["result"]]
 
 
-def make_certificate(place):
-    """For 127.0.0.1, signed by itself."""
+def make_certificate(place, name="IP:127.0.0.1"):
+    """Signed by itself."""
     certificate, key = place / "certificate.pem", place / "key.pem"
     output_of(
         "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", 2,
-        "-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key,
+        "-subj", "/CN=127.0.0.1", "-addext", f"subjectAltName={name}", "-out", certificate, "-keyout", key,
     )  # fmt: skip
     return certificate, key
 

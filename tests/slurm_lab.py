@@ -10,7 +10,7 @@ from pathlib import Path
 from support import AGENT, BUILD, CLI, LOAD, REPOSITORY, SERVER, output_of, run, truths, wait_for, write_key
 
 SCRIPT = REPOSITORY / "tests/lab/slurm-lab.sh"
-URL = "http://ctl:7470"
+URL = "https://ctl:7470"
 NODES = ("n1", "n2")
 
 # The kernel's own count, read as each task ends: node, job, the cgroup's inode, and nanoseconds.
@@ -46,6 +46,9 @@ class Lab:
         for alias in ("jobstats", "crossjack-mail"):
             (self.bin / alias).symlink_to("crossjack")
         self.key = write_key(self.place / "key")
+        # Each new server gets this certificate, so that one pin serves the whole lab.
+        self.pin = output_of(SERVER, "--data", self.place / "tls", "pin").strip()
+        self.curl = ("curl", "--noproxy", "*", "--insecure", "--pinnedpubkey", self.pin)
         self.witness = self.place / "log/witness"
         self.witness.touch()
         self.witness.chmod(0o666)
@@ -61,6 +64,7 @@ class Lab:
 
     def command(self, *arguments, host="ctl", user=None):
         settings = [f"PATH={self.bin}:/usr/sbin:/usr/bin:/bin", "CROSSJACK_CONFIG=/dev/null"]
+        settings.append(f"CROSSJACK_SERVER_PINS={self.pin}")
         where = (host, "-u", user) if user else (host,)
         return [SCRIPT, "exec", self.place, *where, "env", *settings, *map(str, arguments)]
 
@@ -77,7 +81,12 @@ class Lab:
         wait_for(lambda: is_up() or self.daemons[host].poll() is not None, host)
         assert is_up(), self.log(host).read_text()
 
+    def give_certificate(self, directory, user=None):
+        script = f"umask 077; mkdir -p {directory}; cat >{directory}/tls.pem"
+        output_of(*self.command("sh", "-c", script, user=user), input=(self.place / "tls/tls.pem").read_text())
+
     def start_server(self, *options):
+        self.give_certificate("data")
         self.start("ctl", "crossjack-server", "--listen", "ctl:7470", "--key-file", "key", "--data", "data", *options)
 
     def start_agent(self, node, *options, env=()):

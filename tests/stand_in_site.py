@@ -27,6 +27,7 @@ class Site:
         self.key = write_key(place / "key")
         self.processes = []
         self.url = ""
+        self.store = ("--data", place / "data")
         self.tools = place / "bin"
         self.tools.mkdir()
         sacct = self.tools / "sacct"
@@ -42,9 +43,12 @@ class Site:
             self.processes.append(subprocess.Popen([str(x) for x in command], stderr=errors, env=self.environment))
         return log
 
-    def start_server(self, *options, port=0):
+    def start_server(self, *options, port=0, directory="data"):
+        self.store = ("--data", self.place / directory)
+        if "--database" in options:
+            self.store += ("--database", options[options.index("--database") + 1])
         log = self.start(
-            SERVER, "--listen", f"127.0.0.1:{port}", "--key-file", self.key, "--data", self.place / "data",
+            SERVER, "--listen", f"127.0.0.1:{port}", "--key-file", self.key, *self.store[:2],
             *(() if "--history-days" in options else ("--history-days", 0)), *options,
         )  # fmt: skip
         self.url, port = wait_for(lambda: re.search(r"(https?://\S+:(\d+))", log.read_text()), "the server").groups()
@@ -61,7 +65,7 @@ class Site:
         )  # fmt: skip
 
     def token(self, user):
-        return output_of(SERVER, "token", user, "--key-file", self.key).strip()
+        return output_of(SERVER, *self.store, "token", user, env=self.environment).strip()
 
     def crossjack(self, user, *arguments, command="job"):
         (self.place / "token").write_text(self.token(user) + "\r\n")

@@ -76,6 +76,12 @@ def write_key(path):
     return path
 
 
+def write_secret(path, text):
+    path.touch(mode=0o600)
+    path.write_text(text)
+    return path
+
+
 def truths(text):
     """CPU seconds and peak resident bytes, from each line that `load` printed."""
     return [(float(cpu), int(kib) * 1024) for cpu, kib in re.findall(r"TRUTH cpu=(\S+) maxrss_kib=(\d+)", text)]

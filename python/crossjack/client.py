@@ -4,15 +4,17 @@ import http.client
 import json
 import math
 import os
-import ssl
+import re
 import subprocess
 import warnings
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Optional, Union
 from urllib.parse import quote, urlencode, urlsplit
 
+from .connection import PIN, Untrusted, connect_plain, connect_tls, site_allows_plain_http, site_pins
 from .rows import Row, timeline_rows
 
 Json = dict[str, Any]
@@ -32,11 +34,17 @@ def _seconds(time: Time) -> Optional[int]:
     return None if time is None else math.floor(time.timestamp() if isinstance(time, datetime) else time)
 
 
+def _read_token(path: Path) -> str:
+    if path.stat().st_mode & 0o004 and all(folder.stat().st_mode & 0o001 for folder in path.resolve().parents):
+        raise CrossjackError(f"{path} holds a secret, and anyone can read it; run `chmod o-rwx {path}`")
+    return path.read_text(encoding="utf-8-sig")
+
+
 class Client:
     """Asks a server, by default that in CROSSJACK_SERVER.
 
-    It signs in with `token`, the file in CROSSJACK_TOKEN_FILE, or else MUNGE. With `server_user`, only that user can
-    decode the MUNGE credentials.
+    It signs in with `token`, the file in CROSSJACK_TOKEN_FILE, what `crossjack login` has saved, or else MUNGE. With
+    `server_user`, only that user can decode the MUNGE credentials. It trusts the server as the commands do.
     """
 
     def __init__(
@@ -50,17 +58,21 @@ class Client:
         timeout: float = 60,
     ) -> None:
         given: str = url or os.environ.get("CROSSJACK_SERVER") or ""
-        self._url = urlsplit(given if "://" in given else f"http://{given}{'' if ':' in given else ':7470'}")
+        scheme = "http" if re.match(r"(localhost|127[.\d]+|\[::1\])(:|/|$)", given) else "https"
+        self._url = urlsplit(given if "://" in given else f"{scheme}://{given}{'' if ':' in given else ':7470'}")
         if self._url.scheme not in ("http", "https") or not self._url.hostname:
-            raise CrossjackError("give the server's URL, such as http://monitor:7470, or set CROSSJACK_SERVER")
+            raise CrossjackError("give the server's URL, such as https://monitor:7470, or set CROSSJACK_SERVER")
         token_file = os.environ.get("CROSSJACK_TOKEN_FILE")
         try:
             self._address = (self._url.hostname, self._url.port or (443 if self._url.scheme == "https" else 80))
-            self._token = Path(token_file).read_text(encoding="utf-8") if token_file and not token else token
+            self._token = token or (_read_token(Path(token_file)) if token_file else None)
+            self._saved_token = None if self._token else self._read_saved_token()
         except (OSError, ValueError) as error:
             raise CrossjackError(f"{error}; check the URL and CROSSJACK_TOKEN_FILE") from error
         self._cluster = cluster
-        self._tls = ssl.create_default_context(cafile=ca_file) if self._url.scheme == "https" else None
+        self._ca_file = ca_file
+        # An admin's token ends with the pin of the server that made it.
+        self._pins = site_pins() + re.findall(PIN, "sha256//" + (self._token or "").partition(".")[2])
         self._server_user = server_user
         self._timeout = timeout
 
@@ -114,9 +126,20 @@ class Client:
     def _path(self, route: str, id: Id) -> str:
         return f"/api/v1/{route}/{quote(self._cluster or '-', safe='')}/{quote(str(id), safe='')}"
 
+    def _read_saved_token(self) -> Optional[str]:
+        settings = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+        name = f"{self._address[0]}:{self._address[1]}{self._url.path.rstrip('/')}".replace("/", "_")
+        path = settings / "crossjack/tokens" / name
+        return _read_token(path) if os.access(path, os.R_OK) else None
+
+    def _connect(self) -> http.client.HTTPConnection:
+        if self._url.scheme == "https":
+            return connect_tls(*self._address, self._timeout, self._pins, self._ca_file)
+        return connect_plain(*self._address, self._timeout, site_allows_plain_http())
+
     def _authorization(self, target: str) -> str:
-        if self._token:
-            return f"Bearer {self._token.strip()}"
+        if token := self._token or self._saved_token:
+            return f"Bearer {token.strip()}"
         command = ["munge", *([f"--restrict-uid={self._server_user}"] if self._server_user else [])]
         try:
             made = subprocess.run(command, input=f"crossjack {target}", capture_output=True, text=True, check=True)
@@ -129,19 +152,23 @@ class Client:
         target = f"{path}?{query}" if query else path
         headers = {"Authorization": self._authorization(target)}
         host = self._url.netloc
-        connection = (
-            http.client.HTTPSConnection(*self._address, timeout=self._timeout, context=self._tls)
-            if self._tls
-            else http.client.HTTPConnection(*self._address, timeout=self._timeout)
-        )
         try:
-            connection.request("GET", self._url.path.rstrip("/") + target, headers=headers)
-            response = connection.getresponse()
-            body = response.read()
+            with closing(self._connect()) as connection:
+                connection.request("GET", self._url.path.rstrip("/") + target, headers=headers)
+                response = connection.getresponse()
+                body = response.read()
+        except Untrusted as error:
+            raise CrossjackError(f"nothing was sent to {host}: {error}") from error
         except (OSError, http.client.HTTPException) as error:
             raise CrossjackError(f"cannot reach {host}: {error}; check that crossjack-server runs there") from error
-        finally:
-            connection.close()
+        if response.status == 401 and self._saved_token:
+            self._saved_token = None
+            try:
+                return self._get(path, **parameters)
+            except CrossjackError as error:
+                if error.status not in (None, 401):
+                    raise
+                raise CrossjackError(f"your sign-in to {host} has ended; run `crossjack login`", 401) from error
         try:
             answer: Json = dict(json.loads(body))
             if response.status == 200:

@@ -212,7 +212,6 @@ INLINE = {
     "holidays": ['Holidays 2026\n2026-12-25,"Christmas" # c\n1 January 2027\nEaster 13/04/2027\n', "2026-02"],
     "mail-template": ['<GREETING>\n<a href="https://a">b</a> <TABLE> <NONE> < >\nBcc: é', "Ann <ann@example.org>"],
     "addresses": ["https://monitor:7470/a/", "[::1]:80", "redis://ann:p%40@[::1]:6379/2"],
-    "token": ["ann.2000000000." + "0" * 64],
     "query": ["fresh=true&limit=2&start=1&end=%32"],
     "credentials": ["Bearer ann.2000000000." + "0" * 64, "a=b; crossjack_session=00ff"],
     "prometheus": ['{"status":"success","data":{"result":[{"metric":{"instance":"n1.a:9"},"values":[[1.5e9,"2"]]}]}}',

@@ -100,13 +100,6 @@ void addresses(std::string_view input) {
        "a URL's text is the same URL");
 }
 
-// Signed too, since only then is it taken apart.
-void token(std::string_view input) {
-  const SiteKey key(std::string(SiteKey::shortest, 'k'));
-  may_refuse([&] { return key.user_of_token(input, 0); });
-  may_refuse([&] { return key.user_of_token(key.make_token(input, 2e9), 0); });
-}
-
 void query(std::string_view input) {
   Parameters parameters(input, {"fresh", "limit", "start", "end"});
   may_refuse([&] { parameters.period(); });
@@ -118,13 +111,13 @@ void query(std::string_view input) {
 void credentials(std::string_view input) {
   static Store store(StorePlace{scratch_directory() + "/store"});
   if (to_lower(std::string(input)).find("munge") != std::string::npos) return;
-  const SiteKey key(std::string(SiteKey::shortest, 'k'));
-  Sessions sessions(store.sessions, key);
-  Access access({}, key, &sessions);
+  Tokens tokens(store.tokens);
+  Sessions sessions(tokens);
+  Access access({}, tokens, sessions);
   for (const char* name : {"authorization", "cookie"})
     may_refuse([&] {
       access.identify({.headers = {{name, std::string(input)}}}, 0);
-      must(false, "nobody is let in without the key");
+      must(false, "nobody is let in without a token");
     });
 }
 
@@ -143,7 +136,7 @@ std::vector<Target> site_targets() {
           {"holidays", holidays},
           {"mail-template", mail_template},
           {"addresses", addresses},
-          {"token", token},
+
           {"query", query},
           {"credentials", credentials},
           {"prometheus", prometheus_answer}};

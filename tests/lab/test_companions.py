@@ -25,7 +25,8 @@ def mail(lab):
     for node in NODES:
         lab.start_agent(node, "--interval", "1")
     server = MailServer(lab.place, lab.command)
-    (lab.place / "mail.yaml").write_text(f"client: {{server: {URL}}}\nmail: {{sendmail: {server.sendmail}}}\n")
+    trust = f"client: {{server: {URL}}}\ntls: {{server_pins: {lab.pin}}}"
+    (lab.place / "mail.yaml").write_text(f"{trust}\nmail: {{sendmail: {server.sendmail}}}\n")
     hook = lab.place / "hooks/MailProg"
     hook.write_text(f'#!/bin/sh\nCROSSJACK_CONFIG={lab.place}/mail.yaml exec {lab.bin}/crossjack-mail "$@"\n')
     hook.chmod(0o755)

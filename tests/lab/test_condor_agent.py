@@ -39,9 +39,7 @@ def report(pool, id):
         )
         return job["sources"].get("cpu") == "agent" and job["coverage"] == 1 and job["state"] != "RUNNING" and job
 
-    (pool.work / "token").write_text(
-        pool.run("crossjack-server", "token", "labuser", "--key-file", "/lab/key", root=True)
-    )
+    pool.give_token()
     return wait_for(measured, f"the report of {id}", timeout=20)
 
 

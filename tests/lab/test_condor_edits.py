@@ -16,9 +16,7 @@ def pool():
     need(not missing, f"{missing} for the HTCondor pool")
     with Pool("DAGMAN_USER_LOG_SCAN_INTERVAL = 1\nDAGMAN_STARTUP_CYCLE_DETECT = false") as made:
         made.start_server("--poll-interval", "0.2")
-        (made.work / "token").write_text(
-            made.run("crossjack-server", "token", "labuser", "--key-file", "/lab/key", root=True)
-        )
+        made.give_token()
         made.gate = made.script("gate", 'while [ ! -e "/lab/work/$1" ]; do sleep 0.2; done')
         yield made
 

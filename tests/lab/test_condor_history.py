@@ -33,9 +33,7 @@ def pool(request):
         made.past = Past(SEED, request.param, int(time.time()), schedd="ap@lab", largest_cluster=request.param // 5)
         made.files = made.past.write(made.place / "spool", 4)
         made.start_server("--poll-interval", "1", "--history-days", "100", "--admins", "labuser")
-        (made.work / "token").write_text(
-            made.run("crossjack-server", "token", "labuser", "--key-file", "/lab/key", root=True)
-        )
+        made.give_token()
         (made.work / "alerts.yaml").write_text(
             "{violation-logs-path: /lab/work, email-domain-name: '@lab.invalid', sender: hpc@lab.invalid}"
         )

@@ -21,8 +21,7 @@ def pool():
     need(not missing, f"{missing} for the HTCondor pool")
     with Pool(SETTINGS) as made:
         made.start_server("--poll-interval", "1")
-        token = made.run("crossjack-server", "token", "labuser", "--key-file", "/lab/key", root=True)
-        (made.work / "token").write_text(token)
+        made.give_token()
         gate = made.script("gate", "while [ ! -e /lab/work/open ]; do sleep 0.2; done")
         hog = made.script("hog", "exec perl -e '$a = q(x) x (400 << 20); sleep 30'")
         asks = f"/lab/bin/crossjack job --json --server {URL} --token-file /lab/work/token >/lab/work/served.json"

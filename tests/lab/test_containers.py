@@ -173,7 +173,7 @@ def test_the_server_image_serves_without_root_and_can_load_libpq(images, tmp_pat
     script = """
         id -u && LD_PRELOAD=libpq.so.5 crossjack-server --version 2>&1 >/dev/null
         crossjack import jobs --data /var/lib/crossjack/server >&2
-        crossjack-server token root --key-file key >token
+        (umask 077; crossjack-server token root >token)
         crossjack-server --key-file key --listen 127.0.0.1:0 2>log &
         until grep -q 'listening on' log; do kill -0 $!; sleep 0.1; done
         CROSSJACK_TOKEN_FILE=token crossjack job 42 --json --server "$(sed -n 's/.*listening on //p' log)" >job || true

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from capture import captured
 from install_page import STEPS, quoted
 from packages import Host, build_packages
 from slurm_lab import NODES, SCRIPT, Lab, what_is_missing
@@ -22,7 +23,10 @@ def site():
         for name in NODES:
             copy = f'shift; cp --preserve=mode,timestamps "${{@/#ctl:/{hosts["ctl"].files}}}"'  # As scp -p does.
             hosts[name].add_program("/usr/bin/scp", f'#!/bin/bash\n[ "$1" = -p ] || exit; {copy}\n')
-        yield lab, hosts
+        with captured(lab) as packets:
+            yield lab, hosts
+        traffic = packets.read_bytes()
+        assert len(traffic) > 20_000 and not re.search(b"alice|sha256sum|MUNGE|Bearer|crossjack-signature", traffic)
 
 
 def test_a_new_admin_installs_checks_and_upgrades(site):
@@ -58,6 +62,11 @@ def test_a_new_admin_installs_checks_and_upgrades(site):
     # These come from the table below the steps.
     hosts["ctl"].shell(quoted("sacctmgr add user"), input="y\n")
     hosts["ctl"].shell(quoted("runuser -u crossjack").split(" -S")[0] + " -S now-1hours")
+    with_token = "CROSSJACK_TOKEN_FILE=/run/token crossjack job 1"
+    hosts[LOGIN].shell("umask 077; cat >/run/token", input=hosts["ctl"].shell("crossjack-server token alice"))
+    assert "sha256sum" in hosts[LOGIN].shell(with_token)
+    hosts["ctl"].shell("crossjack-server token alice --revoke")
+    assert "revoked" in hosts[LOGIN].attempt(with_token).stderr
     hook = quoted("TaskEpilog=").split("=")[1]
     hosts["n1"].shell(f"test -x {hook} && test -S /run/crossjack/n1.sock")
 

@@ -181,7 +181,7 @@ def test_users_see_their_own_jobs_and_coordinators_their_accounts(lab, ids):
 def test_a_munge_credential_serves_one_request(lab, ids):
     def status(target, credential):
         header = f"Authorization: MUNGE {credential}"
-        return lab.run("curl", "-so/dev/null", "-w%{http_code}", "-H", header, f"http://ctl:7470{target}")
+        return lab.run(*lab.curl, "-so/dev/null", "-w%{http_code}", "-H", header, f"https://ctl:7470{target}")
 
     def credential(target):
         return lab.run("munge", "-s", f"crossjack {target}", user="alice").strip()

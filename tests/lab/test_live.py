@@ -23,7 +23,7 @@ def redis(lab):
         for node in NODES:
             gpus = Gpus(lab.place / node, Card(f"GPU-{node}-0", 0), Card(f"GPU-{node}-1", 1), devices=lab.place / "dev")
             gpus.work(0, f"GPU-{node}-0", 40)
-            outlets = ("--redis", started.url, "--listen", f"{node}:7471", "--jobstats-series", "true")
+            outlets = (*started.options, "--listen", f"{node}:7471", "--jobstats-series", "true")
             lab.start_agent(node, "--interval", "1", *outlets, env=gpus.settings())
         yield started
 
@@ -56,7 +56,7 @@ def pids_of(lab, id):
 @pytest.mark.parametrize("source", ["server", "redis"])
 def test_top_has_the_true_load_and_pids_without_the_controller(lab, redis, job, source):
     def steady():
-        options, server = ((), URL) if source == "server" else (("--redis", redis.url), "")
+        options, server = ((), URL) if source == "server" else (redis.options, "")
         nodes = next(iter(top(lab, job, *options, server=server)), {"nodes": []})["nodes"]
         loaded = [node["cpus_busy"] for node in nodes] == pytest.approx([1, 0], abs=0.05)
         # A process's first rate includes the time in which it touched its memory.

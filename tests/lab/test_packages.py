@@ -80,7 +80,7 @@ def test_installed_from_debs_it_reports_a_job_and_leaves_cleanly(host, debs):
         job=/sys/fs/cgroup/system.slice/n1_slurmstepd.scope/job_1
         mkdir -p $job && echo usage_usec 1500000 >$job/cpu.stat
         head -c 32 /dev/urandom | install -m 640 -g crossjack /dev/stdin /etc/crossjack/key
-        crossjack-server token ann >/run/token
+        (umask 077; crossjack-server token ann >/run/token)
         systemctl enable --now crossjack-server
         systemctl enable --now crossjack-agent
     """

@@ -1,10 +1,11 @@
 """From the last release's packages to these, on the reference site, while a job runs."""
 
-from install_page import STEPS
-from qemu_packages import current_packages, released_packages
+from install_page import STEPS, quoted, steps_in
+from qemu_packages import current_packages, released_install_page, released_packages
 from qemu_site import ReferenceSite
-from support import MIB, memory_like
+from support import MIB, REPOSITORY, memory_like, wait_for
 
+CHANGELOG = (REPOSITORY / "CHANGELOG.md").read_text()
 UNTIL_GO = "echo waiting; until [ -e go ]; do sleep 2; done"
 
 
@@ -12,7 +13,7 @@ def test_an_upgrade_loses_and_doubles_nothing():
     old, new = released_packages(), current_packages()
     with ReferenceSite() as site:
         site.start_slurm("JobAcctGatherType=jobacct_gather/cgroup")
-        site.install(site.bring(old))
+        site.install(site.bring(old), steps_in(released_install_page()))
         site.wait_for_doctor()
         ended = site.whole_report(site.submit("load cpu 2"))
         running = site.submit(f"load cpu 5; load mem 100 5; {UNTIL_GO}; load cpu 5")
@@ -22,14 +23,18 @@ def test_an_upgrade_loses_and_doubles_nothing():
         packages = site.bring(new)
         versions = site.versions()
         site.monitor.shell(f"cd {packages}\n" + STEPS["On the server's host, to upgrade"])
-        with_the_old_agent = site.whole_report(site.submit("load cpu 1"))
+        site.monitor.shell(quoted("crossjack-server setup", CHANGELOG))
+        spooled = site.report_when(site.submit("load cpu 1"), lambda job: job["end_time"])
+        wait_for(lambda: any("over plain HTTP" in line for line in site.complaints()), "the old agent's refusal", 600)
+        site.node.shell(quoted("scp -p monitor", CHANGELOG))
         site.node.shell(f"cd {packages}\n" + STEPS["On each compute node, to upgrade"])
         site.wait_for_doctor()
+        assert "http:" not in site.node.shell("cat /etc/crossjack/config.yaml")
         assert len(versions) == len(site.versions()) == 1 and site.versions() != versions
 
         (site.home / "alice/go").touch()
         report = site.report_when(running, lambda job: job["end_time"] and job["coverage"] > 0.5)
         site.assert_cpu_time_is_the_kernels(report)
-        site.assert_cpu_time_is_the_kernels(with_the_old_agent)
+        site.assert_cpu_time_is_the_kernels(site.whole_report(spooled["id"]))
         assert report["memory"]["peak_bytes"] == memory_like(100 * MIB)
         assert site.whole_report(ended["id"])["cpu"] == ended["cpu"]

@@ -8,7 +8,7 @@ import time
 import pytest
 from receivers import bulk_documents
 from stand_in_site import Site, record
-from support import CLI, WEEK, assert_fits_screen, json_of, output_of, public_data, run, wait_for
+from support import CLI, WEEK, assert_fits_screen, json_of, output_of, public_data, run, wait_for, write_secret
 from web import Web
 
 # Ten busy CPUs and 10 GiB for two hours: 104 Wh by the model.
@@ -54,7 +54,7 @@ def test_every_countrys_figure_is_its_latest(site):
 
 def test_hourly_figures_from_a_file_and_from_a_service(site, tmp_path):
     (tmp_path / "grid.csv").write_text(SERIES)
-    (tmp_path / "header").write_text("auth-token: secret\n")
+    write_secret(tmp_path / "header", "auth-token: secret\n")
     with Web({"/history?zone=DE": SERIES}) as web:
         for carbon in ({"file": "grid.csv"}, {"url": f"{web.url}/history?zone=DE", "url_header_file": "header"}):
             site(carbon=carbon, energy={"pue": 1.25})
@@ -119,7 +119,7 @@ def test_a_service_may_tell_of_one_hour(site, answer):
 
 
 def test_a_redirect_is_followed_only_within_the_service(site, tmp_path):
-    (tmp_path / "header").write_text("auth-token: secret\n")
+    write_secret(tmp_path / "header", "auth-token: secret\n")
     with Web({"/v4/now": SERIES}) as web, Web({"/": SERIES}) as other:
         moves = {"/old": f"{web.url}/v3/now", "/v3/now": "/v4/then", "/v4/then": "now", "/away": other.url, "/": "/"}
         web.pages |= {path: (302, "", ("Location", to)) for path, to in moves.items()}

@@ -12,7 +12,7 @@ from receivers import Receiver, bulk_documents
 from saved import rows, save
 from services import make_certificate
 from stand_in_site import Site, record
-from support import CLI, output_of, run, wait_for, write_key
+from support import CLI, output_of, run, wait_for, write_key, write_secret
 
 KINDS = pytest.mark.parametrize("kind", ["gracc", "bulk"])
 
@@ -178,7 +178,7 @@ def test_pseudonyms_also_hold_for_what_was_waiting(exports):
 
 def test_tls_and_a_login(tmp_path):
     certificate = make_certificate(tmp_path)
-    (tmp_path / "login").write_text("\ufeffann:s3cret\r\n")
+    write_secret(tmp_path / "login", "\ufeffann:s3cret\r\n")
     with Receiver(certificate) as receiver:
         exports = Exports(tmp_path, receiver)
         options = "--from", save(tmp_path / "jobs", rows(1)), "--bulk-login-file", tmp_path / "login"

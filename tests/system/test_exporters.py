@@ -9,7 +9,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from services import Prometheus
 from stand_in_site import Site, record
-from support import CLI, assert_fits_screen, output_of, run
+from support import CLI, assert_fits_screen, output_of, run, write_secret
 from web import Loopback
 
 GIB = 1 << 30
@@ -99,7 +99,7 @@ class Gateway(Loopback):
 
 
 def test_a_gateway_gets_its_login_and_tenant_and_a_partial_answer_is_not_used(site):
-    (site.place / "login").write_text("ann:s:3\n")
+    write_secret(site.place / "login", "ann:s:3\n")
 
     def ask(**settings):
         (site.place / "gateway.yaml").write_text(json.dumps({"prometheus": {"url": gateway.url, **settings}}))

@@ -11,7 +11,7 @@ import pytest
 import yaml
 from services import Redis
 from stand_in_site import Site, record
-from support import CLI, REPOSITORY, assert_fits_screen, output_of, run, wait_for
+from support import CLI, REPOSITORY, assert_fits_screen, output_of, run, wait_for, write_secret
 from terminal import Terminal
 
 OPENAPI = yaml.safe_load((REPOSITORY / "docs/openapi.yaml").read_text())
@@ -104,7 +104,7 @@ def test_the_screen_follows_keys_and_outlasts_the_server(site):
         terminal.wait_for("no longer current", "n2")
 
 
-@pytest.mark.parametrize("options", ["--pids", "--by size", "--interval 0", "1x", "--redis rediss://host"])
+@pytest.mark.parametrize("options", ["--pids", "--by size", "--interval 0", "1x", "--redis redis://ann:password@host"])
 def test_bad_usage(options):
     assert run(CLI, "top", "--server", "http://127.0.0.1:9", *options.split()).returncode == 2
 
@@ -126,13 +126,18 @@ def test_redis_serves_top_with_no_server_and_is_whole_again_after_a_flush_or_res
 
 def test_the_manuals_redis_users_work_and_a_wrong_password_is_named(site):
     users = re.findall(r"^    (user .*)", (REPOSITORY / "docs/admins/redis.md").read_text(), re.M)
-    (site.place / "password").write_text("AGENT_PASSWORD\n")
-    with Redis(site.place, settings="\n".join(["requirepass plain", *users])) as redis:
+    write_secret(site.place / "password", "AGENT_PASSWORD\n")
+    with Redis(site.place, settings="\n".join(users)) as redis:
         address = redis.url.removeprefix("redis://")
         start_agent(site, "--redis", f"redis://agent@{address}", "--redis-password-file", site.place / "password")
-        for login in ("reader:READER_PASSWORD", ":plain"):
-            wait_for(lambda: '"cpu_seconds":1.5' in top_from_redis(site, f"redis://{login}@{address}").stdout, login)
-        refused = top_from_redis(site, f"redis://reader:guess@{address}")
+
+        def top_as(user, password):
+            file = write_secret(site.place / "typed", password)
+            return top_from_redis(site, f"redis://{user}@{address}", "--redis-password-file", file)
+
+        wait_for(lambda: '"cpu_seconds":1.5' in top_as("reader", "READER_PASSWORD").stdout, "the entry")
+        assert "NOAUTH" in top_from_redis(site, redis.url).stderr
+        refused = top_as("reader", "guess")
         assert "redis_password_file" in refused.stderr and "guess" not in refused.stderr
 
 

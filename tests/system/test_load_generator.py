@@ -7,9 +7,7 @@ from simulated_site import FIRST_ID, Schedule, simulated_site
 
 
 def test_its_agents_and_its_sacct_tell_of_the_same_jobs():
-    with simulated_site(
-        Schedule(nodes=3, jobs=30, first_end=int(time.time()) - 100, ends_a_second=1), tls=True
-    ) as site:
+    with simulated_site(Schedule(nodes=3, jobs=30, first_end=int(time.time()) - 100, ends_a_second=1)) as site:
         site.let_sacct_answer()
         site.start_server()
         site.start_agents()

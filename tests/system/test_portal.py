@@ -1,6 +1,7 @@
 """The portal's routes: who sees what, signing in, proxies, and the files. tests/browser has the pages."""
 
 import gzip
+import hmac
 import http.client
 import json
 import re
@@ -11,11 +12,17 @@ import jsonschema
 import pytest
 import yaml
 from demo_site import Demo
-from support import BUILD, CLI, REPOSITORY, run
+from support import BUILD, CLI, REPOSITORY, run, write_secret
 from workload import PEOPLE, Job
 
 OPENAPI = yaml.safe_load((REPOSITORY / "docs/openapi.yaml").read_text())
 ADMINS_ONLY = {"/api/v1/nodes", "/api/v1/health", "/api/v1/facts", "/api/v1/alerts"}
+PROXY = {"Crossjack-Proxy-Secret": "0123456789abcdef"}
+# All that can be asked with no credential, and what a request with no body or header then gets.
+OPEN = {
+    ("get", "/healthz"): 200, ("get", "/metrics"): 200, ("post", "/api/v1/session"): 401,
+    ("delete", "/api/v1/session"): 200, ("post", "/api/v1/agent/messages"): 401,
+}  # fmt: skip
 # An admin, biology's coordinator, another of biology, and two of chemistry.
 USERS = ("ada", "elif", "femi", "jun", "hugo")
 SEEN_BY = {None: (), "jun": ("jun",), "elif": ("elif", "femi"), "ada": USERS}
@@ -35,6 +42,7 @@ def site(tmp_path_factory, new_database):
     made = Demo(BUILD, tmp_path_factory.mktemp("portal"))
     made.environment["CROSSJACK_DATABASE"] = new_database()
     options = ("--listen", "127.0.0.1:0", "--proxies", "127.0.0.2", "--portal-url", "https://portal.test/node/x")
+    options += ("--proxy-secret-file", write_secret(made.place / "proxy-secret", PROXY["Crossjack-Proxy-Secret"]))
     with made.processes:
         made.fill([job for user in USERS for job in jobs_of(user)], options, spare_nodes=())
         yield made
@@ -84,8 +92,8 @@ def test_every_route_shows_what_is_the_viewers_and_no_more_and_is_as_described(s
         for target in targets_of(route, parameters, keys):
             status, _, body = ask(site, target, cookie)
             text = body.decode(errors="replace")
-            if operation.get("security") == []:
-                assert status == 200
+            if ("get", route) in OPEN:
+                assert status == OPEN["get", route]
             elif not viewer or route in ADMINS_ONLY:
                 assert status == {None: 401, "ada": 200}.get(viewer, 403), target
             else:
@@ -97,6 +105,24 @@ def test_every_route_shows_what_is_the_viewers_and_no_more_and_is_as_described(s
                 whole = {**schema, "components": OPENAPI["components"]}
                 jsonschema.Draft202012Validator(whole).validate(json.loads(body))
     assert names == set(SEEN_BY[viewer])
+
+
+def test_no_route_is_open_by_oversight_or_to_the_site_key(site):
+    def signed(purpose, text):
+        key = hmac.digest((site.place / "key").read_bytes(), f"crossjack {purpose}".encode(), "sha256")
+        return hmac.new(key, text.encode(), "sha256").hexdigest()
+
+    from_a_node = {
+        "Authorization": "Bearer root.9999999999." + signed("token", "root.9999999999"),
+        "Crossjack-Signature": signed("message", ""), "X-Forwarded-User": "root",
+    }  # fmt: skip
+    for route, methods in OPENAPI["paths"].items():
+        target = route.format(cluster="-", id=7710)
+        for method in ("get", "post", "put", "patch", "delete"):
+            expected = OPEN.get((method, route), 401) if method in methods else 405
+            assert ask(site, target, method=method.upper())[0] == expected, (method, route)
+            if (method, route) not in OPEN:
+                assert ask(site, target, from_a_node, method.upper(), "127.0.0.2")[0] == expected, (method, route)
 
 
 def test_the_description_has_every_route_and_parameter_that_the_server_names_or_the_pages_use(site):
@@ -149,10 +175,10 @@ def test_without_a_server_web_names_the_other_way():
 
 @pytest.mark.parametrize("prefix", ["", "/node/x"], ids=["taken off", "left on"])
 def test_a_proxy_names_the_user_under_its_prefix(site, prefix):
-    headers = {"X-Forwarded-User": "elif", **sign_in(site, "ada")}
+    headers = {"X-Forwarded-User": "elif", **PROXY, **sign_in(site, "ada")}
     session = json.loads(ask(site, f"{prefix}/api/v1/session", headers, source="127.0.0.2")[2])
     assert (session["user"], session["accounts"], session["can_sign_out"]) == ("elif", ["biology"], False)
-    assert ask(site, f"{prefix}/api/v1/session", {"X-Forwarded-User": "elif"})[0] == 401
+    assert ask(site, f"{prefix}/api/v1/session", {"X-Forwarded-User": "elif", **PROXY})[0] == 401
     assert b"app.js" in ask(site, f"{prefix}/")[2]
     assert ask(site, "/node/x")[1]["Location"] == "/node/x/"
 

@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 import yaml
 from stand_in_site import Site, record
-from support import AGENT, BUILD, CLI, REPOSITORY, SERVER, json_of, output_of, run, wait_for, write_key
+from support import AGENT, BUILD, CLI, REPOSITORY, SERVER, json_of, output_of, run, wait_for, write_key, write_secret
 
 OPENAPI = yaml.safe_load((REPOSITORY / "docs/openapi.yaml").read_text())
 
@@ -78,24 +78,16 @@ def test_nobody_learns_of_anothers_job(site):
     assert [job["id"] for job in first_page["jobs"] + second_page["jobs"]] == ["2", "1"]
 
 
-def test_a_named_proxy_may_name_the_user(site):
-    site.start_server("--proxies", "127.0.0.1")
-    assert site.get("/api/v1/jobs/lab/1", headers={"X-Forwarded-User": "ann"})[0] == 200
-    assert site.get("/api/v1/jobs/lab/1", headers={"X-Forwarded-User": "ann, ben"})[0] == 401
+def test_a_named_proxy_may_name_the_user_with_its_secret(site):
+    def status(user, secret="s" * 32):
+        return site.get("/api/v1/jobs/lab/1", headers={"X-Forwarded-User": user, "Crossjack-Proxy-Secret": secret})[0]
 
-
-def test_tls(site):
-    certificate, private = site.place / "certificate.pem", site.place / "private.pem"
-    output_of(
-        "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=t",
-        "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", private, "-out", certificate,
-    )  # fmt: skip
-    site.start_server("--tls-certificate", certificate, "--tls-key", private)
-    site.start_agent("--ca-file", certificate)
-    wait_for(lambda: site.cpu_seconds("--ca-file", certificate) == 1.5, "the measurement")
-    assert "is not trusted" in site.crossjack("ann", "1").stderr
-    site.url = site.url.replace("127.0.0.1", "localhost")
-    assert "hostname mismatch" in site.crossjack("ann", "1", "--ca-file", certificate).stderr
+    log = site.start_server("--proxies", "127.0.0.1")
+    assert status("ann") == status("ann", "") == 401
+    wait_for(lambda: "proxy_secret_file" in log.read_text(), "the reason")
+    site.stop()
+    site.start_server("--proxies", "127.0.0.1", "--proxy-secret-file", write_secret(site.place / "secret", "s" * 32))
+    assert (status("ann"), status("ann, ben"), status("ann", ""), status("ann", "s" * 31)) == (200, 401, 401, 401)
 
 
 def test_the_openapi_file_has_no_key_twice():

@@ -185,7 +185,7 @@ def test_a_plain_user_who_owns_the_database_signs_in_by_passfile(database, tmp_p
     "tests",
     [
         "Store.*:StoreDamage.*:Retention.*:Ingest.Any*",
-        pytest.param("StoredFacts*:Ingest*:JobRows*:Sessions*", marks=pytest.mark.long),
+        pytest.param("StoredFacts*:Ingest*:JobRows*:Sessions*:Tokens*", marks=pytest.mark.long),
     ],
 )
 def test_the_unit_tests_hold_on_postgresql(postgres, monkeypatch, tests):

@@ -3,5 +3,5 @@ name: Job Efficiency
 category: Jobs
 description: What your jobs really used, and what to change.
 icon: fa://chart-line
-url: /rnode/monitor/7470/
+url: /secure-rnode/monitor/7470/
 new_window: true

@@ -121,11 +121,13 @@ Settings::Settings() {
   for (const SettingInfo& setting : all_settings()) set(setting, setting.fallback, setting.name);
 }
 
+std::string Settings::file() { return environment("CROSSJACK_CONFIG").value_or(usual_path); }
+
 Settings Settings::load(const Flags& flags) {
   Settings settings;
-  const auto named = environment("CROSSJACK_CONFIG");
-  const std::string path = named.value_or(usual_path);
-  if (named || ::access(usual_path, F_OK) == 0) settings.read_yaml(read_file(path, largest_file), path);
+  const std::string path = file();
+  if (environment("CROSSJACK_CONFIG") || ::access(usual_path, F_OK) == 0)
+    settings.read_yaml(read_file(path, largest_file), path);
   for (const SettingInfo& setting : all_settings()) {
     if (const auto value = setting.variable != nullptr ? environment(setting.variable) : std::nullopt)
       settings.set(setting, *value, setting.variable);

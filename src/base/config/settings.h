@@ -28,6 +28,8 @@ class Settings {
 
   Settings();
 
+  // CROSSJACK_CONFIG, or the usual place.
+  static std::string file();
   // Flags beat the environment, which beats the file.
   static Settings load(const Flags& flags);
 

@@ -22,8 +22,6 @@
 namespace crossjack {
 namespace {
 
-constexpr std::string_view pin_prefix = "sha256//";
-
 using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
 using PrivateKey = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
 using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
@@ -93,6 +91,26 @@ std::string self_signed_pem(const std::vector<std::string>& hosts) {
   return text;
 }
 
+TlsContext server_context(const std::string& certificate_file, const std::string& key_file) {
+  TlsContext context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  if (!context) throw Error("cannot set up TLS: {}", take_openssl_error());
+  SSL_CTX* const tls = context.get();
+  if (SSL_CTX_get_min_proto_version(tls) < TLS1_2_VERSION) SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION);
+  // Clients keep their connections instead of resuming sessions.
+  SSL_CTX_set_options(tls, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+  SSL_CTX_set_session_cache_mode(tls, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_num_tickets(tls, 0);
+  // OpenSSL would ask the terminal for an encrypted key's password.
+  SSL_CTX_set_default_passwd_cb(tls, [](char*, int, int, void*) { return 0; });
+  if (SSL_CTX_use_certificate_chain_file(tls, certificate_file.c_str()) != 1)
+    throw Error("cannot use the certificate '{}': {}", certificate_file, take_openssl_error());
+  refuse_if_all_can_read(key_file);
+  if (SSL_CTX_use_PrivateKey_file(tls, key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      SSL_CTX_check_private_key(tls) != 1)
+    throw Error("cannot use the certificate's key '{}': {}", key_file, take_openssl_error());
+  return context;
+}
+
 }  // namespace
 
 std::string pin_of(const X509& certificate) {
@@ -130,8 +148,33 @@ void make_certificate(const std::string& path, const std::vector<std::string>& h
   sync_path(path);
 }
 
-ServerCertificate::ServerCertificate(std::string certificate_file, std::string key_file)
-    : certificate_file_(std::move(certificate_file)), key_file_(std::move(key_file)) {}
+ServerCertificate::ServerCertificate(std::string certificate_file, std::string key_file,
+                                     const std::string& pinned_file)
+    : certificate_file_(std::move(certificate_file)), key_file_(std::move(key_file)) {
+  if (pinned_file.empty()) return;
+  pin_ = pin_of_file(pinned_file);
+  pinned_context_ = server_context(pinned_file, pinned_file);
+}
+
+void ServerCertificate::choose_for(SSL& connection) const {
+  const unsigned char* protocols = nullptr;
+  std::size_t size = 0;
+  if (pinned_context_ &&
+      SSL_client_hello_get0_ext(&connection, TLSEXT_TYPE_application_layer_protocol_negotiation, &protocols,
+                                &size) == 1 &&
+      std::string_view(reinterpret_cast<const char*>(protocols), size).find(pin_) != std::string_view::npos)
+    SSL_set_SSL_CTX(&connection, pinned_context_.get());
+}
+
+TlsContext ServerCertificate::load() {
+  TlsContext context = server_context(certificate_file_, key_file_);
+  const auto on_hello = [](SSL* connection, int* /*alert*/, void* self) {
+    static_cast<ServerCertificate*>(self)->choose_for(*connection);
+    return SSL_CLIENT_HELLO_SUCCESS;
+  };
+  SSL_CTX_set_client_hello_cb(context.get(), on_hello, this);
+  return context;
+}
 
 std::string ServerCertificate::file_stamps() const {
   std::string stamps;
@@ -140,26 +183,6 @@ std::string ServerCertificate::file_stamps() const {
       stamps += fmt::format("{} {} {}.{};", status.st_ino, status.st_size, status.st_ctim.tv_sec,
                             status.st_ctim.tv_nsec);
   return stamps;
-}
-
-TlsContext ServerCertificate::load() const {
-  TlsContext context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-  if (!context) throw Error("cannot set up TLS: {}", take_openssl_error());
-  SSL_CTX* const tls = context.get();
-  if (SSL_CTX_get_min_proto_version(tls) < TLS1_2_VERSION) SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION);
-  // Clients keep their connections instead of resuming sessions.
-  SSL_CTX_set_options(tls, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
-  SSL_CTX_set_session_cache_mode(tls, SSL_SESS_CACHE_OFF);
-  SSL_CTX_set_num_tickets(tls, 0);
-  // OpenSSL would ask the terminal for an encrypted key's password.
-  SSL_CTX_set_default_passwd_cb(tls, [](char*, int, int, void*) { return 0; });
-  if (SSL_CTX_use_certificate_chain_file(tls, certificate_file_.c_str()) != 1)
-    throw Error("cannot use the certificate '{}': {}", certificate_file_, take_openssl_error());
-  refuse_if_all_can_read(key_file_);
-  if (SSL_CTX_use_PrivateKey_file(tls, key_file_.c_str(), SSL_FILETYPE_PEM) != 1 ||
-      SSL_CTX_check_private_key(tls) != 1)
-    throw Error("cannot use the certificate's key '{}': {}", key_file_, take_openssl_error());
-  return context;
 }
 
 SSL_CTX* ServerCertificate::context() {

@@ -29,6 +29,7 @@ class ClientSocket::State {
     SSL_CTX_set_cert_verify_callback(
         tls_.get(),
         [](X509_STORE_CTX* chain, void* self) { return static_cast<State*>(self)->verify(chain); }, this);
+    if (!trust_.pins.empty()) offer_pins();
     has_authorities_ = !trust_.ca_file.empty();
     if (has_authorities_ && SSL_CTX_load_verify_locations(tls_.get(), trust_.ca_file.c_str(), nullptr) != 1)
       throw Error("cannot read certificates from '{}': {}", trust_.ca_file,
@@ -77,6 +78,15 @@ class ClientSocket::State {
   [[noreturn]] void fail(std::string_view cause, bool may_be_stale = false) {
     stream.reset();
     throw LinkFailure(cause, may_be_stale);
+  }
+
+  // See ServerCertificate. A proxy in between chooses the last protocol.
+  void offer_pins() {
+    std::string protocols;
+    for (const std::string& pin : trust_.pins) protocols += static_cast<char>(pin.size()) + pin;
+    protocols += "\x08http/1.1";
+    SSL_CTX_set_alpn_protos(tls_.get(), reinterpret_cast<const unsigned char*>(protocols.data()),
+                            static_cast<unsigned>(protocols.size()));
   }
 
   int verify(X509_STORE_CTX* chain) {

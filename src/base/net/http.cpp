@@ -12,6 +12,11 @@ std::string_view header(const Headers& headers, std::string_view name) {
   return found == headers.end() ? std::string_view() : found->second;
 }
 
+bool Endpoint::is_loopback() const {
+  return to_lower(host) == "localhost" || host == "::1" ||
+         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+}
+
 Endpoint parse_endpoint(std::string_view text) {
   const auto colon = text.rfind(':');
   const auto port = to_number<std::uint16_t>(colon == std::string_view::npos ? "" : text.substr(colon + 1));
@@ -49,9 +54,7 @@ Url parse_url(std::string_view text) {
   } catch (const UsageError&) {
     throw refuse();
   }
-  const std::string host = to_lower(url.endpoint.host);
-  if (mark == std::string_view::npos)
-    url.tls = host != "localhost" && host != "::1" && !host.starts_with("127.");
+  if (mark == std::string_view::npos) url.tls = !url.endpoint.is_loopback();
   return url;
 }
 

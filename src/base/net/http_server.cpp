@@ -226,8 +226,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
 class Server::Listener {
  public:
   Listener(const Options& options, Handler handler) : shared_{options, std::move(handler)} {
-    if (!options.certificate_file.empty() || !options.key_file.empty())
-      shared_.certificate.emplace(options.certificate_file, options.key_file);
+    if (!options.certificate_file.empty() || !options.key_file.empty()) {
+      shared_.certificate.emplace(options.certificate_file, options.key_file,
+                                  options.pinned_certificate_file);
+    } else if (!options.pinned_certificate_file.empty()) {
+      shared_.certificate.emplace(options.pinned_certificate_file, options.pinned_certificate_file);
+    }
     const auto& [host, port] = options.listen;
     try {
       const auto addresses =

@@ -18,6 +18,8 @@ class Server {
     std::string
         certificate_file;  // With these it speaks https too, on the same port, and follows their renewal.
     std::string key_file;
+    // A certificate with its key. Clients that know its pin get it, and so do all if there is no other.
+    std::string pinned_certificate_file;
     std::size_t max_body_bytes = 1 << 20;
     std::size_t most_connections = 50'000;       // To let another in, one that is not being served is closed.
     std::size_t readers = 6;                     // Threads for handlers.

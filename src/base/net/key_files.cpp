@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/os/clock.h"
+#include "base/os/files.h"
 #include "base/os/log.h"
 #include "base/os/secret_file.h"
 
@@ -22,11 +23,11 @@ std::string read_secret(const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0 && errno == ENOENT)
     throw Error("the key file {} does not exist; {}", path, advice());
-  std::string secret = read_secret_file(path);
+  std::string secret = read_file(path, 1 << 20);
   if (secret.size() < KeyFiles::shortest)
     throw Error("the key file {} has {} bytes and needs {}; {}", path, secret.size(), KeyFiles::shortest,
                 advice());
-
+  refuse_if_all_can_read(path);
   return secret;
 }
 

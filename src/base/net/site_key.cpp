@@ -6,9 +6,7 @@
 #include <array>
 
 #include "base/codec/sha256.h"
-#include "base/error.h"
 #include "base/os/host.h"
-#include "base/text.h"
 
 namespace crossjack {
 namespace {
@@ -43,7 +41,7 @@ std::vector<SiteKey> SiteKey::as_of(Seconds age) const {
 }
 
 std::string SiteKey::sign(Purpose purpose, std::string_view data) const {
-  constexpr std::array names{"crossjack message", "crossjack receipt", "crossjack token", "crossjack live",
+  constexpr std::array names{"crossjack message", "crossjack receipt", "crossjack live",
                              "crossjack pseudonym"};
   const std::string secret = files_ ? files_->secrets(noticed_within).current : secret_;
   return to_hex(hmac_sha256(hmac_sha256(secret, names.at(static_cast<std::size_t>(purpose))), data));
@@ -63,22 +61,6 @@ std::optional<SiteKey> SiteKey::signer_of(Purpose purpose, std::string_view data
       tried.push_back(std::move(key.secret_));
     }
   return std::nullopt;
-}
-
-std::string SiteKey::make_token(std::string_view user, Timestamp expires_at) const {
-  const std::string claim = fmt::format("{}.{:.0f}", user, expires_at);
-  return claim + "." + sign(Purpose::token, claim);
-}
-
-std::string SiteKey::user_of_token(std::string_view token, Timestamp now) const {
-  const auto claim = token.substr(0, token.rfind('.'));
-  if (claim == token || !verify(Purpose::token, claim, token.substr(claim.size() + 1)))
-    throw Error(
-        "the token was not made with this site's key; ask an admin for one from `crossjack-server token`");
-  const auto user = claim.substr(0, claim.rfind('.'));
-  if (to_number<double>(claim.substr(user.size() + 1)) < now)
-    throw Error("the token has expired; ask an admin for a new one from `crossjack-server token`");
-  return std::string(user);
 }
 
 }  // namespace crossjack

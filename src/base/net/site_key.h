@@ -10,7 +10,7 @@
 
 namespace crossjack {
 
-// The secret that a site's agents and servers share. Safe to share between threads.
+// The secret with which agents sign their reports. It stands for no person. Safe to share between threads.
 class SiteKey {
  public:
   static constexpr std::size_t shortest = KeyFiles::shortest;
@@ -26,7 +26,7 @@ class SiteKey {
   [[nodiscard]] bool is_old() const { return is_old_; }
 
   // What is signed for one purpose is no good for another.
-  enum class Purpose { message, receipt, token, live, pseudonym };
+  enum class Purpose { message, receipt, live, pseudonym };
 
   // HMAC-SHA-256, in hexadecimal.
   [[nodiscard]] std::string sign(Purpose purpose, std::string_view data) const;
@@ -36,11 +36,6 @@ class SiteKey {
   // The accepted key that made the signature.
   [[nodiscard]] std::optional<SiteKey> signer_of(Purpose purpose, std::string_view data,
                                                  std::string_view signature) const;
-
-  // A token names a user until it expires: "USER.EXPIRY.SIGNATURE".
-  [[nodiscard]] std::string make_token(std::string_view user, Timestamp expires_at) const;
-  // Throws an Error if it is false or too old.
-  [[nodiscard]] std::string user_of_token(std::string_view token, Timestamp now) const;
 
  private:
   static constexpr Seconds noticed_within = 1;

@@ -48,6 +48,7 @@ struct Keys<ServerHealth> {
     key.whole("messages", health.messages);
     key.whole("refused_messages", health.refused_messages);
     key("refused_peers", health.refused_peers);
+    key("plain_peers", health.plain_peers);
     key("audits", health.audits);
   }
 };

@@ -39,6 +39,8 @@ struct ServerHealth {
   double messages = 0;
   double refused_messages = 0;
   std::map<std::string, Timestamp> refused_peers;  // Those that have lately used another key.
+  std::map<std::string, Timestamp> plain_peers;    // Those that have lately reported without TLS.
+  double dropped_log_lines = 0;
   std::vector<AuditResult> audits;
 };
 

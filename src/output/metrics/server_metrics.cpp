@@ -55,6 +55,9 @@ std::string server_metrics(const std::vector<LiveJob>& jobs, const std::vector<A
   page.family("crossjack_server_messages_total", "Messages from agents");
   page.sample(labels({{"result", "taken"}}), health.messages);
   page.sample(labels({{"result", "refused"}}), health.refused_messages);
+  page.family("crossjack_server_log_dropped_total",
+              "Lines that the log has left out, since it had many of their kind");
+  page.sample("", health.dropped_log_lines);
   page.family("crossjack_server_build_info", "The server's version");
   page.sample(labels({{"version", CROSSJACK_VERSION}}), 1);
   return page.take();

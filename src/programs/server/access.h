@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/net/http.h"
-#include "base/net/site_key.h"
 #include "programs/server/sessions.h"
 #include "schedulers/poller.h"
 #include "store/sql/owner.h"
@@ -27,6 +26,10 @@ struct Viewer {
   Owner who;
   Role role;
   bool by_session = false;
+  Figure good_until;  // Of a token.
+
+  // Their uid, if this host knows no name for it.
+  [[nodiscard]] std::string shown_name() const;
 
   // A user sees their own jobs, a coordinator the account's, and an admin all.
   [[nodiscard]] bool may_see(const Run& run) const;
@@ -39,10 +42,11 @@ class Access {
     std::vector<std::string> admins;
     std::vector<std::string> proxies;
     std::string proxy_header;
+    std::string proxy_secret;  // Without one, no proxy is believed.
   };
 
-  Access(Options options, const SiteKey& key, Sessions* sessions = nullptr)
-      : options_(std::move(options)), key_(key), sessions_(sessions) {}
+  Access(Options options, Tokens& tokens, Sessions& sessions)
+      : options_(std::move(options)), tokens_(tokens), sessions_(sessions) {}
 
   // Throws a Refusal.
   Viewer identify(const http::Request& request, Timestamp now);
@@ -50,11 +54,11 @@ class Access {
 
  private:
   [[nodiscard]] std::string_view name_from_proxy(const http::Request& request) const;
-  [[nodiscard]] Owner authenticate(const http::Request& request, Timestamp now) const;
+  [[nodiscard]] Viewer authenticate(const http::Request& request, Timestamp now) const;
 
   Options options_;
-  const SiteKey& key_;
-  Sessions* sessions_;
+  Tokens& tokens_;
+  Sessions& sessions_;
   std::mutex mutex_;
   Roles roles_;
 };

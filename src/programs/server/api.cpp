@@ -52,7 +52,11 @@ http::Response dispatch(Services& server, const http::Request& request, Timestam
     if (route.audience == Audience::admins && !viewer.role.admin) throw Refusal(403, route.refusal);
     Call call{request, now, std::move(viewer), std::move(*values),
               Parameters(route.parameters.empty() ? "" : query, route.parameters)};
-    return route.answer(server, call);
+    http::Response response = route.answer(server, call);
+    // By this a page notices that another tab has signed someone else in.
+    if (route.audience != Audience::anyone)
+      response.headers["crossjack-user"] = http::percent_encode(call.viewer.shown_name());
+    return response;
   }
   if (!other_methods.empty())
     throw Refusal(405, fmt::format("this route takes only {}", join(other_methods, ", ")));
@@ -70,6 +74,23 @@ http::Response dispatch_without_prefix(Services& server, const http::Request& re
 }
 
 }  // namespace
+
+std::optional<http::Response> refuse_plain_http(Services& server, const http::Request& request,
+                                                Timestamp now) {
+  // These two name nobody and take no credential, and are what monitors ask for.
+  if (request.is_private || request.target == "/healthz" || request.target == "/metrics") return std::nullopt;
+  if (request.target.ends_with(wire::message_path)) {
+    server.health.note_plain_report(request.peer, now);
+    log_sparingly("refusing an unencrypted report from {}; upgrade its agent, and copy config.yaml there",
+                  request.peer);
+  }
+  if (const auto host = http::header(request.headers, "host"); request.target == "/" && !host.empty())
+    return http::Response{307, {{"location", fmt::format("https://{}/", host)}}};
+  return json_response(
+      426,
+      views::error_json(
+          "this server takes plain HTTP only from loopback; use https:// with the pin in its config.yaml, or set tls.allow_plain_http there"));
+}
 
 http::Response handle_request(Services& server, const http::Request& request, Timestamp now) {
   try {

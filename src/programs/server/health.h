@@ -4,6 +4,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/os/log.h"
 #include "output/json/node_json.h"
 
 namespace crossjack {
@@ -33,20 +34,31 @@ class Health {
   }
 
   void note_bad_signature(const std::string& peer, Timestamp now) {
-    constexpr std::size_t most_peers = 100;
-    const std::scoped_lock lock(mutex_);
-    ++state_.refused_messages;
-    if (state_.refused_peers.size() == most_peers) state_.refused_peers.clear();
-    state_.refused_peers[peer] = now;
+    note_refusal(state_.refused_peers, peer, now);
+  }
+  void note_plain_report(const std::string& peer, Timestamp now) {
+    note_refusal(state_.plain_peers, peer, now);
   }
 
   views::ServerHealth state(Timestamp now) {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(state_.refused_peers, [&](const auto& peer) { return peer.second < now - 2 * minute; });
+    for (Peers* peers : {&state_.refused_peers, &state_.plain_peers})
+      std::erase_if(*peers, [&](const auto& peer) { return peer.second < now - 2 * minute; });
+    state_.dropped_log_lines = static_cast<double>(dropped_log_lines());
     return state_;
   }
 
  private:
+  using Peers = std::map<std::string, Timestamp>;
+
+  void note_refusal(Peers& peers, const std::string& peer, Timestamp now) {
+    constexpr std::size_t most_peers = 100;
+    const std::scoped_lock lock(mutex_);
+    ++state_.refused_messages;
+    if (peers.size() == most_peers && !peers.contains(peer)) peers.erase(peers.begin());
+    peers[peer] = now;
+  }
+
   std::mutex mutex_;
   views::ServerHealth state_;
 };

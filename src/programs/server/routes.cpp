@@ -160,28 +160,27 @@ http::Response get_alerts(Services& server, Call& /*call*/) {
 http::Response post_link(Services& server, Call& call) {
   if (call.viewer.by_session) throw Refusal(403, "a session cannot make links; `crossjack web` prints one");
   return json_response(
-      200, views::link_json({server.sessions.make_link(call.viewer.who, call.now),
+      200, views::link_json({server.sessions.make_link(call.viewer.who, call.now, call.viewer.good_until),
                              server.portal.url ? server.portal.url->text() : "", Sessions::link_lasts}));
 }
 
 http::Response get_session(Services& server, Call& call) {
   const Viewer& viewer = call.viewer;
-  const std::string user =
-      viewer.who.name.empty() ? std::to_string(viewer.who.uid.value_or(0)) : viewer.who.name;
-  return json_response(200, views::session_json({user, viewer.role.admin, viewer.role.accounts,
+
+  return json_response(200, views::session_json({viewer.shown_name(), viewer.role.admin, viewer.role.accounts,
                                                  viewer.by_session, server.portal.banner}));
 }
 
 // Another site's page can send neither a DELETE nor a header of ours, so it can sign nobody in or out.
 http::Response sign_in_or_out(Services& server, Call& call) {
   const http::Request& request = call.request;
-  const bool over_tls = server.portal.tls || (server.portal.url && server.portal.url->tls) ||
+  const bool over_tls = request.is_tls || (server.portal.url && server.portal.url->tls) ||
                         http::header(request.headers, "x-forwarded-proto") == "https";
   http::Response response = json_response(200, "{}\n");
   response.headers["set-cookie"] =
       request.method == "POST"
-          ? server.sessions.open(http::header(request.headers, "crossjack-code"), over_tls, call.now)
-          : server.sessions.close(request, over_tls);
+          ? server.sessions.open(request, http::header(request.headers, "crossjack-code"), over_tls, call.now)
+          : server.sessions.close(request, over_tls, call.now);
   return response;
 }
 
@@ -216,6 +215,8 @@ http::Response post_agent_message(Services& server, Call& call) {
   const Timestamp now = call.now;
   const auto signature = http::header(request.headers, signature_header);
   const auto signer = server.key.signer_of(SiteKey::Purpose::message, request.body, signature);
+  // `crossjack doctor` tries its key with an empty report.
+  if (request.body.empty()) throw Refusal(signer ? 400 : 401, "the report is empty");
   if (!signer) {
     log_sparingly(
         "refusing a report from {}, which is not signed with this server's key; copy the key file to that node",

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "base/net/certificate.h"
 #include "base/os/clock.h"
 #include "base/os/files.h"
 #include "base/os/host.h"
@@ -12,6 +13,7 @@
 #include "programs/server/compat/summary_writer.h"
 #include "programs/server/exports.h"
 #include "programs/server/leader_election.h"
+#include "programs/server/own_certificate.h"
 #include "programs/server/periodic_tasks.h"
 #include "programs/server/retention.h"
 #include "programs/server/store_keeper.h"
@@ -63,6 +65,8 @@ void run_server(ServerOptions options, const Settings& settings, const Reporter&
   make_private_directory(options.store.directory);
   const Fd lock = lock_directory(options.store.directory);
 
+  options.http.pinned_certificate_file = own_certificate(options.store.directory);
+
   Services services(options, key, settings, reporter);
   Store& store = services.jobs.store;
   SchedulerPoller& poller = services.jobs.poller;
@@ -74,10 +78,20 @@ void run_server(ServerOptions options, const Settings& settings, const Reporter&
   {
     options.http.max_body_bytes = wire::max_message_bytes;
     const http::Server server(options.http, [&](const http::Request& request) {
-      return handle_request(services, request, wall_time());
+      const Timestamp now = wall_time();
+      auto refusal = options.allows_plain_http ? std::nullopt : refuse_plain_http(services, request, now);
+      return refusal ? std::move(*refusal) : handle_request(services, request, now);
     });
-    log("listening on {}://{}:{}", options.http.certificate_file.empty() ? "http" : "https",
-        options.http.listen.host, server.port());
+    const bool is_local = options.http.certificate_file.empty() && options.http.listen.is_loopback();
+    log("listening on {}://{}:{}", is_local ? "http" : "https", options.http.listen.host, server.port());
+    if (!is_local)
+      log("agents and commands know it by tls.server_pins: {}",
+          pin_of_file(options.http.pinned_certificate_file));
+    if (!options.access.proxies.empty() && options.access.proxy_secret.empty()) {
+      const char* const problem = "server.proxy_secret_file is not set, so no proxy's user header counts";
+      log_line(problem);
+      health.note("proxy", problem);
+    }
 
     const Seconds poll = options.poll_interval;
     const auto poll_tasks = poller.tasks(
@@ -91,6 +105,7 @@ void run_server(ServerOptions options, const Settings& settings, const Reporter&
                [&](Stop stop) { services.rows.update_unless_resting(wall_time(), stop); });
       if (options.exports.is_on()) keep_exporting(once, options, services.jobs);
       keep_tidy(once, options, store, reporter);
+      once.add({"drop old tokens", 10 * minute}, [&](Stop) { services.tokens.sweep(wall_time()); });
     });
     PeriodicTasks tasks(health);
     tasks.add({"find out which server follows the scheduler", 1}, [&](Stop) { election.keep(); });

@@ -16,11 +16,11 @@ struct PortalOptions {
   std::optional<http::Url> url;
   std::string banner;
   std::string alerts_file;
-  bool tls = false;
 };
 
 struct ServerOptions {
   http::Server::Options http;
+  bool allows_plain_http = false;  // Off loopback.
   Access::Options access;
   std::string key_file;
   StorePlace store;

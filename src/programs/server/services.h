@@ -15,14 +15,15 @@ struct Services {
       : key(site_key),
         portal(options.portal),
         jobs(options.store, settings, reporter),
-        access(options.access, key, &sessions),
+        access(options.access, tokens, sessions),
         rows(jobs.store.job_rows, jobs.store.runs, jobs.finder, options.rules),
         live(jobs.store.runs, jobs.store.peers, jobs.ingest, jobs.agents, jobs.poller, options.redis, key) {}
 
   const SiteKey& key;
   PortalOptions portal;
   StoredJobs jobs;
-  Sessions sessions{jobs.store.sessions, key};
+  Tokens tokens{jobs.store.tokens};
+  Sessions sessions{tokens};
   Access access;
   JobRowKeeper rows;
   LiveFinder live;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/os/host.h"
 #include "base/text.h"
 #include "programs/server/access.h"
 
@@ -17,52 +16,46 @@ std::string cookie_of(std::string_view secret, Seconds lasts, bool over_tls) {
                      over_tls ? "; Secure" : "");
 }
 
-// Another program on this host can set a cookie of our name beside ours, so two count as none.
-std::string_view secret_in(const http::Request& request) {
+std::vector<std::string_view> secrets_in(const http::Request& request) {
   std::vector<std::string_view> secrets;
   for (const auto cookie : split(http::header(request.headers, "cookie"), ';'))
     if (const auto secret = after_prefix(trim(cookie), cookie_start)) secrets.push_back(*secret);
-  return secrets.size() == 1 ? secrets.front() : "";
+  return secrets;
 }
+
+bool is_of_kind(const std::optional<Token>& token, TokenKind kind) { return token && token->kind == kind; }
 
 }  // namespace
 
-// A session ends when the key that began it is no longer accepted.
-std::vector<std::string> Sessions::digests_of(std::string_view kind, std::string_view secret) const {
-  const std::string text = fmt::format("{} {} of the portal", kind, secret);
-  std::vector<std::string> digests;
-  std::ranges::transform(key_.accepted(), std::back_inserter(digests),
-                         [&](const SiteKey& key) { return key.sign(SiteKey::Purpose::token, text); });
-  return digests;
+// A link's token expires when its session will, and the link is good for its first few minutes.
+std::string Sessions::make_link(const Owner& who, Timestamp now, Figure ends_by) {
+  const Timestamp session_end = std::min(now + session_lasts, ends_by.value_or(now + session_lasts));
+  return tokens_.issue(TokenKind::link, who, now, session_end - now);
 }
 
-std::string Sessions::issue(std::string_view kind, const Owner& who, Timestamp now, Seconds lasts) {
-  std::string secret = random_hex(16);
-  tokens_.put({digests_of(kind, secret).front(), who, now + lasts}, now);
-  return secret;
-}
-
-std::string Sessions::open(std::string_view code, bool over_tls, Timestamp now) {
-  std::optional<SessionToken> link;
-  for (const std::string& digest : digests_of("link", code))
-    if (!link) link = tokens_.take(digest);
-  if (!link || link->expires_at < now)
+std::string Sessions::open(const http::Request& request, std::string_view code, bool over_tls,
+                           Timestamp now) {
+  const auto link =
+      is_of_kind(tokens_.find(code, now), TokenKind::link) ? tokens_.take(code, now) : std::nullopt;
+  if (!link || link->made_at + link_lasts < now)
     throw Refusal(401, "this link has been used or has expired; `crossjack web` prints a new one");
-  return cookie_of(issue("session", link->owner, now, session_lasts), session_lasts, over_tls);
+  close(request, over_tls, now);
+  const Seconds lasts = link->expires_at - now;
+  return cookie_of(tokens_.issue(TokenKind::session, link->owner, now, lasts), lasts, over_tls);
 }
 
-std::string Sessions::close(const http::Request& request, bool over_tls) {
-  for (const std::string& digest : digests_of("session", secret_in(request))) tokens_.take(digest);
+std::string Sessions::close(const http::Request& request, bool over_tls, Timestamp now) {
+  for (const auto secret : secrets_in(request))
+    if (is_of_kind(tokens_.find(secret, now), TokenKind::session)) tokens_.revoke(secret);
   return cookie_of("", 0, over_tls);
 }
 
+// Another program on this host can set a cookie of our name beside ours, so two count as none.
 std::optional<Owner> Sessions::owner_of(const http::Request& request, Timestamp now) {
-  const auto secret = secret_in(request);
-  if (secret.empty()) return std::nullopt;
-  for (const std::string& digest : digests_of("session", secret))
-    if (const auto session = tokens_.find(digest); session && session->expires_at >= now)
-      return session->owner;
-  return std::nullopt;
+  const auto secrets = secrets_in(request);
+  const auto session = secrets.size() == 1 ? tokens_.find(secrets.front(), now) : std::nullopt;
+  if (!session || session->kind != TokenKind::session) return std::nullopt;
+  return session->owner;
 }
 
 }  // namespace crossjack

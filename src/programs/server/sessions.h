@@ -1,8 +1,7 @@
 #pragma once
 
 #include "base/net/http.h"
-#include "base/net/site_key.h"
-#include "store/sql/session_table.h"
+#include "programs/server/tokens.h"
 
 namespace crossjack {
 
@@ -13,23 +12,20 @@ class Sessions {
   static constexpr Seconds link_lasts = 5 * minute;
   static constexpr Seconds session_lasts = 12 * hour;
 
-  Sessions(sql::SessionTable& tokens, const SiteKey& key) : tokens_(tokens), key_(key) {}
+  explicit Sessions(Tokens& tokens) : tokens_(tokens) {}
 
-  std::string make_link(const Owner& who, Timestamp now) { return issue("link", who, now, link_lasts); }
-  // These two return the value for Set-Cookie. The first throws a Refusal.
-  std::string open(std::string_view code, bool over_tls, Timestamp now);
-  std::string close(const http::Request& request, bool over_tls);
+  // The session will end by `ends_by` at the latest.
+  std::string make_link(const Owner& who, Timestamp now, Figure ends_by = {});
+  // These two end all the browser's sessions, and return the value for Set-Cookie. The first then begins a
+  // new one; if the code is no good, it throws a Refusal and ends none.
+  std::string open(const http::Request& request, std::string_view code, bool over_tls, Timestamp now);
+  std::string close(const http::Request& request, bool over_tls, Timestamp now);
 
   // Nothing without a cookie whose session still lasts.
   std::optional<Owner> owner_of(const http::Request& request, Timestamp now);
 
  private:
-  std::string issue(std::string_view kind, const Owner& who, Timestamp now, Seconds lasts);
-  // One for each key that is accepted. The first is by the key that signs now.
-  [[nodiscard]] std::vector<std::string> digests_of(std::string_view kind, std::string_view secret) const;
-
-  sql::SessionTable& tokens_;
-  const SiteKey& key_;
+  Tokens& tokens_;
 };
 
 }  // namespace crossjack

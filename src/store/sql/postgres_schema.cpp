@@ -166,6 +166,13 @@ DROP TABLE changes;
 CREATE INDEX unlisted_for_alerts ON unlisted (number) WHERE urgency = 1;
 DELETE FROM cursors WHERE name = 'facts';
 ANALYZE runs, exports, unlisted;
+)",
+                                      R"(
+DROP TABLE passes;
+CREATE TABLE tokens (
+  digest BYTEA PRIMARY KEY, kind BIGINT NOT NULL, user_name BYTEA NOT NULL, uid BIGINT,
+  made_at FLOAT8 NOT NULL, expires_at FLOAT8 NOT NULL);
+CREATE INDEX tokens_by_user ON tokens (user_name);
 )"};
 static_assert(postgres_scripts.size() == current_schema - first_postgres_schema + 1);
 

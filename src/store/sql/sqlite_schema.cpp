@@ -292,6 +292,18 @@ SELECT raw_id, cluster, 0 FROM changes EXCEPT SELECT raw_id, cluster, 0 FROM unl
 DROP TABLE changes;
 CREATE INDEX unlisted_for_alerts ON unlisted (number) WHERE urgency = 1;
 DELETE FROM cursors WHERE name = 'facts';
+)",
+                                    R"(
+-- The portal's sessions end, since their digests were made with the site key.
+DROP TABLE passes;
+CREATE TABLE tokens (
+  digest TEXT PRIMARY KEY,
+  kind INTEGER NOT NULL,
+  user_name TEXT NOT NULL,
+  uid INTEGER,
+  made_at REAL NOT NULL,
+  expires_at REAL NOT NULL);
+CREATE INDEX tokens_by_user ON tokens (user_name);
 )"};
 static_assert(sqlite_scripts.size() == current_schema);
 

@@ -5,7 +5,7 @@
 #include "store/sql/job_row_table.h"
 #include "store/sql/peer_table.h"
 #include "store/sql/run_table.h"
-#include "store/sql/session_table.h"
+#include "store/sql/token_table.h"
 #include "store/sql/usage_table.h"
 #include "store/sql/watch_table.h"
 
@@ -23,7 +23,7 @@ struct Store {
   sql::WatchTable watches{database};
   sql::JobRowTable job_rows{database};
   sql::ExportTable exports{database};
-  sql::SessionTable sessions{database};
+  sql::TokenTable tokens{database};
   sql::PeerTable peers{database};
   sql::Integrity integrity{database};
 };

@@ -41,7 +41,8 @@ TEST(Settings, MistakesAreNamedWithTheirLine) {
 }
 
 TEST(Url, IsReadAsPeopleTypeIt) {
-  EXPECT_EQ(http::parse_url("monitor").text(), "http://monitor:7470");
+  EXPECT_EQ(http::parse_url("monitor").text(), "https://monitor:7470");
+  EXPECT_EQ(http::parse_url("localhost").text(), "http://localhost:7470");
   EXPECT_EQ(http::parse_url("HTTPS://monitor/crossjack/").text(), "https://monitor:443/crossjack");
   EXPECT_EQ(http::parse_url("http://[::1]:80").endpoint.host, "::1");
   for (const char* text : {"ftp://a", "http://", "a:port", "a:70000", "http://a\r\nX: y", "http://u@a"})

@@ -247,23 +247,5 @@ TEST(Rating, GoesByWhatTheFindingsCost) {
             "good");
 }
 
-TEST(Sessions, ALinkWorksOnceAndBothRunOut) {
-  const TestDatabase data;
-  const auto store = data.open();
-  const SiteKey key(std::string(32, 'k'));
-  Sessions sessions(store->sessions, key);
-  const std::string code = sessions.make_link({"ann", 7}, t0);
-  const auto with = [](const std::string& cookie) { return http::Request{.headers = {{"cookie", cookie}}}; };
-  EXPECT_FALSE(sessions.owner_of(with("crossjack_session=" + code), t0));
-  const std::string set = sessions.open(code, false, t0 + 299);
-  const http::Request request = with(set.substr(0, set.find(';')));
-  EXPECT_THROW(sessions.open(code, false, t0 + 299), Refusal);
-  EXPECT_THROW(sessions.open(sessions.make_link({"ann", 7}, t0), false, t0 + 301), Refusal);
-  EXPECT_EQ(sessions.owner_of(request, t0 + 12 * hour).value_or(Owner{}).uid, 7U);
-  EXPECT_FALSE(sessions.owner_of(request, t0 + 13 * hour));
-  const SiteKey next_key(std::string(32, 'n'));
-  EXPECT_FALSE(Sessions(store->sessions, next_key).owner_of(request, t0 + hour));
-}
-
 }  // namespace
 }  // namespace crossjack::test

@@ -334,16 +334,6 @@ TEST(SiteKey, SignsWithHmacSha256UnderAKeyForEachPurpose) {
             "8eb92561427cd48329054e6c24d809fe22a5a70b007c2c7c587d6a24af579dac");
 }
 
-TEST(Tokens, NameOneUserUntilTheyExpire) {
-  const std::string token = site_key.make_token("a.lice", t0);
-  EXPECT_EQ(site_key.user_of_token(token, t0 - 1), "a.lice");
-  EXPECT_THAT(error_of([&] { std::ignore = site_key.user_of_token(token, t0 + 1); }), HasSubstr("expired"));
-  for (const std::string& forged :
-       {"b" + token.substr(1), std::string("root"), std::string("root.9999999999."), std::string()})
-    EXPECT_THAT(error_of([&] { std::ignore = site_key.user_of_token(forged, t0 - 1); }),
-                HasSubstr("not made with this site's key"));
-}
-
 TEST(Uplink, OnlyASignedReceiptEmptiesTheSpool) {
   const FakeTree state;
   const TestDatabase data;

@@ -182,15 +182,15 @@ TEST(Store, ACoordinatorMayHaveMoreAccountsThanAStatementHasValues) {
   EXPECT_EQ(store->job_rows.overview(scope, ever, Level::account).total.jobs, 2);
 }
 
-TEST(Store, WritersAtOnceLoseNoTotalAndShareNoPass) {
+TEST(Store, WritersAtOnceLoseNoTotalAndShareNoToken) {
   const TestDatabase data;
   const auto store = data.open();
-  store->sessions.put({"digest", {"ann"}, t0 + 1}, t0);
+  store->tokens.put({"digest", TokenKind::session, {"ann"}, t0, t0 + 1});
   std::atomic<int> taken = 0;
   std::vector<std::jthread> writers(4);
   for (std::jthread& writer : writers)
     writer = std::jthread([&, own = data.open()] {
-      taken += own->sessions.take("digest") ? 1 : 0;
+      taken += own->tokens.take("digest") ? 1 : 0;
       for (int number = 0; number < 10; ++number) {
         const std::string id = std::to_string(number);
         const JobRow job{
@@ -216,12 +216,18 @@ TEST(Store, ReadsWhileAnotherWrites) {
   EXPECT_THAT(store->runs.runs_named("42"), IsEmpty());
 }
 
-TEST(Store, KeepsAnOwnersNewestPassesAndLongestWatches) {
+TEST(Store, KeepsAnOwnersNewestSessionsAndLongestWatches) {
   const TestDatabase data;
   const auto store = data.open();
-  for (int i = 0; i < 52; ++i) store->sessions.put({std::to_string(i), {"ann"}, t0 + 100 - i}, t0);
-  EXPECT_FALSE(store->sessions.find("1"));
-  EXPECT_TRUE(store->sessions.find("2"));
+  for (int i = 0; i < 52; ++i)
+    store->tokens.put({std::to_string(i),
+                       i == 0 ? TokenKind::by_admin : TokenKind::session,
+                       {"ann"},
+                       t0 + i,
+                       t0 + 100 - i});
+  EXPECT_TRUE(store->tokens.find("0"));
+  EXPECT_FALSE(store->tokens.find("1"));
+  EXPECT_TRUE(store->tokens.find("2"));
   store->watches.put(std::array{WatchRecord{"lab", "n1", 1, {1, 9}}, WatchRecord{"lab", "n1", 1, {1, 5}}});
   store->watches.put(std::array{WatchRecord{"lab", "n1", 1, {1, 7}}});
   EXPECT_EQ(store->watches.of_node("n1", {0, 20}).at(0).span.to, 9);
@@ -260,17 +266,17 @@ TEST(Store, ARestoredOneGoesOnWhereItsBackupWas) {
   auto items = store->exports.due("bulk", 0, 2 * t0, 1);
   items.at(0).state = ExportState::sent;
   store->exports.put(items);
-  store->sessions.put({"old", {"ann"}, t0 + 1}, t0);
+  store->tokens.put({"old", TokenKind::session, {"ann"}, t0, t0 + 1});
   EXPECT_EQ(back_up(data.place(), files.path() + "/backup").runs, 2);
   EXPECT_EQ(restore(files.path() + "/backup", new_data.place()).runs, 2);
 
   const auto restored = new_data.open();
   restored->runs.put_runs(std::array{finished_run("1", 10), finished_run("3", 10)});
-  restored->sessions.put({"new", {"ann"}, t0 + 1}, t0);
+  restored->tokens.put({"new", TokenKind::session, {"ann"}, t0, t0 + 1});
   std::vector<std::string> due;
   for (const ExportItem& item : restored->exports.due("bulk", 0, 2 * t0, 9)) due.push_back(item.run.id);
   EXPECT_THAT(due, ElementsAre("2", "3"));
-  EXPECT_TRUE(restored->sessions.find("old"));
+  EXPECT_TRUE(restored->tokens.find("old"));
   EXPECT_EQ(restored->job_rows.stale_jobs(2 * t0, 9).size(), 3);
 }
 

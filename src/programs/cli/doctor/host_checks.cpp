@@ -39,8 +39,10 @@ void check_key_file(Visit& visit) {
                          fmt::format("there is no {} to see, and only nodes and the server need it", path));
   if (exists && (status.st_mode & (S_IROTH | S_IWOTH)) != 0)
     return visit.broken(
-        "key", fmt::format("anyone can read {}, and so forge reports and see all jobs", path),
-        "make a new key under `umask 077`, and give it to every node and to the server, whose user must be able to read it");
+        "key", fmt::format("anyone can read {}, and so forge reports", path),
+        fmt::format(
+            "run `chmod o-rwx {}`; if users may have read it, rotate it as the manual's admins/site-key.md shows",
+            path));
   if (exists && ::access(path.c_str(), R_OK) != 0)
     return visit.skipped("key", "it is private; run this as root to check it");
   const std::string& for_pseudonyms = visit.settings.text("export.pseudonym_key_file");

@@ -7,8 +7,10 @@
 #include "base/net/site_key.h"
 #include "base/os/clock.h"
 #include "base/text.h"
+#include "model/wire/message.h"
 #include "output/json/node_json.h"
 #include "programs/cli/doctor/doctor.h"
+#include "programs/common/server_trust.h"
 #include "programs/common/site/server_link.h"
 
 namespace crossjack::doctor {
@@ -17,19 +19,33 @@ namespace {
 // Slurm's own times are whole seconds.
 constexpr Seconds tolerable_skew = 5;
 
-// A token for nobody proves that the server has the same key, and gives nothing away.
-void check_shared_key(Visit& visit, http::Client& client, Timestamp server_time) {
+// An empty report shows whether the server has the same key, and changes nothing there.
+void check_shared_key(Visit& visit, ServerLink& server) {
   const std::string& path = visit.settings.text("agent.key_file");
   if (std::ranges::none_of(visit.checks, [](const Check& check) {
         return check.link == "key" && check.status == Check::Status::good;
       }))
     return;
-  const std::string token = SiteKey::load(path).make_token("crossjack-doctor", server_time + minute);
-  if (client.send({.target = "/api/v1/jobs?mine=true", .headers = {{"authorization", "Bearer " + token}}})
-          .status != 401)
+  const std::string signature = SiteKey::load(path).sign(SiteKey::Purpose::message, "");
+  if (server.send({"POST", std::string(wire::message_path), {{signature_header, signature}}}).status != 401)
     return;
   std::erase_if(visit.checks, [](const Check& check) { return check.link == "key"; });
   visit.broken("key", fmt::format("{} is not the server's key", path), "copy the server's key file here");
+}
+
+void name_refused_agents(Visit& visit, const std::map<std::string, Timestamp>& refusals,
+                         std::string_view fault, std::string_view remedy) {
+  if (refusals.empty()) return;
+  std::vector<std::string> peers;
+  Timestamp latest = 0;
+  for (const auto& [peer, time] : refusals) {
+    peers.push_back(peer);
+    latest = std::max(latest, time);
+  }
+  visit.broken("agents",
+               fmt::format("the agents at {} {}, last {} ago", join(peers, ", "), fault,
+                           format_duration(std::max(1.0, std::round(wall_time() - latest)))),
+               fmt::format("{}. This line stays for two minutes after the last refusal", remedy));
 }
 
 void check_links(Visit& visit, const views::ServerHealth& health) {
@@ -43,6 +59,7 @@ void check_links(Visit& visit, const views::ServerHealth& health) {
       {"export",
        "jobs are kept until they are taken; check the settings under export, and try `crossjack export`"},
       {"carbon", "check carbon.file and carbon.url; until then the yearly figure stands in"},
+      {"proxy", "give the server and the proxy a secret, as the manual's admins/portal.md shows"},
       {"redis", "check server.redis"}};
 
   for (const Scheduler* scheduler : all_schedulers())
@@ -59,18 +76,11 @@ void check_links(Visit& visit, const views::ServerHealth& health) {
                    fixes.contains(link) ? fixes.at(link) : "see the server's log");
     }
   }
-  std::vector<std::string> peers;
-  Timestamp latest = 0;
-  for (const auto& [peer, time] : health.refused_peers) {
-    peers.push_back(peer);
-    latest = std::max(latest, time);
-  }
-  if (!peers.empty())
-    visit.broken(
-        "agents",
-        fmt::format("the agents at {} sign with another key than the server's, last {} ago",
-                    join(peers, ", "), format_duration(std::max(1.0, std::round(wall_time() - latest)))),
-        "copy the server's key file there, and restart them. This line stays for two minutes after the last refusal");
+  name_refused_agents(visit, health.refused_peers, "sign with another key than the server's",
+                      "copy the server's key file there, and restart them");
+  name_refused_agents(
+      visit, health.plain_peers, "report over plain HTTP, as old ones do, and are refused",
+      "upgrade crossjack-agent there, copy config.yaml from the server's host, and restart it; finished jobs wait in its spool meanwhile. To let them in until then, set tls.allow_plain_http on the server");
 }
 
 void check_audits(Visit& visit, const views::ServerHealth& health) {
@@ -190,13 +200,14 @@ void check_agents_address(Visit& visit) {
   const std::string& url = visit.settings.text("agent.server");
   if (url.empty() || url == visit.settings.text("client.server")) return;
   try {
-    http::Client client(http::parse_url(url),
-                        {.ca_file = visit.settings.text("agent.ca_file"), .timeout = 10});
+    http::Client::Options options = server_trust(visit.settings, "agent");
+    options.timeout = 10;
+    http::Client client(http::parse_url(url), options);
     if (!views::time_from_json(client.send({.target = "/healthz"}).body))
       throw Error("what answers at {} is not crossjack-server", url);
   } catch (const Error& error) {
     visit.broken("agents", error.what(),
-                 "if this host is a compute node, correct agent.server or agent.ca_file");
+                 "if this host is a compute node, correct agent.server, tls.server_pins or agent.ca_file");
   }
 }
 
@@ -216,9 +227,8 @@ void check_server(Visit& visit) {
                : visit.broken("server", "agents have a server, but users' commands do not",
                               "set client.server to the same URL as agent.server");
   try {
-    http::Client client(http::parse_url(url),
-                        {.ca_file = visit.settings.text("client.ca_file"), .timeout = 10});
-    const Figure time = views::time_from_json(client.send({.target = "/healthz"}).body);
+    ServerLink server(visit.settings, /*timeout=*/10);
+    const Figure time = views::time_from_json(server.send({.target = "/healthz"}).body);
     if (!time)
       return visit.broken("server", fmt::format("what answers at {} is not crossjack-server", url),
                           "correct client.server");
@@ -232,11 +242,14 @@ void check_server(Visit& visit) {
     } else {
       visit.good("clock", "this host agrees with the server");
     }
-    check_shared_key(visit, client, *time);
-  } catch (const Error& error) {
+    check_shared_key(visit, server);
+  } catch (const ServerUnreachable& error) {
+    std::string_view cause = error.what();
     return visit.broken(
-        "server", error.what(),
-        "check the name and port in client.server, and client.ca_file. On the server's host, start crossjack-server with a server.listen that this host can reach; if it stops again, `journalctl -u crossjack-server` says why");
+        "server", std::string(take_until(cause, ';')),
+        "check the name and port in client.server. On the server's host, start crossjack-server with a server.listen that this host can reach; if it stops again, `journalctl -u crossjack-server` says why");
+  } catch (const Error& error) {
+    return visit.failed("server", error.what(), "correct that setting");
   }
   check_agents_address(visit);
   check_inside(visit);

@@ -1,12 +1,14 @@
 #include <algorithm>
 
 #include "base/os/clock.h"
+#include "base/os/secret_file.h"
 #include "base/os/terminal.h"
 #include "programs/common/file_options.h"
 #include "programs/common/flags/command_line.h"
 #include "programs/server/importer.h"
 #include "programs/server/main/export_command.h"
 #include "programs/server/main/store_commands.h"
+#include "programs/server/main/trust_commands.h"
 #include "programs/server/server.h"
 #include "schedulers/scheduler.h"
 #include "store/sql/store.h"
@@ -18,8 +20,7 @@ PortalOptions portal_options(const Settings& settings) {
   const std::string& url = settings.text("server.portal_url");
   return {.url = url.empty() ? std::nullopt : std::optional(http::parse_url(url)),
           .banner = settings.text("server.portal_banner"),
-          .alerts_file = settings.text("server.alerts_file"),
-          .tls = !settings.text("server.tls_certificate").empty()};
+          .alerts_file = settings.text("server.alerts_file")};
 }
 
 std::string rules_in(const Settings& settings) {
@@ -42,6 +43,16 @@ Figure keep_timelines_in(const Settings& settings) {
   return product(days, day);
 }
 
+std::string proxy_secret_in(const Settings& settings) {
+  constexpr std::size_t shortest = 16;
+  const std::string& path = settings.text("server.proxy_secret_file");
+  std::string secret = path.empty() ? "" : read_secret_line(path);
+  if (!path.empty() && (secret.size() < shortest || printable(secret) != secret))
+    throw Error("{} needs one line of {} or more characters, such as `openssl rand -hex 32` prints", path,
+                shortest);
+  return secret;
+}
+
 ServerOptions server_options(const Settings& settings) {
   // Slurm lets its own user see every job, and its MailProg runs as that.
   std::vector<std::string> admins = settings.list("server.admins");
@@ -50,7 +61,9 @@ ServerOptions server_options(const Settings& settings) {
   return {.http = {.listen = http::parse_endpoint(settings.text("server.listen")),
                    .certificate_file = settings.text("server.tls_certificate"),
                    .key_file = settings.text("server.tls_key")},
-          .access = {admins, settings.list("server.proxies"), settings.text("server.proxy_header")},
+          .allows_plain_http = settings.is_on("tls.allow_plain_http"),
+          .access = {admins, settings.list("server.proxies"), settings.text("server.proxy_header"),
+                     proxy_secret_in(settings)},
           .key_file = settings.text("server.key_file"),
           .store = store_in(settings),
           .keep_timelines = keep_timelines_in(settings),
@@ -139,16 +152,33 @@ void add_export_options(Command command, ExportArguments& arguments, Settings::F
   command.settings("export", flags);
 }
 
+void add_token_options(Command token, TokenArguments& arguments) {
+  token.option("USER", "", arguments.user, "The user");
+  const Flag days =
+      token.number("--days", arguments.days, 0, 3650, "How long the new token is good for [30]");
+  Flag revoke = token.flag("--revoke", arguments.revoke, "End all the user's tokens and portal sessions");
+  revoke.excludes(days);
+  token.flag("--list", arguments.list, "List everyone's tokens and sessions").excludes(days).excludes(revoke);
+}
+
 int server_main(Command app, const std::function<void()>& parse) {
   Settings::Flags flags;
-  std::string user;
-  double days = 30;
+
   app.describe("Stores what the agents measure, joins it with the scheduler's records, and serves reports.");
   app.settings("server", flags);
-  Command token = app.subcommand("token", "Print a token that stands for a user where MUNGE does not run");
-  token.accept_parents_options();
-  token.option("USER", "TEXT", user, "The user").required();
-  token.number("--days", days, 0, 3650, "How long it is good for [30]");
+  app.setting("--allow-plain-http", "BOOL", "tls.allow_plain_http", flags,
+              "Take unencrypted requests off loopback [tls.allow_plain_http]");
+  std::string address;
+  Command setup = app.subcommand(
+      "setup", "Make the site key, the server's certificate, and the settings that other hosts need");
+  setup.option("HOST", "", address, "The name by which nodes reach this host, with :PORT if that is not 7470")
+      .required();
+  Command pin =
+      app.subcommand("pin", "Print the pin of the server's certificate, for tls.server_pins or curl");
+  TokenArguments token_arguments;
+  Command token = app.subcommand("token", "Make, list or revoke the tokens that stand for users");
+  add_token_options(token, token_arguments);
+  for (Command command : {setup, pin, token}) command.accept_parents_options();
   ImportArguments import_arguments;
   Command import = app.subcommand("import", "Put past jobs into the database; the server may be running");
   add_import_options(import, import_arguments, flags);
@@ -171,8 +201,11 @@ int server_main(Command app, const std::function<void()>& parse) {
   import_arguments.names_data = export_arguments.names_data = flags.contains("server.data");
   if (import.was_given()) return import_jobs(import_arguments, settings);
   if (exporting.was_given()) return export_command(export_arguments, settings);
+  if (setup.was_given()) return setup_command(address, settings);
   if (token.was_given()) {
-    print(SiteKey::load(settings.text("server.key_file")).make_token(user, wall_time() + days * day) + "\n");
+    token_command(token_arguments, settings);
+  } else if (pin.was_given()) {
+    pin_command(settings);
   } else if (backup.was_given()) {
     backup_command(file, settings);
   } else if (restoring.was_given()) {
