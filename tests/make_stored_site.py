@@ -40,7 +40,7 @@ def main(path):
             wait_until(lambda: site.get("usage")["total"]["jobs"] == len(JOBS))
             figures = {job.raw_id: figures_of(site.get(f"jobs/{job.cluster}/{job.id or job.raw_id}")) for job in JOBS}
             export = "--site", "Lab", "--bulk-url", receiver.url, "--accounts", "physics,chemistry"
-            site.run("crossjack-server", "export", "--data", "data", *export)
+            site.run("crossjack-server", "export", "--data", "data", "--since", "2000-01-01", *export)
         with closing(sqlite3.connect(Path(place, "data/crossjack.db"))) as database:
             database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         Path(path).write_bytes(gzip.compress(Path(place, "data/crossjack.db").read_bytes(), mtime=0))

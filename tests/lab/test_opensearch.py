@@ -13,6 +13,7 @@ def test_a_real_opensearch_takes_a_week_once_and_can_add_it_up(tmp_path):
     energy = sum(document.get("CrossjackEnergyWattHours", 0) for document in documents.values())
     with tempfile.TemporaryDirectory() as place, OpenSearch(Path(place)) as search:
         for options in (["--from", WEEK], ["--again", "all"]):
+            options += ["--since", "2000-01-01"]
             text = output_of(CLI, "export", "--data", tmp_path / "data", "--bulk-url", search.url, *options)
             assert f"Sent {len(documents):,} records" in text
         search.ask("/crossjack-jobs/_refresh")
@@ -28,6 +29,7 @@ def test_jobs_wait_for_a_real_opensearch_that_is_full_or_closed_and_can_be_mende
     with tempfile.TemporaryDirectory() as place, OpenSearch(Path(place)) as search:
 
         def export(*options):
+            options = "--since", "2000-01-01", *options
             return run(CLI, "export", "--data", tmp_path / "data", "--bulk-url", search.url, *options)
 
         def limit_shards(most):

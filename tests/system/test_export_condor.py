@@ -66,6 +66,7 @@ def test_the_server_sends_a_job_that_was_evicted_and_held_once_it_has_left(tmp_p
     held = {"JobStatus": 5, "NumJobCompletions": 0, "CompletionDate": None, "ExitCode": None}
     with Receiver() as receiver:
         export = {"gracc_url": receiver.url, "site": "Lab", "delay": 0, "interval": 0.1}
+        export |= {"since": "2000-01-01", "accounts": "*"}
         (tmp_path / "config.yaml").write_text(json.dumps({"export": export}))
         site.environment["CROSSJACK_CONFIG"] = str(tmp_path / "config.yaml")
         try:

@@ -13,7 +13,8 @@ from support import CLI, GIB, WEEK, output_of, public_data, run, write_key
 
 
 def gracc(path, *options):
-    return raw_records(output_of(CLI, "export", "--from", path, "--print", "gracc", "--site", "Lab", *options))
+    site = "--site", "Lab", "--accounts", "*"
+    return raw_records(output_of(CLI, "export", "--from", path, "--print", "gracc", *site, *options))
 
 
 def bulk(path, *options):
@@ -39,7 +40,7 @@ def test_a_job_like_graccs_sample_gives_its_fields(tmp_path):
         Submit=right["QueueTime"], Start=right["StartTime"], End=right["EndTime"],
         TotalCPU="01:05.320", UserCPU="01:05.320", SystemCPU="00:00:00",
     )  # fmt: skip
-    site = "--site", right["SiteName"], "--probe", right["ProbeName"], "--vo", right["VOName"]
+    site = "--site", right["SiteName"], "--probe", right["ProbeName"], "--vo", right["VOName"], "--accounts", "*"
     text = output_of(CLI, "export", "--from", save(tmp_path / "jobs", job), "--print", "gracc", *site)
     [ours] = raw_records(text)
     same = """type CommonName CpuDuration CpuDuration_system CpuDuration_user EndTime Grid NodeCount NodeCount_metric

@@ -8,17 +8,21 @@ import threading
 import time
 
 import pytest
+from job_ads import ad, long_form
 from receivers import Receiver, bulk_documents
 from saved import rows, save
 from services import make_certificate
 from stand_in_site import Site, record
-from support import CLI, output_of, run, wait_for, write_key, write_secret
+from support import CLI, SERVER, output_of, run, wait_for, write_key, write_secret
 
 KINDS = pytest.mark.parametrize("kind", ["gracc", "bulk"])
 
 
 class Exports:
+    """With the settings of a site that wants all of its history sent, unless a test changes `selection`."""
+
     def __init__(self, place, receiver):
+        self.selection = {"--since": "2000-01-01", "--accounts": "*"}
         self.place, self.receiver = place, receiver
         self.imported = set()
 
@@ -29,7 +33,8 @@ class Exports:
 
     def command(self, kind, *options):
         words = CLI, "export", "--data", self.place / "data", "--site", "Lab", f"--{kind}-url", self.receiver.url
-        return [str(word) for word in (*words, *options)]
+        selection = [f"{flag}={value}" for flag, value in self.selection.items() if flag not in options]
+        return [str(word) for word in (*words, *selection, *options)]
 
     def send(self, kind, *options):
         return run(*self.command(kind, *options))
@@ -167,6 +172,42 @@ def test_a_wider_selection_brings_back_what_was_left_out(exports):
     assert exports.receiver.ids("bulk") == ["1", "3"]
 
 
+def test_an_export_starts_when_it_is_set_up_and_a_restore_keeps_that(exports, monkeypatch):
+    exports.selection = {"--accounts": "physics", "--delay": 0}
+    result = exports.send("bulk", "--from", save(exports.place / "old", rows(1)))
+    assert "left out 1.\n  1 job ended before the export's start, 2" in result.stdout and result.returncode == 0
+    assert "Nothing is due. It gets the jobs of physics that ended since 2" in exports.send("bulk").stdout
+    now = int(time.time())
+    exports.add([2], Submit=now - 60, Start=now - 60, End=now)
+    exports.add([3])
+    output_of(SERVER, "backup", exports.place / "backup", "--data", exports.place / "data")
+    shutil.rmtree(exports.place / "data", ignore_errors=True)
+    monkeypatch.delenv("CROSSJACK_DATABASE", raising=False)
+    output_of(SERVER, "restore", exports.place / "backup", "--data", exports.place / "data")
+    wait_for(lambda: time.time() > now + 1, "a start from now to miss the job")
+    for options in ([], ["--again", "all"]):
+        assert (exports.send("bulk", *options).returncode, exports.receiver.ids("bulk")) == (0, ["2"])
+    assert "3 jobs ended before" in exports.send("gracc").stdout and exports.receiver.ids("gracc") == []
+    printed = exports.send("bulk", "--print", "bulk")
+    assert len(dict(bulk_documents(printed.stdout))) == 3 and "without export.since" in printed.stderr
+    assert exports.send("bulk", "--since", "2026-01-01").stdout.startswith("Sent 2 records")
+    assert exports.send("bulk", "--again", "all").stdout.startswith("Sent 3 records")
+
+
+def test_gracc_gets_a_local_job_only_if_its_account_is_named(exports):
+    del exports.selection["--accounts"]
+    exports.add([1])
+    exports.add([2], Account="osg")
+    grid = long_form([ad("3.0", x509UserProxyVOName="cms"), ad("4.0")])
+    output_of(CLI, "import", "-", "--data", exports.place / "data", input=grid)
+    printed = exports.send("gracc", "--vo", "osg", "--print", "gracc")
+    assert printed.stdout.count("<JobUsageRecord") == 1 and "3 jobs named no virtual" in printed.stderr
+    assert "3 jobs named no virtual organization" in exports.send("gracc", "--vo", "osg").stdout
+    assert exports.receiver.ids("gracc") == ["3.0"]
+    exports.send("gracc", "--vo", "osg", "--accounts", "osg,cms")
+    assert exports.receiver.ids("gracc") == ["2", "3.0"]
+
+
 def test_pseudonyms_also_hold_for_what_was_waiting(exports):
     exports.add([1], User="marjorie")
     exports.receiver.fault = lambda body: "lost"
@@ -195,6 +236,7 @@ def test_the_server_sends_a_measured_job_when_it_has_ended_and_the_outage_is_ove
     with Receiver() as receiver:
         receiver.fault = lambda body: (503, "down")
         export = {"gracc_url": receiver.url, "bulk_url": receiver.url, "site": "Lab", "delay": 2, "interval": 0.1}
+        export["accounts"] = ["physics"]
         (tmp_path / "config.yaml").write_text(json.dumps({"export": export}))
         site.environment["CROSSJACK_CONFIG"] = str(tmp_path / "config.yaml")
         try:
@@ -202,6 +244,7 @@ def test_the_server_sends_a_measured_job_when_it_has_ended_and_the_outage_is_ove
             site.start_agent()
             wait_for(lambda: site.cpu_seconds() == 1.5, "the agent's figures")
             shutil.rmtree(site.job)
+            wait_for(lambda: "exporting the jobs of physics that ended since" in log.read_text(), "the export's start")
             assert receiver.requests == []
             ended = running | {"End": int(time.time()), "State": "COMPLETED"}
             (tmp_path / "ended.json").write_text(json.dumps([ended]))

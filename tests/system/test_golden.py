@@ -49,7 +49,7 @@ def test_the_synthetic_site(tmp_path):
             "crossjack top -M birch --once", "crossjack top -M birch 9009 --once", "crossjack top -M birch --json",
             *in_each_format("crossjack alerts --all -d 30 --config-file alerts.yaml"),
             "crossjack-server export --data data --site Lab --print bulk",
-            "crossjack-server export --data data --site Lab --print gracc",
+            "crossjack-server export --data data --site Lab --accounts '*' --print gracc",
         )  # fmt: skip
         for route in ROUTES:
             transcript.add_json(f"GET /api/v1/{route}", site.get(route))

@@ -4,6 +4,7 @@ import gzip
 import json
 import resource
 import sqlite3
+import time
 from contextlib import closing, contextmanager
 
 import pytest
@@ -84,6 +85,23 @@ def test_each_releases_database_opens_whole(tmp_path, monkeypatch, request, rele
     with Receiver() as receiver:
         output_of(SERVER, "export", "--data", tmp_path / "data", "--site", "Lab", "--bulk-url", receiver.url)
     assert receiver.ids("bulk") == ["12"]
+
+
+@pytest.mark.parametrize("engine", ["sqlite", pytest.param("postgres", marks=pytest.mark.long)])
+def test_an_export_of_the_first_release_loses_no_due_job_and_gains_no_old_one(tmp_path, monkeypatch, request, engine):
+    stored = unpack(RELEASES[0], tmp_path)
+    with closing(sqlite3.connect(stored)) as database, database:
+        database.execute("UPDATE exports SET (state, document_id) = (0, NULL) WHERE raw_id = '11'")
+    data = "--data", stored.parent
+    if engine == "postgres":
+        monkeypatch.setenv("CROSSJACK_DATABASE", request.getfixturevalue("postgres").new_database())
+        output_of(SERVER, "migrate", *data)
+    with Receiver() as receiver:
+        export = SERVER, "export", *data, "--bulk-url", receiver.url, "--accounts", "physics,chemistry", "--delay", 0
+        output_of(*export)
+        for id, end in ((70, 1_600_000_000), (71, int(time.time()) - 60)):
+            output_of(*export, "--from", save(tmp_path / "jobs", rows(id, Submit=end - 60, Start=end - 60, End=end)))
+    assert receiver.ids("bulk") == ["11", "71"]
 
 
 @pytest.mark.parametrize("engine", ["sqlite", pytest.param("postgres", marks=pytest.mark.long)])

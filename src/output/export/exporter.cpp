@@ -5,11 +5,34 @@
 #include "base/error.h"
 
 namespace crossjack {
+namespace {
 
-std::vector<std::unique_ptr<Receiver>> Exporter::receivers() const {
+std::vector<std::unique_ptr<Receiver>> receivers_in(const ExportOptions& options) {
   std::vector<std::unique_ptr<Receiver>> all;
-  if (options_.gracc) all.push_back(gracc_receiver(*options_.gracc, options_));
-  if (options_.bulk) all.push_back(bulk_receiver(*options_.bulk, options_));
+  if (options.gracc) all.push_back(gracc_receiver(*options.gracc, options));
+  if (options.bulk) all.push_back(bulk_receiver(*options.bulk, options));
+  return all;
+}
+
+ExportSelection stored_selection(const std::string& destination, sql::ExportTable& exports,
+                                 const ExportOptions& options) {
+  ExportSelection selection = options.selection_for(destination);
+  selection.set_up_at = exports.set_up(destination, options.read_at);
+  return selection;
+}
+
+// --again has brought it back, after the receiver took or refused it.
+bool is_asked_for_again(const ExportItem& item) {
+  return item.replaces || (!item.document_id.empty() && item.document.empty());
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, ExportSelection>> set_up_exports(sql::ExportTable& exports,
+                                                                    const ExportOptions& options) {
+  std::vector<std::pair<std::string, ExportSelection>> all;
+  for (const auto& receiver : receivers_in(options))
+    all.emplace_back(receiver->url().text(), stored_selection(receiver->name(), exports, options));
   return all;
 }
 
@@ -17,8 +40,9 @@ std::vector<std::unique_ptr<Receiver>> Exporter::receivers() const {
 // the very same, and the receiver knows it for a repeat.
 void Exporter::prepare(std::vector<ExportItem>& items, ExportResult& result) {
   for (ExportItem& item : items) {
-    const bool is_selected = options_.selects(item.run);
-    if (!is_selected && item.run.started_at) ++result.left_out;
+    const auto omission = result.selection.omission_of(item.run);
+    const bool is_selected = !omission || (omission == Omission::before_set_up && is_asked_for_again(item));
+    if (omission && !is_selected && item.run.started_at) ++result.left_out[*omission];
     if (is_selected && !item.document.empty()) continue;
     if (auto document = is_selected ? describe_(item.run) : std::nullopt) {
       item.document_id = std::move(document->id);
@@ -61,8 +85,9 @@ void Exporter::send_due(Receiver& receiver, Timestamp now, ExportResult& result,
 
 std::vector<ExportResult> Exporter::pass(Timestamp now, const std::stop_token& stop) {
   std::vector<ExportResult> results;
-  for (const auto& receiver : receivers()) {
+  for (const auto& receiver : receivers_in(options_)) {
     ExportResult& result = results.emplace_back(ExportResult{receiver->name(), receiver->url().text()});
+    result.selection = stored_selection(result.destination, exports_, options_);
     exports_.open(result.destination, options_.selection);
     send_due(*receiver, now, result, stop);
     result.waiting = exports_.count(result.destination, ExportState::waiting);
@@ -76,7 +101,7 @@ std::vector<ExportResult> Exporter::pass(Timestamp now, const std::stop_token& s
 }
 
 void Exporter::reopen(ExportState state) {
-  for (const auto& receiver : receivers()) exports_.reopen(receiver->name(), state);
+  for (const auto& receiver : receivers_in(options_)) exports_.reopen(receiver->name(), state);
 }
 
 }  // namespace crossjack

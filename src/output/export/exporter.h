@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <stop_token>
 
 #include "output/export/receiver.h"
@@ -10,15 +11,20 @@ namespace crossjack {
 struct ExportResult {
   std::string destination;
   std::string url;
+  ExportSelection selection;
   std::size_t sent = 0;
-  std::size_t left_out = 0;
+  std::map<Omission, std::size_t> left_out;
   // Since the first pass.
   std::size_t waiting = 0;
   std::size_t refused = 0;
   std::string problem;  // Empty if all that was due has been taken, and none is refused.
 };
 
-// Sends each ended run in the store to each configured destination, until that has taken it.
+// Stores the start of each configured destination that is new. Returns what each gets, by its URL.
+std::vector<std::pair<std::string, ExportSelection>> set_up_exports(sql::ExportTable& exports,
+                                                                    const ExportOptions& options);
+
+// Sends each ended run in the store to each configured destination that selects it, until that has taken it.
 class Exporter {
  public:
   // Nothing for a run that has no document of its own.
@@ -39,7 +45,6 @@ class Exporter {
   void reopen(ExportState state);
 
  private:
-  [[nodiscard]] std::vector<std::unique_ptr<Receiver>> receivers() const;
   void prepare(std::vector<ExportItem>& items, ExportResult& result);
   void send_due(Receiver& receiver, Timestamp now, ExportResult& result, const std::stop_token& stop);
 

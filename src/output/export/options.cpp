@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
+#include <cmath>
 
 #include "base/codec/base64.h"
 #include "base/net/site_key.h"
@@ -74,8 +74,9 @@ ExportOptions ExportOptions::from(const Settings& settings, Timestamp now) {
                  .index = checked_index(settings.text("export.bulk_index")),
                  .pseudonym = pseudonyms_from(settings.text("export.pseudonym_key_file"))},
       .accounts = settings.list("export.accounts"),
-      .since = since.empty() ? 0 : parse_time_option(since, "export.since", now, DateOrder::unknown),
+      .since = since.empty() ? Figure() : parse_time_option(since, "export.since", now, DateOrder::unknown),
       .selection = fmt::format("{} {}", since, settings.text("export.accounts")),
+      .read_at = std::floor(now),
       .delay = settings.number("export.delay"),
       .interval = settings.number("export.interval")};
   if (options.bulk) options.bulk_authorization = authorization_in(settings.text("export.bulk_login_file"));
@@ -83,13 +84,6 @@ ExportOptions ExportOptions::from(const Settings& settings, Timestamp now) {
     throw UsageError("GRACC needs the name by which OSG knows this site; set export.site");
   if (options.gracc && options.gracc->prefix.empty()) options.gracc->prefix = "/gratia-servlets/rmi";
   return options;
-}
-
-bool ExportOptions::selects(const Run& run) const {
-  const auto is_its = [&](const std::string& name) {
-    return to_lower(name) == to_lower(run.account) || to_lower(name) == to_lower(run.virtual_organization);
-  };
-  return !run.undated && run.ended_at >= since && (accounts.empty() || std::ranges::any_of(accounts, is_its));
 }
 
 }  // namespace crossjack

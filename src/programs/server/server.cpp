@@ -38,9 +38,14 @@ void check_records(SchedulerPoller& poller, Health& health, Timestamp now) {
 void keep_exporting(PeriodicTasks& tasks, const ServerOptions& options, StoredJobs& jobs) {
   // After an outage, agents need a moment to hand in what they have kept.
   const Seconds begin = uptime() + std::min(options.exports.delay, 2 * minute);
-  tasks.add({"export jobs", options.exports.interval, "export"}, [&, begin](Stop stop) {
-    if (uptime() >= begin) export_due(options.exports, jobs, stop);
-  });
+  tasks.add({"export jobs", options.exports.interval, "export"},
+            [&, begin, is_set_up = false](Stop stop) mutable {
+              if (!is_set_up)
+                for (const auto& [url, selection] : set_up_exports(jobs.store.exports, options.exports))
+                  log("exporting the {} to {}", selection.text(), url);
+              is_set_up = true;
+              if (uptime() >= begin) export_due(options.exports, jobs, stop);
+            });
 }
 
 void keep_tidy(PeriodicTasks& tasks, const ServerOptions& options, Store& store, const Reporter& reporter) {

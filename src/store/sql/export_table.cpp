@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "store/sql/cursors.h"
 #include "store/sql/run_table.h"
 
 namespace crossjack::sql {
@@ -19,6 +20,23 @@ std::optional<std::string> selection_for(Connection& database, const std::string
   database.query("SELECT selection FROM destinations WHERE name = ?", {destination},
                  [&](const Row& row) { known = row.bytes(0); });
   return known;
+}
+
+// Nothing for a destination that is new.
+Figure start_of_earlier_export(Connection& database, const std::string& destination) {
+  const auto end_of = [&](std::string_view which, std::string_view states) {
+    Figure time;
+    database.query(fmt::format("SELECT {}(ended_at) FROM exports CROSS JOIN runs WHERE {} "
+                               "AND destination = ? AND state {} ?",
+                               which, is_run_of("exports"), states),
+                   {destination, stored(ExportState::left_out)},
+                   [&](const Row& row) { time = row.figure(0); });
+    return time;
+  };
+  if (const Figure first_due = end_of("min", "!=")) return first_due;
+  // It has had no run yet, but is owed those that ended while the server was stopped for the upgrade.
+  const Figure last_left_out = end_of("max", "=");
+  return last_left_out ? Figure(*last_left_out + 1) : std::nullopt;
 }
 
 void reopen_exports(Connection& database, const std::string& destination, ExportState state) {
@@ -55,6 +73,20 @@ void put_export(Connection& database, ExportItem& item) {
 }
 
 }  // namespace
+
+Timestamp ExportTable::set_up(const std::string& destination, Timestamp now) {
+  const std::string name = "export start " + destination;
+  if (const Figure known = read_cursor(*database_.borrow(), name)) return *known;
+  Timestamp start = std::min(
+      now, start_of_earlier_export(*database_.connect_without_timeouts(), destination).value_or(now));
+  // Another server may be doing the same, and the first one's start holds.
+  const auto keep_first = [&](Connection& to) {
+    to.query("INSERT INTO cursors VALUES (?, ?) ON CONFLICT (name) DO NOTHING", {name, start});
+    start = read_cursor(to, name).value_or(start);
+  };
+  database_.write(keep_first, Transaction::durable_write);
+  return start;
+}
 
 void ExportTable::open(const std::string& destination, const std::string& selection) {
   if (selection_for(*database_.borrow(), destination) == selection) return;

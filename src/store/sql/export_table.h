@@ -26,6 +26,9 @@ class ExportTable {
  public:
   explicit ExportTable(Database& database) : database_(database) {}
 
+  // When the destination was set up. The first call stores that: `now`, or for a destination that a release
+  // without such a start has opened, the end of the earliest run that it got or still awaits.
+  Timestamp set_up(const std::string& destination, Timestamp now);
   // From now on each ended run, whenever it was or is stored, waits for the destination.
   // One that was left out waits again when it or `selection` changes.
   void open(const std::string& destination, const std::string& selection);

@@ -45,14 +45,14 @@ void require_no_skips(std::size_t skipped) {
                 count_of(static_cast<double>(skipped), "record"));
 }
 
-void each_in_files(const std::vector<SavedFile>& files, const ExportOptions& options,
+void each_in_files(const std::vector<SavedFile>& files, const std::function<bool(const Run&)>& selects,
                    const Reporter& reporter, const DocumentSink& take) {
   std::vector<Run> records;
   require_no_skips(read_saved_files(files, {[&](Run&& run) { records.push_back(std::move(run)); }}));
   for (const JobPart& part : all_parts(std::move(records))) {
     const auto report = [&] { return reporter.report({part.back().record.id, {part}, wall_time()}); };
     for (std::size_t i = 0; i < part.size(); ++i)
-      if (options.selects(part[i].record)) take(document_of(part, i, report));
+      if (selects(part[i].record)) take(document_of(part, i, report));
   }
 }
 
@@ -75,21 +75,49 @@ int print_documents(const ExportArguments& arguments, const Settings& settings,
     if (document && ids.insert(document->id).second)
       write((is_gracc ? views::gracc_record : views::bulk_item)(*document, options.sender));
   };
+  // It is not bound to the export's start, or it could show nothing before the export is set up.
+  const ExportSelection selection = options.selection_for(arguments.format);
+  std::size_t local_jobs = 0;
+  const auto selects = [&](const Run& run) {
+    const auto omission = selection.omission_of(run);
+    if (omission == Omission::local_job && run.started_at && run.ended_at) ++local_jobs;
+    return !omission;
+  };
   if (arguments.from.empty()) {
     StoredJobs jobs(store_to_export(arguments, settings), settings, reporter);
     const bool awaits_repair = jobs.poller.awaits_repair();
-    jobs.store.runs.each_run({options.since, wall_time()}, [&](const Run& run) {
-      if (!options.selects(run)) return;
+    jobs.store.runs.each_run({options.since.value_or(0), wall_time()}, [&](const Run& run) {
+      if (!selects(run)) return;
       if (awaits_repair && may_be_cut(run)) log_sparingly("these records may change: {}", awaiting_repair);
       take(document_of(run, jobs, wall_time()));
     });
     if (jobs.store.integrity.damage()) status = 1;  // The reader has named it.
   } else {
-    each_in_files(files_to_export(arguments), options, reporter, take);
+    each_in_files(files_to_export(arguments), selects, reporter, take);
   }
   write(is_gracc ? views::gracc_closing : "");
-  if (ids.empty()) log("no job with a start and an end fits export.since and export.accounts");
+  if (local_jobs > 0) {
+    log_line(selection.explain(Omission::local_job, local_jobs));
+  } else if (ids.empty()) {
+    log("no job with a start and an end fits export.since and export.accounts");
+  }
+  if (!ids.empty() && !options.since && (is_gracc ? options.gracc : options.bulk))
+    log("these are of all times; without export.since, only jobs that ended after the export was set up are sent");
   return status;
+}
+
+void print_result(const ExportResult& result) {
+  std::size_t left_out = 0;
+  for (const auto& [why, runs] : result.left_out) left_out += runs;
+  print(fmt::format(
+      "Sent {} record{} to {}{}{}.\n", format_count(result.sent), result.sent == 1 ? "" : "s", result.url,
+      left_out > 0 ? ", left out " + format_count(left_out) : "",
+      result.waiting > 0 ? fmt::format("; {} will be sent later", format_count(result.waiting)) : ""));
+  for (const auto& [why, runs] : result.left_out)
+    print(fmt::format("  {}\n", result.selection.explain(why, runs)));
+  // A job is counted as left out only once, and a later pass would otherwise give no reason.
+  if (result.sent + result.waiting + left_out == 0 && result.problem.empty())
+    print(fmt::format("  Nothing is due. It gets the {}.\n", result.selection.text()));
 }
 
 int send_documents(const ExportArguments& arguments, const Settings& settings, const ExportOptions& options) {
@@ -98,6 +126,7 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
         "export is off; set export.gracc_url or export.bulk_url to send jobs, or see what would be sent with --print gracc or --print bulk");
   const Reporter reporter(settings, carbon_archive_in(settings));
   StoredJobs jobs(store_to_export(arguments, settings), settings, reporter);
+  set_up_exports(jobs.store.exports, options);  // Even if this pass fails, later ones start from now.
   Importer importer(jobs.store.runs);
   if (!arguments.from.empty()) {
     if (!importer.import_files(files_to_export(arguments))) return 1;
@@ -113,10 +142,7 @@ int send_documents(const ExportArguments& arguments, const Settings& settings, c
   if (arguments.again == "all") again.push_back(ExportState::sent);
   int status = 0;
   for (const ExportResult& result : send_exports(options, jobs, *lock, again)) {
-    print(fmt::format(
-        "Sent {} record{} to {}{}{}.\n", format_count(result.sent), result.sent == 1 ? "" : "s", result.url,
-        result.left_out > 0 ? ", left out " + format_count(result.left_out) : "",
-        result.waiting > 0 ? fmt::format("; {} will be sent later", format_count(result.waiting)) : ""));
+    print_result(result);
     if (result.problem.empty()) continue;
     log("{}: {}", result.destination, result.problem);
     status = 1;

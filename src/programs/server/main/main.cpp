@@ -132,10 +132,12 @@ int import_jobs(const ImportArguments& arguments, const Settings& settings) {
 }
 
 void add_export_options(Command command, ExportArguments& arguments, Settings::Flags& flags) {
-  Flag print = command
-                   .option("--print", "gracc|bulk", arguments.format,
-                           "Send nothing, but print every job's record, sent or not")
-                   .one_of({"gracc", "bulk"});
+  Flag print =
+      command
+          .option(
+              "--print", "gracc|bulk", arguments.format,
+              "Send nothing, but print the jobs' records, sent or not, even from before the export was set up")
+          .one_of({"gracc", "bulk"});
   command.option("-o,--output", "FILE", arguments.output, "Print into this file").needs(print);
   command
       .option("--again", "refused|all", arguments.again,
