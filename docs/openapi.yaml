@@ -151,18 +151,30 @@ paths:
         default: *error
   /api/v1/alerts:
     get:
-      summary: For admins, the content of server.alerts_file
+      summary: For admins, the content of server.alerts_file, and how the last run went
       responses:
         "200":
-          description: The last run of the alerts
+          description: The last whole result of the alerts
           content:
             application/json:
               schema:
                 type: object
                 additionalProperties: false
-                required: [time, alerts]
+                required: [time, age_seconds, last_run, alerts]
                 properties:
-                  time: {type: [number, "null"], description: When it was saved; null without that setting}
+                  time: {type: [number, "null"], description: When it was saved; null until there is a result}
+                  age_seconds: {type: [number, "null"], description: How long ago that was}
+                  last_run:
+                    type: [object, "null"]
+                    description: The last run of `crossjack alerts --output`, which may be later than the result
+                    additionalProperties: false
+                    required: [start_time, end_time, is_whole, problems, notes]
+                    properties:
+                      start_time: {type: number}
+                      end_time: {type: [number, "null"], description: "Null while it runs, and if it was killed"}
+                      is_whole: {type: boolean, description: Whether it replaced the result}
+                      problems: {type: array, items: {type: string}}
+                      notes: {type: array, items: {type: string}}
                   alerts: {type: object, description: See admins/alerts.md, additionalProperties: {type: array, items: {type: object}}}
         default: *error
   /api/v1/links:

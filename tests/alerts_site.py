@@ -57,6 +57,9 @@ class AlertsSite:
 
     def write_config(self):
         (self.place / "config.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
+        if any(key.endswith("password") for key in self.config):
+            os.chown(self.place / "config.yaml", self.place.stat().st_uid, -1)
+            (self.place / "config.yaml").chmod(0o600)
         return self.place / "config.yaml"
 
     def save(self, jobs, name="jobs.txt"):

@@ -44,6 +44,7 @@ class SmtpServer:
         self.port = free_port()
         self.received = []
         self.refused_addresses = set()
+        self.stalled_addresses = set()
         self.on_data = lambda: "250 OK"
         options = {}
         if certificate:
@@ -63,6 +64,8 @@ class SmtpServer:
         self.controller.stop()
 
     async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.stalled_addresses:
+            await asyncio.sleep(200)
         if address in self.refused_addresses:
             return "550 No such user"
         envelope.rcpt_tos.append(address)

@@ -1,5 +1,5 @@
 # /etc/crossjack/alerts.yaml. With no entries, `crossjack alerts --all` goes by usual limits.
-# docs/admins/alerts.md lists every key.
+# docs/admins/alerts.md lists every key. With a password in it, the file must have mode 600 or 640.
 violation-logs-path: /var/lib/crossjack-alerts
 sender: HPC Support <hpc@example.org>
 email-domain-name: "@example.org"

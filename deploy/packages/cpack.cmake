@@ -42,9 +42,10 @@ if(CROSSJACK_PORTABLE)
   list(APPEND CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/share/licenses)
 endif()
 
-# package(COMPONENT NAME SUMMARY [NEEDS OURS] [DEB THEIRS] [RPM THEIRS] [UNIT FILE])
+# package(COMPONENT NAME SUMMARY [NEEDS OURS] [DEB THEIRS] [RPM THEIRS] [UNIT FILES])
 function(package component name summary)
-  cmake_parse_arguments(PARSE_ARGV 3 the "" "NEEDS;DEB;RPM;UNIT" "")
+  cmake_parse_arguments(PARSE_ARGV 3 the "" "NEEDS;DEB;RPM" UNIT)
+  list(JOIN the_UNIT " " the_UNIT)
   string(TOUPPER ${component} key)
   set(deb CPACK_DEBIAN_${key})
   set(rpm CPACK_RPM_${key})
@@ -86,7 +87,7 @@ set(CPACK_RPM_COMMON_USER_FILELIST "%config(noreplace) /etc/crossjack/config.yam
 package(agent crossjack-agent "Measures the jobs on a compute node" NEEDS crossjack-common UNIT crossjack-agent.service)
 suggest(AGENT ipmitool ipmitool)
 
-package(commands crossjack "Reports on jobs, for users and admins" NEEDS crossjack-common)
+package(commands crossjack "Reports on jobs, for users and admins" NEEDS crossjack-common UNIT ${alerts_timers})
 suggest(COMMANDS "valgrind, libpapi7.0 | libpapi7.1t64" "valgrind, papi-libs")
 
 # libpq is loaded only if PostgreSQL is set. Sites build Slurm and HTCondor themselves, so neither is named.

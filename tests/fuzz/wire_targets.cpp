@@ -11,6 +11,7 @@
 #include "model/wire/message.h"
 #include "model/wire/run_codec.h"
 #include "model/wire/usage_codec.h"
+#include "output/json/alerts_json.h"
 #include "output/json/node_json.h"
 #include "output/json/portal_json.h"
 #include "output/json/report_json.h"
@@ -144,7 +145,7 @@ void other_answers(std::string_view input) {
   may_refuse([&] { views::health_from_json(input); });
   may_refuse([&] { views::agents_from_json(input); });
   may_refuse([&] { views::link_from_json(input); });
-  views::saved_alerts_json(input, 0);
+  views::saved_alerts_json(input, 0, std::nullopt, 0);
 }
 
 }  // namespace

@@ -6,9 +6,10 @@ import re
 import pytest
 from packages import build_packages, lone_host
 from stand_in_site import record
-from support import output_of, wait_for
+from support import REPOSITORY, output_of, wait_for
 
 NAMES = {"crossjack", "crossjack-agent", "crossjack-common", "crossjack-compat", "crossjack-server"}
+TIMERS = [f"crossjack-alerts{task}" for task in ("", "-mail", "-report", "-statements", "-cancel")]
 INSTALL = "dpkg --no-triggers --force-unsafe-io -i"
 
 
@@ -99,17 +100,34 @@ def test_installed_from_debs_it_reports_a_job_and_leaves_cleanly(host, debs):
     assert "--base64" in host.shell("jobstats --help") and "--email" in host.shell("job_defense_shield.py --help")
 
     host.shell("dpkg --no-triggers --purge " + " ".join(NAMES))
-    assert host.log("systemctl").count("disable --now crossjack-") == 2
+    assert host.log("systemctl").count("disable --now crossjack-") == 3
+    assert "alerts-cancel.timer" in host.log("systemctl")
     assert host.shell("ls /etc/crossjack; ls /var/lib/crossjack/server/crossjack.db >/dev/null") == "key\n"
     assert host.shell("find /usr/bin /usr/libexec /usr/share /usr/lib/systemd -name '*crossjack*'") == ""
 
 
 def test_systemd_finds_the_units_sound_and_confined(host, debs):
-    install(host, debs, "crossjack-common", "crossjack-agent", "crossjack-server")
-    for name, most_exposure in (("agent", 40), ("server", 25)):  # Of 100; a unit with no limits has 96.
+    install(host, debs, *NAMES - {"crossjack-compat"})
+    timers = " ".join(f"/usr/lib/systemd/system/{name}.{kind}" for name in TIMERS for kind in ("timer", "service"))
+    assert host.shell(f"systemd-analyze verify --man=no {timers} 2>&1") == ""
+    for name, most_exposure in (("agent", 40), ("server", 25), ("alerts", 25)):  # Of 100; a unit with no limits has 96.
         unit = f"/usr/lib/systemd/system/crossjack-{name}.service"
         assert host.shell(f"systemd-analyze verify {unit} 2>&1") == ""
         host.shell(f"systemd-analyze security --offline=true --threshold={most_exposure} {unit}")
+
+
+def test_the_timer_alone_gives_the_server_its_alerts_and_mails_nobody(host, debs):
+    install(host, debs, "crossjack-common", "crossjack", "crossjack-server")
+    host.shell("cat >/run/jobs.json", input=json.dumps([record(1, "ann", "physics")]))
+    host.add_stand_in("/usr/local/bin/sacct", "stand_in_sacct.py", "import os; os.environ['JOBS'] = '/run/jobs.json'")
+    host.shell("install -m 600 /usr/share/crossjack/alerts/alerts.yaml /etc/crossjack/")
+    host.shell("systemctl enable --now crossjack-alerts.timer")
+    saved = re.search(r"`server.alerts_file` \| `(\S+)`", (REPOSITORY / "docs/reference.md").read_text())[1]
+    as_server = "setpriv --reuid=crossjack --regid=crossjack --clear-groups"
+    assert json.loads(host.shell(f"{as_server} cat {saved}.status"))["problems"] == []
+    assert "usage-overview" in json.loads(host.shell(f"{as_server} cat {saved}"))
+    host.shell(f"! {as_server} touch {saved}.other && ! setpriv --reuid=1 --regid=1 --clear-groups cat {saved}")
+    assert not re.search("--email|--report", host.shell("cat /usr/lib/systemd/system/crossjack-alerts.service"))
 
 
 @pytest.mark.long

@@ -4,6 +4,7 @@ import email
 import email.policy
 import pwd
 import shutil
+import socket
 import subprocess
 import threading
 
@@ -279,6 +280,40 @@ def test_smtp_with_starttls_and_a_login(site, smtp):
         assert (site.column("mail", IDLE, "--email", status=1), "535" in site.complaints) == (["failed"], True)
         site.environment["JOBSTATS_SMTP_PASSWORD"] = "s3cret"
         assert (site.column("mail", IDLE, "--email"), recipients(secure)) == (["sent now"], ["ann@lab.invalid"])
+
+
+@pytest.mark.parametrize("key", ["smtp-password", "ldap-password"])
+def test_a_password_that_all_can_read_is_refused(site, smtp, key):
+    site.config[key] = "s3cret"
+    command = site.command(f"--{IDLE}", "--email")
+    (site.place / "config.yaml").chmod(0o644)
+    result = run(*command, env=site.environment)
+    assert (result.returncode, smtp.received, "s3cret" in result.stderr) == (1, [], False)
+    assert f"chmod o-rwx {site.place}/config.yaml" in result.stderr
+
+
+def test_no_setting_sends_a_login_in_the_clear_to_another_machine(site, smtp):
+    elsewhere = "127.1"  # It reaches the test's own server, but is none of the names that stand for this machine.
+    site.config.update({"smtp-server": elsewhere, "smtp-security": "none", "smtp-user": "hpc", "smtp-password": "x"})
+    assert (site.column("mail", IDLE, "--email", status=1), smtp.received) == (["failed"], [])
+    assert "STARTTLS not supported" in site.complaints
+    site.config["smtp-server"] = f"hpc:s3cret@{elsewhere}"
+    result = site.run(f"--{IDLE}", "--email")
+    assert (result.returncode, "takes only a host" in result.stderr, "s3cret" in result.stderr) == (2, True, False)
+
+
+@pytest.mark.parametrize("urls", ["LDAP://127.1:{0}", "ldap://localhost:{0} ldap://127.1:{0}"])
+def test_ldap_asks_for_tls_before_its_login_however_the_url_is_written(site, urls):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        site.config.update({
+            "email-method": "ldap", "ldap-server": urls.format(server.getsockname()[1]),
+            "ldap-dn": "cn=hpc,o=lab", "ldap-base-dn": "o=lab", "ldap-password": "s3cret",
+        })  # fmt: skip
+        with subprocess.Popen(site.command(f"--{IDLE}", "--email"), env=site.environment):
+            with server.accept()[0] as connection:
+                request = connection.recv(1000)
+    assert b"1.3.6.1.4.1.1466.20037" in request and b"s3cret" not in request  # The id of StartTLS.
 
 
 def test_sendmail_takes_the_place_of_smtp(site):

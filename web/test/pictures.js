@@ -43,7 +43,8 @@ async function ofEveryPage(look, options) {
     await go(tab, "jobs?search=scan");
     await after(tab, () => tab.click(".opener"));
     await save("open-array");
-    for (const [name, json] of Object.entries({ nodes: { nodes: [] }, alerts: { time: null, alerts: {} } })) {
+    const alerts = { time: null, age_seconds: null, last_run: null, alerts: {} };
+    for (const [name, json] of Object.entries({ nodes: { nodes: [] }, alerts })) {
       await tab.route(`**/api/v1/${name}`, (route) => route.fulfill({ json }), { times: 1 });
       await go(tab, name);
       await save(`no-${name}`);

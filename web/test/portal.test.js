@@ -163,6 +163,23 @@ test("an admin sees nodes, GPUs, quiet agents and mail", () => as("ada", async (
   assert.match(await csv(tab, "Who was mailed"), /ada,serial-allocating-multiple-1,1,\d+,sent now/);
 }));
 
+test("the alerts say how to start them, how old they are, and what failed", () => as("ada", async (tab) => {
+  const failed = { start_time: 600, end_time: 660, is_whole: false, problems: ["sacct <b>failed"], notes: [] };
+  const old = { time: 60, age_seconds: 5 * 86400, last_run: null, alerts: { "most-gpus": [{ user: "jun" }] } };
+  /** @type {[object, RegExp][]} */
+  const states = [
+    [{ time: null, age_seconds: null, last_run: null, alerts: {} }, /enable --now crossjack-alerts.timer/],
+    [old, /00:01, 5d ago[^]*have not run for 5d/],
+    [{ ...old, last_run: failed }, /00:11 failed[^]*sacct <b>failed[^]*overviews/],
+    [{ ...old, last_run: { ...failed, end_time: null } }, /00:10 has not finished/],
+  ];
+  for (const [number, [json, said]] of states.entries()) {
+    await tab.route("**/api/v1/alerts", (route) => route.fulfill({ json }));
+    await go(tab, `alerts?state=${number}`);
+    assert.match(await tab.innerText("main"), said);
+  }
+}));
+
 test("it works under a proxy's prefix, and copies without TLS", async (context) => {
   const proxy = createServer((asked, answer) => {
     const target = asked.url?.startsWith("/rnode/x/1/") ? asked.url.slice("/rnode/x/1".length) : "/outside";

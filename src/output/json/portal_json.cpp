@@ -1,7 +1,6 @@
 #include "output/json/portal_json.h"
 
 #include "base/error.h"
-#include "base/json_limits.h"
 #include "base/text.h"
 #include "model/json/mapping.h"
 
@@ -114,23 +113,6 @@ SignInLink link_from_json(std::string_view text) {
     return link;
   } catch (const UnexpectedJson&) {
     throw Error("the server's answer is not a link; check that the URL is that of crossjack-server");
-  }
-}
-
-std::string saved_alerts_json(std::string_view saved, Figure time) {
-  constexpr JsonLimits limits{.depth = 5, .values = 2'000'000, .keys = 100};
-  try {
-    const JsonTree alerts = JsonTree::parse(checked_json(saved, limits), limits.depth);
-    for (const auto& [flag, rows] : alerts.view().members())
-      for (std::size_t i = 0; i < rows.length(); ++i)
-        if (rows.item(i).kind() != JsonView::Kind::object) throw UnexpectedJson();
-    const auto answer = [&](JsonWriter& key) {
-      key.whole("time", time);
-      key("alerts", alerts.view());
-    };
-    return JsonWriter::write(answer).line();
-  } catch (const UnexpectedJson&) {
-    throw Error("it is not what `crossjack alerts --json` prints");
   }
 }
 

@@ -28,7 +28,4 @@ std::string link_json(const SignInLink& link);
 // Throws an Error if the text is something else.
 SignInLink link_from_json(std::string_view text);
 
-// `saved` is from `crossjack alerts --json`; throws an Error if it is not.
-std::string saved_alerts_json(std::string_view saved, Figure time);
-
 }  // namespace crossjack::views

@@ -9,6 +9,7 @@
 #include "base/os/clock.h"
 #include "base/os/files.h"
 #include "base/os/log.h"
+#include "base/os/secret_file.h"
 #include "base/os/terminal.h"
 #include "base/text.h"
 #include "output/html/alert_html.h"
@@ -28,20 +29,25 @@ namespace {
 constexpr std::size_t largest_config = 1 << 20;
 constexpr std::string_view report_title = "Cluster use and waste";
 
+SiteConfig config_in(const std::string& path) {
+  if (path.empty()) return {};
+  SiteConfig config(read_file(path, largest_config), path);
+  if (config.has_secret()) refuse_if_all_can_read(path);
+  return config;
+}
+
 class Session {
  public:
   Session(const Order& order, const Settings& settings)
       : order_(order),
         settings_(settings),
-        config_(order.config_path.empty()
-                    ? SiteConfig()
-                    : SiteConfig(read_file(order.config_path, largest_config), order.config_path)),
+        config_(config_in(order.config_path)),
         reporter_(settings),
         loader_(order.origins, config_, settings, reporter_),
         mailer_(config_, order.check ? MailOptions() : order.mail, order.now),
         report_{.period = order.period, .show_empty = config_.is_on("show-empty-reports")} {}
 
-  int run() {
+  int run(ResultFile* output) {
     if (order_.check) {
       check();
     } else {
@@ -49,7 +55,8 @@ class Session {
       judge_period();
       if (wants(statements_flag)) add_statements();
     }
-    publish();
+    publish(output == nullptr);
+    if (output != nullptr) save(*output);
     return mailer_.has_failed() ? 1 : 0;
   }
 
@@ -109,7 +116,7 @@ class Session {
   void cancel_jobs() {
     if (!wants(cancel_zero_gpu_jobs.flag)) return;
     const auto entries = entries_of({&cancel_zero_gpu_jobs});
-    if (entries.empty()) return add_empty(cancel_zero_gpu_jobs, true);
+    if (entries.empty()) add_empty(cancel_zero_gpu_jobs, true);
     add(cancel_zero_gpu_jobs.flag, run_cancellations(entries, loader_, config_, mailer_, settings_));
   }
 
@@ -232,15 +239,16 @@ class Session {
         run_statements(std::move(jobs), *reporter_.tariff().current(), config_, mailer_, options));
   }
 
-  void publish() {
+  void publish(bool prints) {
     const bool mails_report = order_.mail.report && !order_.check;
     const bool is_held_back = mails_report && !gaps_.empty() && !mailer_.is_preview();
     if (is_held_back) mailer_.hold_back("the mail with this report is", gaps_);
     for (const std::string& text : report_.notes)
-      if ((order_.json || order_.csv) && !mailer_.has_given(text)) log_line(text);
-    print(order_.json  ? views::admin_json(report_)
-          : order_.csv ? views::admin_csv(report_)
-                       : views::admin_text(report_, wants_colour(STDOUT_FILENO)));
+      if ((order_.json || order_.csv || !prints) && !mailer_.has_given(text)) log_line(text);
+    if (prints)
+      print(order_.json  ? views::admin_json(report_)
+            : order_.csv ? views::admin_csv(report_)
+                         : views::admin_text(report_, wants_colour(STDOUT_FILENO)));
     if (mails_report && !is_held_back)
       for (const std::string& address : config_.list("report-emails"))
         mailer_.post({.to = {address},
@@ -250,6 +258,18 @@ class Session {
     if (!order_.html_path.empty())
       write_all(open_file(order_.html_path, O_WRONLY | O_CREAT | O_TRUNC, 0666),
                 views::admin_html(report_, report_title), order_.html_path);
+  }
+
+  // A mail that failed is a problem, but leaves the result whole.
+  void save(ResultFile& output) {
+    std::vector<std::string> problems = gaps_;
+    std::ranges::copy(mailer_.failures(), std::back_inserter(problems));
+    std::vector<std::string> notes = report_.notes;
+    std::erase_if(notes, [&](const std::string& text) { return std::ranges::count(gaps_, text) > 0; });
+    if (!gaps_.empty())
+      mailer_.report_failure("--output keeps its earlier result, since the data is not whole");
+    output.finish(gaps_.empty() ? std::optional(views::admin_json(report_)) : std::nullopt,
+                  std::move(problems), std::move(notes));
   }
 
   const Order& order_;
@@ -264,6 +284,8 @@ class Session {
 
 }  // namespace
 
-int carry_out(const Order& order, const Settings& settings) { return Session(order, settings).run(); }
+int carry_out(const Order& order, const Settings& settings, ResultFile* output) {
+  return Session(order, settings).run(output);
+}
 
 }  // namespace crossjack::alerts

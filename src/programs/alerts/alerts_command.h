@@ -5,6 +5,7 @@
 #include "analysis/alerts/waste.h"
 #include "programs/alerts/job_loader.h"
 #include "programs/alerts/mailer.h"
+#include "programs/alerts/result_file.h"
 
 namespace crossjack::alerts {
 
@@ -34,7 +35,7 @@ struct Order {
   std::string html_path;
 };
 
-// Returns the exit status.
-int carry_out(const Order& order, const Settings& settings);
+// Returns the exit status. With `output`, the report is saved there and not printed.
+int carry_out(const Order& order, const Settings& settings, ResultFile* output);
 
 }  // namespace crossjack::alerts

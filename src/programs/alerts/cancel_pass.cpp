@@ -1,12 +1,14 @@
 #include "programs/alerts/cancel_pass.h"
 
 #include "analysis/alerts/unknowns.h"
-#include "base/calendar_time.h"
 #include "base/os/clock.h"
+#include "base/os/subprocess.h"
 #include "base/text.h"
 #include "model/job_id.h"
 #include "output/json/report_json.h"
 #include "programs/alerts/calendar.h"
+#include "programs/alerts/cancel_outcome.h"
+#include "programs/alerts/notice_sender.h"
 #include "programs/alerts/warning_book.h"
 #include "programs/common/site/server_link.h"
 #include "schedulers/scheduler.h"
@@ -16,7 +18,8 @@ namespace {
 
 // Its names are checked, since they go into a command line.
 Run run_of(const JobFacts& job) {
-  return {.cluster = checked_cluster_name(job.origin->cluster),
+  return {.scheduler = job.origin->scheduler,
+          .cluster = checked_cluster_name(job.origin->cluster),
           .id = checked_job_id(job.id.view()),
           .user = job.origin->user,
           .started_at = job.started_at};
@@ -102,13 +105,15 @@ class Canceller {
         mailer_(mailer),
         reports_(reports),
         is_held_back_(is_held_back),
-        book_(config.text("violation-logs-path")) {
+        book_(config.text("violation-logs-path")),
+        notices_(config.text("violation-logs-path")) {
     for (const auto& [step, key] : template_keys) {
       blanks_[step] = mailer.blank_notice(entry, key, ends_job(step) ? cancellation_form : warning_form);
       if (ends_job(step))
         blanks_[step].subject =
             entry.text("email_subject", fmt::format("{}: Jobs cancelled for idle GPUs", entry.cluster));
-      if (!ends_job(step) && !entry.is_on("warnings_to_admin")) blanks_[step].copy_to.clear();
+      if (!mailer.writes_to_admins() || (!ends_job(step) && !entry.is_on("warnings_to_admin")))
+        blanks_[step].copy_to.clear();
     }
   }
 
@@ -117,7 +122,8 @@ class Canceller {
     for (const JobFacts* job : jobs) handle(suspects.emplace_back(Suspect{job}));
     std::map<std::pair<std::string, Step>, std::vector<Suspect*>> mails;
     for (Suspect& suspect : suspects)
-      if (suspect.decision.step != Step::leave)
+      if (suspect.decision.step != Step::leave &&
+          !(ends_job(suspect.decision.step) && mailer_.reaches_users()))
         mails[{suspect.job->origin->user, suspect.decision.step}].push_back(&suspect);
     for (const auto& [key, group] : mails) tell_owner(group);
     if (mailer_.reaches_users()) book_.forget_old();
@@ -138,10 +144,9 @@ class Canceller {
     suspect.action = std::move(action);
     if (!mailer_.reaches_users()) return;
     const JobFacts& job = *suspect.job;
-    const std::string line =
-        fmt::format("{:%Y-%m-%dT%H:%M:%S}Z {} job {} of {}: {}: {}", utc_calendar(wall_time()),
-                    entry_.cluster, job.id.view(), job.origin->user, suspect.action, suspect.decision.reason);
-    append_durably(mailer_.log().place_in(entry_.rule->folder, "decisions.log"), printable(line) + "\n");
+    log_decision(mailer_.log(),
+                 {.cluster = entry_.cluster, .id = std::string(job.id.view()), .user = job.origin->user},
+                 suspect.action, suspect.decision.reason);
   }
 
   void judge(Suspect& suspect) {
@@ -167,29 +172,66 @@ class Canceller {
       suspect.decision = {.reason = std::move(change)};
   }
 
+  // Returns the action. It throws an Error only if the job has certainly not been cancelled. From the moment
+  // at which it may have been, its notice is in the book, for `send_owed_notices` to settle and to send.
+  const char* cancel(Suspect& suspect) {
+    OwedNotice owed{
+        .run = run_of(*suspect.job), .attempted_at = wall_time(), .notice = notice_for({&suspect})};
+    record(suspect, "cancelling");
+    notices_.keep(owed);
+    std::string refusal;
+    try {
+      scheduler_of(*owed.run.scheduler).cancel(owed.run, "its GPUs stood idle");
+      owed.stage = CancelStage::accepted;
+    } catch (const ProgramTimeout& error) {
+      report_failure(suspect, error);
+    } catch (const Error& error) {
+      refusal = error.what();
+    }
+    try {
+      if (owed.stage == CancelStage::accepted) notices_.keep(owed);
+      const CancelOutcome outcome = outcome_of(owed);
+      if (outcome == CancelOutcome::still_running && refusal.empty()) return "unconfirmed";
+      if (outcome == CancelOutcome::cancelled) {
+        owed.stage = CancelStage::confirmed;
+        notices_.keep(owed);
+        return "cancelled";
+      }
+    } catch (const Error& error) {
+      report_failure(suspect, Error("{}{}{}", refusal, refusal.empty() ? "" : "; ", error.what()));
+      return "unconfirmed";
+    }
+    notices_.forget(owed);
+    if (!refusal.empty()) throw Error("{}", refusal);
+    suspect.decision = {.reason = "it ended in another way first"};
+    return "left alone";
+  }
+
+  void report_failure(const Suspect& suspect, const Error& error) {
+    mailer_.report_failure(
+        fmt::format("job {} on {}: {}", suspect.job->id.view(), entry_.cluster, error.what()));
+  }
+
   // A job is cancelled at once, while what is known of it is fresh.
   void handle(Suspect& suspect) {
     Decision& decision = suspect.decision;
     const auto spare = [&](std::string_view why) {
       decision = {.reason = fmt::format("{}, but {}", decision.reason, why), .idle_gpus = decision.idle_gpus};
     };
+    const char* action = "would cancel";
     try {
       judge(suspect);
       if (decision.step != Step::leave && is_held_back_) spare("the data is not whole");
       if (ends_job(decision.step) && entry_.is_on("do_not_cancel")) spare("do_not_cancel is set");
       if (ends_job(decision.step) && ++cancellations_ > entry_.number("max_cancellations"))
         spare("this pass has reached max_cancellations");
-      if (ends_job(decision.step) && mailer_.reaches_users()) {
-        record(suspect, "cancelling");
-        scheduler_of(*suspect.job->origin->scheduler).cancel(run_of(*suspect.job), "its GPUs stood idle");
-      }
+      if (ends_job(decision.step) && mailer_.reaches_users()) action = cancel(suspect);
     } catch (const Error& error) {
-      mailer_.report_failure(
-          fmt::format("job {} on {}: {}", suspect.job->id.view(), entry_.cluster, error.what()));
+      report_failure(suspect, error);
       decision = {.reason = error.what()};
     }
     if (decision.step == Step::leave) record(suspect, "left alone");
-    if (ends_job(decision.step)) record(suspect, mailer_.reaches_users() ? "cancelled" : "would cancel");
+    if (ends_job(decision.step)) record(suspect, action);
   }
 
   [[nodiscard]] Notice notice_for(const std::vector<Suspect*>& group) const {
@@ -240,18 +282,17 @@ class Canceller {
   ServerReports& reports_;
   bool is_held_back_;
   WarningBook book_;
+  NoticeBook notices_;
   std::map<Step, Notice> blanks_;
   double cancellations_ = 0;
 };
 
-}  // namespace
-
-std::vector<Table> run_cancellations(const std::vector<Entry>& entries, const JobLoader& loader,
-                                     const SiteConfig& config, Mailer& mailer, const Settings& settings) {
+std::vector<Table> judge_running_jobs(const std::vector<Entry>& entries, const JobLoader& loader,
+                                      const SiteConfig& config, Mailer& mailer, const Settings& settings) {
+  if (entries.empty()) return {};
   if (settings.text("client.server").empty())
     mailer.report_failure(
         "no job can be warned or cancelled, since no server is set (CROSSJACK_SERVER), and only its agents show that a GPU is idle without a gap");
-  const Fd lock = mailer.reaches_users() ? mailer.log().lock(cancel_zero_gpu_jobs.folder) : Fd();
   const LoadedJobs jobs = loader.load({wall_time() - minute, wall_time()}, entries);
   // The scheduler may stand in for the server's list, since each job on it is judged by the server's report.
   const bool is_held_back = jobs.gaps.has(Gap::lost_records);
@@ -273,6 +314,24 @@ std::vector<Table> run_cancellations(const std::vector<Entry>& entries, const Jo
   }
   if (is_held_back || (jobs.gaps.has(Gap::silent_server) && (reports.has_failed() || !has_suspects)))
     mailer.hold_back("all warnings and cancellations are", jobs.gaps.reasons());
+  return tables;
+}
+
+}  // namespace
+
+std::vector<Table> run_cancellations(const std::vector<Entry>& entries, const JobLoader& loader,
+                                     const SiteConfig& config, Mailer& mailer, const Settings& settings) {
+  if (!mailer.reaches_users()) return judge_running_jobs(entries, loader, config, mailer, settings);
+  const Fd lock = mailer.log().lock(cancel_zero_gpu_jobs.folder);
+  std::vector<Table> tables;
+  std::exception_ptr failure;
+  try {
+    tables = judge_running_jobs(entries, loader, config, mailer, settings);
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  send_owed_notices(NoticeBook(config.text("violation-logs-path")), mailer);
+  if (failure) std::rethrow_exception(failure);
   return tables;
 }
 

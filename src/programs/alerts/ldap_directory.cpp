@@ -43,6 +43,22 @@ void trust_authorities(const std::string& file) {
     ldap_set_option(nullptr, LDAP_OPT_X_TLS_CACERTDIR, trusted.directory.c_str());
 }
 
+bool is_private_without_starttls(std::string_view url) {
+  if (url.empty() || url.starts_with("ldaps://") || url.starts_with("ldapi://")) return true;
+  std::string_view place = after_prefix(url, "ldap://").value_or("");
+  place = take_until(place, '/');
+  const auto colon = place.rfind(':');
+  const bool has_port = colon != std::string_view::npos && all_digits(place.substr(colon + 1));
+  return is_loopback(has_port ? place.substr(0, colon) : place);
+}
+
+// libldap takes a list of URLs, with schemes in any case, and may connect to any of them.
+bool needs_starttls(const std::string& urls) {
+  std::string list = to_lower(urls);
+  std::ranges::replace(list, ',', ' ');
+  return !std::ranges::all_of(split(list, ' '), is_private_without_starttls);
+}
+
 }  // namespace
 
 bool is_loopback(std::string_view host) {
@@ -74,9 +90,7 @@ void LdapDirectory::connect() {
   ldap_set_option(made, LDAP_OPT_NETWORK_TIMEOUT, &ldap_timeout);
   ldap_set_option(made, LDAP_OPT_TIMEOUT, &ldap_timeout);
   trust_authorities(config_.text("ldap-ca-file"));
-  if (const auto place = after_prefix(url_, "ldap://");
-      place && !is_loopback(place->substr(0, place->find_first_of(":/"))))
-    check(ldap_start_tls_s(made, nullptr, nullptr));
+  if (needs_starttls(url_)) check(ldap_start_tls_s(made, nullptr, nullptr));
   std::string password = config_.text("ldap-password");
   berval secret{password.size(), password.data()};
   check(ldap_sasl_bind_s(made, config_.text("ldap-dn").c_str(), LDAP_SASL_SIMPLE, &secret, nullptr, nullptr,

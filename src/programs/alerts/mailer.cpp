@@ -37,7 +37,7 @@ Mailer::Mailer(const SiteConfig& config, MailOptions options, Timestamp now)
 
 void Mailer::report_failure(std::string_view what) {
   log_line(what);
-  has_failed_ = true;
+  failures_.emplace_back(what);
 }
 
 void Mailer::hold_back(std::string_view what, const std::vector<std::string>& reasons) {
@@ -136,6 +136,17 @@ Delivery Mailer::post(views::Mail mail, const std::vector<Notice>& notices) {
     report_failure(fmt::format("{} was sent, but not logged: {}", what, error.what()));
   }
   return Delivery::sent;
+}
+
+std::vector<std::string> Mailer::addresses_of(const std::string& user) {
+  return book_ ? book_->addresses_of(user) : std::vector<std::string>();
+}
+
+Delivery Mailer::send_to(const std::string& address, const Notice& notice) {
+  if (!book_) return Delivery::withheld;
+  views::Mail mail = compose({notice}, book_->greeting_of(notice.topic.user));
+  mail.to = {address};
+  return post(std::move(mail));
 }
 
 Delivery Mailer::notify(const std::vector<Notice>& notices) {

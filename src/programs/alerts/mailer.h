@@ -38,9 +38,11 @@ class Mailer {
   // Whether mail about alerts goes anywhere, and whether it really reaches users.
   [[nodiscard]] bool is_open() const { return options_.to_users || options_.to_admins; }
   [[nodiscard]] bool writes_to_users() const { return options_.to_users; }
+  [[nodiscard]] bool writes_to_admins() const { return options_.to_admins; }
   [[nodiscard]] bool reaches_users() const { return options_.to_users && options_.preview.empty(); }
   [[nodiscard]] bool is_preview() const { return !options_.preview.empty(); }
-  [[nodiscard]] bool has_failed() const { return has_failed_; }
+  [[nodiscard]] bool has_failed() const { return !failures_.empty(); }
+  [[nodiscard]] const std::vector<std::string>& failures() const { return failures_; }
   void report_failure(std::string_view what);
   // Says what is held back and why, which is a failure. Each reason is given once.
   void hold_back(std::string_view what, const std::vector<std::string>& reasons);
@@ -52,6 +54,9 @@ class Mailer {
 
   // One mail with all of them, which must be for one user. Admins get their copies once it has gone.
   Delivery notify(const std::vector<Notice>& notices);
+  // Only while it is open. The first throws an Error if there is none, and the second logs nothing.
+  std::vector<std::string> addresses_of(const std::string& user);
+  Delivery send_to(const std::string& address, const Notice& notice);
   // Logged under those of the notices that have rows for it.
   Delivery post(views::Mail mail, const std::vector<Notice>& notices = {});
 
@@ -65,7 +70,7 @@ class Mailer {
   MailLog log_;
   std::optional<AddressBook> book_;
   std::unique_ptr<Transport> transport_;
-  bool has_failed_ = false;
+  std::vector<std::string> failures_;
   std::set<std::string> reasons_given_;
 };
 

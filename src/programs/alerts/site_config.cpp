@@ -16,12 +16,20 @@ Texts as_flag(const YamlItem& item) { return {item.flag() ? "true" : "false"}; }
 Texts as_port(const YamlItem& item) { return {fmt::format("{:.0f}", item.number(65535))}; }
 Texts as_mailbox(const YamlItem& item) { return {mailbox_in(item)}; }
 
+// It becomes a part of a URL, in which libcurl would take USER:PASSWORD@ for a login.
+Texts as_mail_host(const YamlItem& item) {
+  if (item.text().find('@') != std::string::npos)
+    throw item.fault("takes only a host; put a login in smtp-user and smtp-password");
+  return {item.text()};
+}
+
 struct GlobalKey {
   std::string_view name;
   Texts (*read)(const YamlItem&) = as_text;
   std::string_view usual;
   std::string_view choices;  // Separated by blanks.
   bool is_map = false;       // Then `read` is for each of its values.
+  bool is_secret = false;
 };
 
 constexpr auto global_keys = std::to_array<GlobalKey>({
@@ -48,16 +56,16 @@ constexpr auto global_keys = std::to_array<GlobalKey>({
     {"jobstats-config-path", as_text, "/etc/jobstats/"},
     {"use-external-db", as_flag},
     {"sendmail"},
-    {"smtp-server"},
+    {"smtp-server", as_mail_host},
     {"smtp-port", as_port, "25"},
     {"smtp-user"},
-    {"smtp-password"},
+    {.name = "smtp-password", .is_secret = true},
     {"smtp-security", as_text, "", "starttls tls none"},
     {"smtp-ca-file"},
     {"ldap-server"},
     {"ldap-dn"},
     {"ldap-base-dn"},
-    {"ldap-password"},
+    {.name = "ldap-password", .is_secret = true},
     {"ldap-uid", as_text, "uid"},
     {"ldap-displayname", as_text, "displayname"},
     {"ldap-mail", as_text, "mail"},
@@ -162,6 +170,11 @@ const SiteConfig::Lists& SiteConfig::map(std::string_view key) const {
   static const Lists none;
   const auto set = maps_.find(key);
   return set == maps_.end() ? none : set->second;
+}
+
+bool SiteConfig::has_secret() const {
+  return std::ranges::any_of(global_keys,
+                             [&](const GlobalKey& key) { return key.is_secret && !text(key.name).empty(); });
 }
 
 std::string SiteConfig::needed(std::string_view key, std::string_view purpose) const {

@@ -32,6 +32,7 @@ class SiteConfig {
   [[nodiscard]] bool is_on(std::string_view key) const { return text(key) == "true"; }
   [[nodiscard]] std::vector<std::string> list(std::string_view key) const;
   [[nodiscard]] const Lists& map(std::string_view key) const;
+  [[nodiscard]] bool has_secret() const;
   // Throws a UsageError if it is not set.
   [[nodiscard]] std::string needed(std::string_view key, std::string_view purpose) const;
 

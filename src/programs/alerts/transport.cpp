@@ -96,6 +96,12 @@ struct SmtpReplies {
     return size * count;
   }
 
+  // Each EHLO is answered with 250, and then the sender.
+  [[nodiscard]] bool has_taken_sender(int greetings) const {
+    return std::ranges::count_if(lines, [](const std::string& line) { return line.starts_with("250"); }) >
+           greetings;
+  }
+
   // The replies to the recipients are those just before the one that asks for the message.
   [[nodiscard]] std::vector<RefusedAddress> refusals_of(const std::vector<std::string>& recipients) const {
     const auto data =
@@ -131,6 +137,10 @@ class Smtp final : public Transport {
     const std::string port = config.text("smtp-port");
     if (security_.empty())
       security_ = port == "465" ? "tls" : user_.empty() && is_loopback(host) ? "none" : "starttls";
+    if (security_ == "none" && !user_.empty() && !is_loopback(host)) {
+      log("smtp-security: none does not hold for a login on another machine, so STARTTLS is required");
+      security_ = "starttls";
+    }
     url_ = fmt::format("{}://{}:{}", security_ == "tls" ? "smtps" : "smtp", host, port);
   }
 
@@ -171,8 +181,11 @@ class Smtp final : public Transport {
                                            : was_refused ? fmt::format(" (reply {})", reply)
                                                          : "");
     if (upload.rest.empty() && !was_refused) throw Unconfirmed("{}", reason);
-    // A server that is down is waited for once, and a wrong password locks no account.
-    if (result == CURLE_LOGIN_DENIED || result == CURLE_OPERATION_TIMEDOUT) hopeless_ = reason;
+    // A server that is down is waited for once, and a wrong password locks no account. One that stalls
+    // on a recipient may still take mail for the others.
+    const bool is_down =
+        result == CURLE_OPERATION_TIMEDOUT && !replies.has_taken_sender(security_ == "starttls" ? 2 : 1);
+    if (result == CURLE_LOGIN_DENIED || is_down) hopeless_ = reason;
     throw Error("{}", reason);
   }
 

@@ -8,6 +8,7 @@
 #include "base/os/log.h"
 #include "model/json/live_json.h"
 #include "model/wire/facts_codec.h"
+#include "output/json/alerts_json.h"
 #include "output/json/portal_json.h"
 #include "output/json/report_json.h"
 #include "output/metrics/exposition.h"
@@ -143,15 +144,21 @@ http::Response get_facts(Services& server, Call& call) {
           facts_page(server.jobs, server.rows, period, is_first, limit, call.now)};
 }
 
-http::Response get_alerts(Services& server, Call& /*call*/) {
+http::Response get_alerts(Services& server, Call& call) {
   constexpr std::size_t largest_file = 16 << 20;
   const std::string& path = server.portal.alerts_file;
-  if (path.empty()) return json_response(200, views::saved_alerts_json("{}", std::nullopt));
+  const std::string status_path = views::alerts_status_path(path);
+  // Before the first run there is neither file. One that cannot be looked at is an error.
+  struct stat status {};
+  const auto exists = [&](const std::string& file) {
+    return !path.empty() && (::stat(file.c_str(), &status) == 0 || errno != ENOENT);
+  };
   try {
-    const std::string saved = read_file(path, largest_file);
-    struct stat status {};
-    const Figure saved_at = ::stat(path.c_str(), &status) == 0 ? Figure(status.st_mtime) : std::nullopt;
-    return json_response(200, views::saved_alerts_json(saved, saved_at));
+    std::optional<views::AlertsStatus> last_run;
+    if (exists(status_path)) last_run = views::alerts_status_from_json(read_file(status_path, largest_file));
+    const Figure saved_at = exists(path) ? Figure(status.st_mtime) : std::nullopt;
+    const std::string saved = saved_at ? read_file(path, largest_file) : "{}";
+    return json_response(200, views::saved_alerts_json(saved, saved_at, last_run, call.now));
   } catch (const Error& error) {
     throw Refusal(503, fmt::format("the server cannot use server.alerts_file: {}", error.what()));
   }

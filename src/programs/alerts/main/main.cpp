@@ -4,6 +4,7 @@
 #include "analysis/alerts/cancellation.h"
 #include "analysis/alerts/overviews.h"
 #include "base/os/clock.h"
+#include "base/os/log.h"
 #include "programs/alerts/alerts_command.h"
 #include "programs/alerts/calendar.h"
 #include "programs/common/file_options.h"
@@ -22,6 +23,7 @@ struct Typed : FileOptions {
   std::string end;
   std::string days;
   std::string month;
+  std::string output;
   std::string rank_by = "core-hours";
   bool email = false;
   bool not_to_users = false;
@@ -74,13 +76,18 @@ void add_output_options(Command app, Order& order, Typed& typed) {
   app.flag("--no-emails-to-admins", typed.not_to_admins, "Send no copies").needs(email);
   app.flag("--digest", order.digest, "One mail for each user, with all of their alerts");
   app.flag("--report", order.mail.report, "Mail the report to report-emails");
-  app.option("--preview", "DIR", order.mail.preview,
-             "Write the mails to this folder; send and change nothing");
-  app.flag("--check", order.check, "Show when users were mailed about these alerts [60 days]");
+  Flag preview = app.option("--preview", "DIR", order.mail.preview,
+                            "Write the mails to this folder; send and change nothing");
+  Flag check = app.flag("--check", order.check, "Show when users were mailed about these alerts [60 days]");
   app.flag("--dump-files", order.dump_files,
            "Write the jobs to DEBUG_RAW.csv and DEBUG_DF.csv, without names");
   Flag json = app.flag("--json", order.json, "Print JSON: the rows of each alert and report");
-  app.flag("--csv", order.csv, "Print CSV").excludes(json);
+  Flag csv = app.flag("--csv", order.csv, "Print CSV").excludes(json);
+  app.option("--output", "FILE", typed.output,
+             "Print nothing, but save the JSON here if the run is whole, and how it went in FILE.status")
+      .excludes(csv)
+      .excludes(preview)
+      .excludes(check);
   app.option("--html", "FILE", order.html_path, "Also write the report to this file as a page with charts");
 }
 
@@ -133,6 +140,19 @@ void settle_mail(Order& order, const Typed& typed) {
     throw UsageError("mail to users is about the last days, so --email cannot go with -S or -E");
 }
 
+void settle_order(Order& order, Typed& typed, const std::string& program) {
+  if (order.config_path.empty()) order.config_path = usual_config();
+  if (order.flags.empty() && !order.all && !order.dump_files)
+    throw UsageError("name an alert or a report, or give --all; see `{} --help`", program);
+  constexpr std::array<std::string_view, 4> orders{"core-hours", "gpu-hours", "kwh", "cost"};
+  const auto* const rank_by = std::ranges::find(orders, to_lower(typed.rank_by));
+  if (rank_by == orders.end()) throw UsageError("--rank-by must be core-hours, gpu-hours, kwh or cost");
+  order.waste_order = static_cast<WasteOrder>(rank_by - orders.begin());
+  settle_period(order, typed);
+  settle_source(order, typed);
+  settle_mail(order, typed);
+}
+
 int alerts_main(Command app, const std::function<void()>& parse) {
   Order order;
   Typed typed;
@@ -144,18 +164,19 @@ int alerts_main(Command app, const std::function<void()>& parse) {
   app.settings("client", flags);
   parse();
 
-  if (order.config_path.empty()) order.config_path = usual_config();
-  if (order.flags.empty() && !order.all && !order.dump_files)
-    throw UsageError("name an alert or a report, or give --all; see `{} --help`", app.name());
-  constexpr std::array<std::string_view, 4> orders{"core-hours", "gpu-hours", "kwh", "cost"};
-  const auto* const rank_by = std::ranges::find(orders, to_lower(typed.rank_by));
-  if (rank_by == orders.end()) throw UsageError("--rank-by must be core-hours, gpu-hours, kwh or cost");
-  order.waste_order = static_cast<WasteOrder>(rank_by - orders.begin());
-  settle_period(order, typed);
-  settle_source(order, typed);
-  settle_mail(order, typed);
   std::signal(SIGPIPE, SIG_IGN);  // A server that hangs up fails one mail, not the run.
-  return carry_out(order, Settings::load(flags));
+  const auto run = [&](ResultFile* output) {
+    settle_order(order, typed, app.name());
+    return carry_out(order, Settings::load(flags), output);
+  };
+  if (typed.output.empty()) return run(nullptr);
+  ResultFile output(typed.output);
+  try {
+    return run(&output);
+  } catch (const std::exception& error) {
+    attempt("record the failure", [&] { output.finish(std::nullopt, {error.what()}); });
+    throw;
+  }
 }
 
 }  // namespace
