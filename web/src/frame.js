@@ -3,7 +3,6 @@
 import { ApiError } from "./api.js";
 import { h } from "./dom.js";
 import { address } from "./route.js";
-import { codeBlock } from "./widgets.js";
 
 /** @param {Session | null} session @param {string} current @param {{skip: () => void, signOut: () => void}} actions */
 export function topBar(session, current, { skip, signOut }) {
@@ -35,16 +34,6 @@ export function sentenceOf(error) {
   return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`.split("`").map((part, index) =>
     index % 2 ? h("code", {}, part) : part);
 }
-
-/** @param {unknown} [problem] What was wrong with a link. @returns {Page} */
-export const signInPage = (problem) => ({
-  title: "Sign in",
-  data: null,
-  body: () => h("div", { class: "card alone" }, h("h1", {}, "Sign in"),
-    problem != null && h("p", { class: "problem", role: "alert" }, sentenceOf(problem)),
-    h("p", {}, "Type this on the cluster, and open the link that it prints. There is no password."),
-    codeBlock(["crossjack web"])),
-});
 
 /** @param {unknown} error @param {() => void} retry @returns {Page} */
 export function errorPage(error, retry) {

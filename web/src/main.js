@@ -1,13 +1,16 @@
-import { ApiError, ask } from "./api.js";
+import { ApiError } from "./api.js";
 import { fill, forgetAll, h, onThemeChange } from "./dom.js";
-import { errorPage, loading, sentenceOf, signInPage, topBar } from "./frame.js";
+import { errorPage, loading, sentenceOf, topBar } from "./frame.js";
 import { alertsPage } from "./pages/alerts.js";
 import { comparePage } from "./pages/compare.js";
 import { jobPage } from "./pages/job.js";
 import { jobsPage } from "./pages/jobs.js";
 import { nodesPage } from "./pages/nodes.js";
 import { usagePage } from "./pages/usage.js";
-import { changed, currentRoute } from "./route.js";
+import { currentRoute } from "./route.js";
+import { currentSession, endSession, loadSession, watchSession } from "./session/session.js";
+import { finishSignIn, isSigningIn } from "./session/sign_in.js";
+import { signInPage } from "./session/sign_in_page.js";
 
 /** @type {Map<string, (visit: Visit) => Promise<Page>>} */
 const PAGES = new Map(Object.entries(
@@ -18,53 +21,42 @@ const [main] = document.getElementsByTagName("main");
 const stale = h("p", { class: "stale", role: "status" });
 header.after(stale);
 
-/** @type {Session | null} */
-let session = null;
 /** What is on the screen. @type {{path: string, page: Page} | null} */
 let shown = null;
 let visits = 0;
+/** About signing in. It outlasts refreshes, until the user goes to another page. @type {Child} */
+let remark = null;
 
-async function signOut() {
-  try {
-    await ask("session", {}, { method: "DELETE" });
-    location.reload();
-  } catch (error) {
-    fill(stale, "You are still signed in. ", sentenceOf(error));
-  }
+const pathNow = () => currentRoute().path.join("/");
+
+const signOut = () => endSession().catch((error) => fill(stale, "You are still signed in. ", sentenceOf(error)));
+
+/** @param {Session} session @param {boolean} again */
+async function pageFor(session, again) {
+  const route = currentRoute();
+  const page = PAGES.get(route.path[0]);
+  if (!page) throw new ApiError(404, "there is no such page");
+  return page({ ...route, session, again });
 }
 
-/** A link's code is taken out of the address before it is used. Returns what was wrong with it. */
-async function followLink() {
-  const { code } = currentRoute().query;
-  if (!code) return undefined;
-  history.replaceState(null, "", changed({ code: null }));
-  session = null;
-  const options = { method: "POST", headers: { "Crossjack-Code": code } };
-  return ask("session", {}, options).then(() => undefined, (why) => why);
-}
-
-/** @param {boolean} again @returns {Promise<Page>} */
-async function load(again) {
-  const linkProblem = await followLink();
-  try {
-    session ??= /** @type {Session} */ (await ask("session"));
-    if (linkProblem) fill(stale, `You are still ${session.user}. `, sentenceOf(linkProblem));
-    const route = currentRoute();
-    const page = PAGES.get(route.path[0]);
-    if (!again) drawTop();
-    if (!page) throw new ApiError(404, "there is no such page");
-    return await page({ ...route, session, again });
-  } catch (error) {
-    if (!(error instanceof ApiError && error.status === 401)) throw error;
-    session = null;
-    return signInPage(linkProblem);
+/** @param {number} visit @param {SessionChange} [change] @returns {Promise<Page>} */
+async function load(visit, change) {
+  const problem = await finishSignIn();
+  const session = change?.ended ? null : await loadSession();
+  if (!session) return signInPage(problem, change?.expired);
+  if (visit === visits) {
+    if (problem) remark = [`You are still ${session.user}. `, sentenceOf(problem)];
+    else if (change?.from && change.from !== session.user) remark = `This browser is now signed in as ${session.user}.`;
+    fill(stale, remark);
+    drawTop();
   }
+  return pageFor(session, false);
 }
 
 function drawTop() {
   const { path, query } = currentRoute();
   const isOthers = path[0] === "jobs" && (query.all || query.user || query.account || query.cluster);
-  fill(header, topBar(session, isOthers ? "usage" : path[0], { skip: () => main.focus(), signOut }));
+  fill(header, topBar(currentSession(), isOthers ? "usage" : path[0], { skip: () => main.focus(), signOut }));
 }
 
 /** New content would take away what someone is typing, choosing or selecting. */
@@ -81,12 +73,12 @@ function refreshLater(visit) {
 /** @param {number} visit */
 async function refresh(visit) {
   try {
-    const page = document.hidden ? null : await load(true);
+    const session = currentSession();
+    const page = document.hidden || !session ? null : await pageFor(session, true);
     if (visit !== visits || !shown) return;
-    if (page) fill(stale);
+    if (page) fill(stale, remark);
     if (page && !isInUse()) {
       if (JSON.stringify(page.data) !== JSON.stringify(shown.page.data)) fill(main, page.body());
-      if (!session) drawTop();
       shown.page = page;
     }
   } catch (error) {
@@ -95,21 +87,24 @@ async function refresh(visit) {
   refreshLater(visit);
 }
 
-async function show() {
+/** @param {SessionChange} [change] */
+async function show(change) {
   const visit = ++visits;
-  const path = currentRoute().path.join("/");
-  const [isFirst, isNew] = [!shown, path !== shown?.path];
+  const [isFirst, isNew] = [!shown, Boolean(change) || isSigningIn() || pathNow() !== shown?.path];
   main.setAttribute("aria-busy", "true");
-  fill(stale);
-  if (isFirst) drawTop();
+  fill(stale, (remark = null));
   if (isNew) {
+    // Nothing of the last page may stay or be drawn again, since it may be another user's.
+    if (shown) shown = { path: "", page: { title: "", data: null, body: loading } };
+    document.title = "Crossjack";
     forgetAll();
+    drawTop();
     fill(main, loading());
     scrollTo(0, 0);
   }
-  const page = await load(false).catch((error) => errorPage(error, show));
+  const page = await load(visit, change).catch((error) => errorPage(error, () => show()));
   if (visit !== visits) return;
-  shown = { path, page };
+  shown = { path: currentSession() ? pathNow() : "", page };
   document.title = `${page.title} – Crossjack`;
   drawTop();
   fill(main, page.body());
@@ -118,6 +113,7 @@ async function show() {
   refreshLater(visit);
 }
 
-addEventListener("hashchange", show);
+addEventListener("hashchange", () => show());
+watchSession(show);
 onThemeChange(() => shown && fill(main, shown.page.body()));
 show();

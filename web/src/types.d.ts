@@ -149,6 +149,16 @@ interface Session {
   banner: Words;
 }
 
+/** The browser's session is no longer the one that this tab knew. */
+interface SessionChange {
+  /** Who was signed in, if anyone. */
+  from?: string;
+  /** Nobody is signed in now. */
+  ended?: boolean;
+  /** And not because the user signed out in this tab. */
+  expired?: boolean;
+}
+
 type Child = Node | string | null | undefined | false | Child[];
 type Query = Record<string, string | number | boolean | null | undefined>;
 
