@@ -222,6 +222,86 @@ paths:
       summary: Ends the cookie's session
       security: []
       responses: *cookie
+  /api/v1/token:
+    delete:
+      summary: Revokes the token that the request carries
+      security: [{token: []}]
+      responses:
+        "200": {description: It is revoked, content: {application/json: {schema: {type: object}}}}
+        default: *error
+  /api/v1/oidc:
+    get:
+      summary: The site's OpenID Connect provider. The routes below this one answer 429 while too many are signing in.
+      security: []
+      responses:
+        "200":
+          description: Both are null without a provider
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [label, portal_url]
+                properties:
+                  label: {type: [string, "null"]}
+                  portal_url: {type: [string, "null"], description: Where the provider sends browsers back to; null if only commands can sign in}
+  /api/v1/oidc/browser/start:
+    post:
+      summary: Begins the code flow
+      security: []
+      responses:
+        "200":
+          description: The provider's page, and a secret for the tab to keep until it is back
+          content:
+            application/json:
+              schema: {type: object, required: [url, secret], properties: {url: {type: string}, secret: {type: string}}}
+        default: *error
+  /api/v1/oidc/browser/finish:
+    post:
+      summary: Trades the tab's secret, and what the provider put in the portal's address, for a link's code
+      security: []
+      requestBody:
+        content:
+          application/x-www-form-urlencoded:
+            schema:
+              type: object
+              required: [secret, state]
+              properties: {secret: {type: string}, state: {type: string}, code: {type: string}, iss: {type: string}, error: {type: string}, error_description: {type: string}}
+      responses:
+        "200": {description: As from /api/v1/links, content: {application/json: {schema: {type: object, required: [code]}}}}
+        default: *error
+  /api/v1/oidc/device/start:
+    post:
+      summary: Begins the device flow
+      security: []
+      responses:
+        "200":
+          description: The user enters user_code at url, while the caller polls with device_code
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [device_code, user_code, url, lasts_seconds, interval_seconds]
+                properties: {device_code: {type: string}, user_code: {type: string}, url: {type: string}, lasts_seconds: {type: number}, interval_seconds: {type: number}}
+        default: *error
+  /api/v1/oidc/device/poll:
+    post:
+      summary: Asks whether the user has approved. After slow_down, add five seconds to the interval.
+      security: []
+      requestBody:
+        content:
+          application/x-www-form-urlencoded:
+            schema: {type: object, required: [device_code], properties: {device_code: {type: string}}}
+      responses:
+        "200":
+          description: With signed_in, a token of Crossjack's, its user, and how long it lasts
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties: {status: {enum: [pending, slow_down, signed_in]}, token: {type: string}, user: {type: string}, lasts_seconds: {type: number}}
+        default: *error
   /api/v1/live:
     get:
       summary: The running jobs that the caller may see, without their nodes. users/live.md defines the figures.

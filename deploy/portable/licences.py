@@ -12,8 +12,8 @@ INTRODUCTION = """\
 Crossjack's programs contain or come with the libraries below, and each folder here has the licence of one.
 munge/ has the texts of the GPL and the LGPL, to which others refer. SQLite is in the public domain.
 
-The libraries are conda-forge's builds, but for protozero and uPlot. Those under the LGPL are separate files in
-lib/crossjack, where you may replace them. Only their file names, search paths and symbol tables were changed.
+The libraries are conda-forge's builds, but for cpp-jwt, protozero and uPlot. Those under the LGPL are separate files
+in lib/crossjack, where you may replace them. Only their file names, search paths and symbol tables were changed.
 
 """
 
@@ -68,11 +68,13 @@ def main(build: Path, place: Path) -> None:
     if not lesser:
         sys.exit("licences.py: the text of the LGPL is not in /usr/share; install base-files or libgcc")
     shutil.copyfile(lesser[0], place / "munge/COPYING.LESSER")
-    protozero = [*share.glob("doc/libprotozero-dev/copyright"), *share.glob("licenses/protozero*/*")]
-    if not protozero:
-        sys.exit("licences.py: protozero's licence is not in /usr/share; install its package")
-    copy_licences(protozero, place / "protozero")
+    for name in ("cpp-jwt", "protozero"):
+        files = [*share.glob(f"doc/lib{name}-dev/copyright"), *share.glob(f"licenses/{name}*/*")]
+        if not files:
+            sys.exit(f"licences.py: {name}'s licence is not in /usr/share; install its package")
+        copy_licences(files, place / name)
     copy_licences([build / "web/node_modules/uplot/LICENSE"], place / "uplot")
+    index += "cpp-jwt (MIT)\n    https://github.com/arun11299/cpp-jwt\n"
     index += "protozero (BSD-2-Clause)\n    https://github.com/mapbox/protozero\n"
     index += "uplot (MIT)\n    https://github.com/leeoniya/uPlot\n"
     (place / "README").write_text(index)

@@ -214,6 +214,9 @@ INLINE = {
     "addresses": ["https://monitor:7470/a/", "[::1]:80", "redis://ann:p%40@[::1]:6379/2"],
     "query": ["fresh=true&limit=2&start=1&end=%32"],
     "credentials": ["Bearer ann.2000000000." + "0" * 64, "a=b; crossjack_session=00ff"],
+    "id-token": ['{"keys":[{"kty":"RSA","kid":"a","e":"AQAB","n":"' + "x" * 344 + '"}]}\n{"alg":"RS256"}\n{}\nAAAA',
+                 '{"keys":[{"kty":"EC","use":"sig","crv":"P-256","x":"3ksFkqvwwGNDPlLtpRLmWD_Rk3halFxjCV3gt29zKN8",'
+                 '"y":"l9qKqSgaqYklioSycL1J-ulwrTtQHMp7lztmXv6fWW8"}]}\n{"alg":"ES256"}\n{"exp":1}\n' + "Q" * 86],
     "prometheus": ['{"status":"success","data":{"result":[{"metric":{"instance":"n1.a:9"},"values":[[1.5e9,"2"]]}]}}',
                    '{"status":"error","error":"no"}'],
     "other-json": ['{"error":"no","time":9,"code":"a","lasts_seconds":60}', '[{"name":"L1","cores":1,"per_second":9}]',

@@ -10,6 +10,9 @@
 #include "programs/alerts/site_config.h"
 #include "programs/common/site/reporter.h"
 #include "programs/server/access.h"
+#include "programs/server/oidc/address.h"
+#include "programs/server/oidc/encoding.h"
+#include "programs/server/oidc/signing_keys.h"
 #include "programs/server/requests.h"
 #include "sources/prometheus/prometheus.h"
 #include "store/redis/redis.h"
@@ -95,6 +98,7 @@ void addresses(std::string_view input) {
   may_refuse([&] { http::percent_decode(input); });
   may_refuse([&] { http::parse_endpoint(input); });
   may_refuse([&] { RedisAddress::parse(input); });
+  oidc::Address::parse(input);
   const http::Url url = http::parse_url(input);
   must(must_accept([&] { return http::parse_url(url.text()); }).endpoint.port == url.endpoint.port,
        "a URL's text is the same URL");
@@ -121,6 +125,15 @@ void credentials(std::string_view input) {
     });
 }
 
+// Its lines are a provider's keys, and an ID token's header, claims and signature.
+void id_token(std::string_view input) {
+  const auto keys = oidc::Document::parse(take_until(input, '\n'));
+  std::string text;
+  for (int part = 0; part < 2; ++part) text.append(oidc::to_base64url(take_until(input, '\n'))).append(".");
+  if (const auto parsed = oidc::SignedToken::parse(text.append(input)); keys && parsed)
+    must(!oidc::SigningKeys(*keys).verify(*parsed), "nothing is signed without a private key");
+}
+
 void prometheus_answer(std::string_view input) {
   for (const auto& series : Prometheus::series_in({.body = std::string(input)}, {1e9, 2e9}, "Prometheus"))
     must(series.node().size() <= input.size(), "a node is named in the answer");
@@ -129,17 +142,11 @@ void prometheus_answer(std::string_view input) {
 }  // namespace
 
 std::vector<Target> site_targets() {
-  return {{"settings", settings_file},
-          {"site-note", site_note},
-          {"alert-config", alert_config},
-          {"violation-file", violation_file},
-          {"holidays", holidays},
-          {"mail-template", mail_template},
-          {"addresses", addresses},
-
-          {"query", query},
-          {"credentials", credentials},
-          {"prometheus", prometheus_answer}};
+  return {
+      {"settings", settings_file},        {"site-note", site_note},         {"alert-config", alert_config},
+      {"violation-file", violation_file}, {"holidays", holidays},           {"mail-template", mail_template},
+      {"addresses", addresses},           {"id-token", id_token},           {"query", query},
+      {"credentials", credentials},       {"prometheus", prometheus_answer}};
 }
 
 }  // namespace crossjack::fuzz

@@ -49,7 +49,7 @@ def test_no_file_names_the_place_of_the_build(unpacked):
 def test_each_library_has_its_licence(unpacked):
     place = unpacked / "share/licenses/crossjack"
     licensed = {folder.name for folder in place.iterdir() if folder.is_dir() and any(folder.iterdir())}
-    headers = {"cli11", "fmt", "libboost-headers", "nlohmann_json", "protozero", "uplot"}
+    headers = {"cli11", "cpp-jwt", "fmt", "libboost-headers", "nlohmann_json", "protozero", "uplot"}
     static = {"libcapstone", "libopenssl-static", "openldap", "yaml-cpp-static", "zlib", "zstd-static"}
     shared = {"krb5", "libcurl", "libgcc", "libstdcxx", "lua", "munge", "simdjson"}
     assert headers | static | shared <= licensed and "readline" not in licensed

@@ -21,7 +21,9 @@ PROXY = {"Crossjack-Proxy-Secret": "0123456789abcdef"}
 # All that can be asked with no credential, and what a request with no body or header then gets.
 OPEN = {
     ("get", "/healthz"): 200, ("get", "/metrics"): 200, ("post", "/api/v1/session"): 401,
-    ("delete", "/api/v1/session"): 200, ("post", "/api/v1/agent/messages"): 401,
+    ("delete", "/api/v1/session"): 200, ("post", "/api/v1/agent/messages"): 401, ("get", "/api/v1/oidc"): 200,
+    ("post", "/api/v1/oidc/browser/start"): 404, ("post", "/api/v1/oidc/browser/finish"): 404,
+    ("post", "/api/v1/oidc/device/start"): 404, ("post", "/api/v1/oidc/device/poll"): 404,
 }  # fmt: skip
 # An admin, biology's coordinator, another of biology, and two of chemistry.
 USERS = ("ada", "elif", "femi", "jun", "hugo")

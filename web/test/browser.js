@@ -33,7 +33,7 @@ export async function settled(tab) {
 
 /**
  * Runs the steps in a browser of their own, and fails if a page had an error, broke the content security
- * policy, or asked another host for anything.
+ * policy, or asked a host other than the sign-in provider for anything.
  * @param {import("playwright-core").Browser} browser
  * @param {string} url
  * @param {import("playwright-core").BrowserContextOptions} options
@@ -49,7 +49,8 @@ export async function visit(browser, url, options, steps) {
     tab.on("console", (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()));
     tab.on("request", (request) => {
       const { protocol, origin } = new URL(request.url());
-      if (protocol !== "data:" && origin !== new URL(url).origin) faults.push(request.url());
+      if (protocol !== "data:" && origin !== new URL(url).origin && origin !== process.env.PROVIDER)
+        faults.push(request.url());
     });
     await tab.goto(url);
     await settled(tab);

@@ -6,6 +6,7 @@
 
 #include "base/os/files.h"
 #include "base/os/log.h"
+#include "base/text.h"
 #include "model/json/live_json.h"
 #include "model/wire/facts_codec.h"
 #include "output/json/alerts_json.h"
@@ -14,6 +15,7 @@
 #include "output/metrics/exposition.h"
 #include "output/metrics/server_metrics.h"
 #include "programs/server/facts_page.h"
+#include "programs/server/oidc/routes.h"
 #include "schedulers/scheduler.h"
 
 namespace crossjack {
@@ -191,6 +193,13 @@ http::Response sign_in_or_out(Services& server, Call& call) {
   return response;
 }
 
+http::Response delete_token(Services& server, Call& call) {
+  auto credential = http::header(call.request.headers, "authorization");
+  if (to_lower(take_word(credential)) != "bearer") throw UsageError("the request carries no token to revoke");
+  server.tokens.revoke(trim(credential));
+  return json_response(200, "{}\n");
+}
+
 http::Response get_live_jobs(Services& server, Call& call) {
   Parameters& parameters = call.parameters;
   const LiveView view =
@@ -278,6 +287,12 @@ const std::vector<Route>& all_routes() {
       {"GET", "/api/v1/session", users, get_session},
       {"POST", "/api/v1/session", anyone, sign_in_or_out},
       {"DELETE", "/api/v1/session", anyone, sign_in_or_out},
+      {"DELETE", "/api/v1/token", users, delete_token},
+      {"GET", "/api/v1/oidc", anyone, oidc::get_offer},
+      {"POST", "/api/v1/oidc/browser/start", anyone, oidc::post_browser_start},
+      {"POST", "/api/v1/oidc/browser/finish", anyone, oidc::post_browser_finish},
+      {"POST", "/api/v1/oidc/device/start", anyone, oidc::post_device_start},
+      {"POST", "/api/v1/oidc/device/poll", anyone, oidc::post_device_poll},
       // clang-format on
   };
   return routes;

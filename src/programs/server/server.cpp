@@ -48,6 +48,12 @@ void keep_exporting(PeriodicTasks& tasks, const ServerOptions& options, StoredJo
             });
 }
 
+void follow_provider(PeriodicTasks& tasks, oidc::Flows& flows) {
+  const Seconds period = flows.options().refresh_interval;
+  tasks.add({"read the sign-in provider's keys", period, "oidc", std::min(period, 15.0)},
+            [&](Stop stop) { flows.refresh(stop); });
+}
+
 void keep_tidy(PeriodicTasks& tasks, const ServerOptions& options, Store& store, const Reporter& reporter) {
   if (const Figure kept = options.keep_timelines)
     tasks.add({"drop old timelines", 10 * minute, "retention", options.poll_interval},
@@ -127,6 +133,7 @@ void run_server(ServerOptions options, const Settings& settings, const Reporter&
     tasks.add({"use the store", std::min(poll, 1.0), "store"}, [&](Stop) { keeper.confirm_usable(); });
     tasks.add({"check the store", 2, "store check", poll}, [&](Stop stop) { keeper.check_and_mend(stop); });
     if (options.redis) tasks.add({"read Redis", 2, "redis"}, [&](Stop) { services.live.check_redis(); });
+    if (services.sign_in) follow_provider(tasks, *services.sign_in);
     pollfd stop{stop_signal.get(), POLLIN, 0};
     while (::poll(&stop, 1, -1) <= 0) continue;
   }

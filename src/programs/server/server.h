@@ -7,6 +7,7 @@
 #include "output/export/options.h"
 #include "programs/common/site/reporter.h"
 #include "programs/server/access.h"
+#include "programs/server/oidc/options.h"
 #include "store/redis/redis.h"
 #include "store/sql/place.h"
 
@@ -33,6 +34,7 @@ struct ServerOptions {
 
   ExportOptions exports;
   PortalOptions portal;
+  std::optional<oidc::Options> sign_in;
   std::string rules;  // Changes with anything that would change a report.
 };
 

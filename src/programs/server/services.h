@@ -3,6 +3,7 @@
 #include "programs/server/health.h"
 #include "programs/server/job_row_keeper.h"
 #include "programs/server/live_finder.h"
+#include "programs/server/oidc/flows.h"
 #include "programs/server/server.h"
 #include "programs/server/stored_jobs.h"
 
@@ -17,13 +18,16 @@ struct Services {
         jobs(options.store, settings, reporter),
         access(options.access, tokens, sessions),
         rows(jobs.store.job_rows, jobs.store.runs, jobs.finder, options.rules),
-        live(jobs.store.runs, jobs.store.peers, jobs.ingest, jobs.agents, jobs.poller, options.redis, key) {}
+        live(jobs.store.runs, jobs.store.peers, jobs.ingest, jobs.agents, jobs.poller, options.redis, key) {
+    if (options.sign_in) sign_in.emplace(*options.sign_in, tokens);
+  }
 
   const SiteKey& key;
   PortalOptions portal;
   StoredJobs jobs;
   Tokens tokens{jobs.store.tokens};
   Sessions sessions{tokens};
+  std::optional<oidc::Flows> sign_in;  // If the site has an OpenID Connect provider.
   Access access;
   JobRowKeeper rows;
   LiveFinder live;

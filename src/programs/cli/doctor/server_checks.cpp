@@ -60,6 +60,7 @@ void check_links(Visit& visit, const views::ServerHealth& health) {
        "jobs are kept until they are taken; check the settings under export, and try `crossjack export`"},
       {"carbon", "check carbon.file and carbon.url; until then the yearly figure stands in"},
       {"proxy", "give the server and the proxy a secret, as the manual's admins/portal.md shows"},
+      {"oidc", "check the settings under oidc; sessions and tokens that users have keep working"},
       {"redis", "check server.redis"}};
 
   for (const Scheduler* scheduler : all_schedulers())

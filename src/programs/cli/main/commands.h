@@ -124,6 +124,9 @@ struct WebArguments {
 
 int web_command(const WebArguments& arguments, const Settings& settings);
 
+int login_command(const Settings& settings);
+int logout_command(const Settings& settings);
+
 struct DoctorArguments {
   std::string root = "/";
   bool json = false;

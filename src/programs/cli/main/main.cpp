@@ -186,6 +186,10 @@ int cli_main(Command app, const std::function<void()>& parse, RunArguments run_a
   add_top_options(top, top_arguments, flags);
   Command web = app.subcommand("web", "Print a link that signs you in to the portal");
   add_web_options(web, web_arguments, flags);
+  Command login =
+      app.subcommand("login", "Sign in to the server through your site's provider, as on a laptop");
+  Command logout = app.subcommand("logout", "Revoke and remove the token that `login` saved");
+  for (Command command : {login, logout}) command.settings("client", flags);
   Command doctor = app.subcommand("doctor", "Check the installation, and say what to change");
   add_doctor_options(doctor, doctor_arguments, flags);
   app.subcommand("alerts", "Report where clusters are under-used, and mail the users concerned");
@@ -200,6 +204,8 @@ int cli_main(Command app, const std::function<void()>& parse, RunArguments run_a
   if (advise.was_given()) return advise_command(advise_arguments, Settings::load(flags));
   if (top.was_given()) return top_command(top_arguments, Settings::load(flags));
   if (web.was_given()) return web_command(web_arguments, Settings::load(flags));
+  if (login.was_given()) return login_command(Settings::load(flags));
+  if (logout.was_given()) return logout_command(Settings::load(flags));
   if (doctor.was_given()) return doctor_command(doctor_arguments, flags);
   std::fputs(app.help().c_str(), stderr);
   return 2;

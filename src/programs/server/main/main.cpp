@@ -75,6 +75,7 @@ ServerOptions server_options(const Settings& settings) {
 
           .exports = ExportOptions::from(settings, wall_time()),
           .portal = portal_options(settings),
+          .sign_in = oidc::Options::from(settings),
           .rules = rules_in(settings)};
 }
 
