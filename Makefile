@@ -123,7 +123,7 @@ test-sanitize:
 RACE_TESTS ?= $(addprefix tests/system/test_,server.py live.py portal.py slots.py gpus.py meters.py) -m "not long and not exact" -n 2 --dist loadfile
 test-races: test-programs
 	$(call sanitized,races,thread,crossjack-agent crossjack-server)
-	@rm -rf $(BUILD)/races/run && mkdir -p $(BUILD)/races/run/reports && cp -a $(BUILD)/bin $(BUILD)/races/run
+	@rm -rf $(BUILD)/races/run && mkdir -p -m 1777 $(BUILD)/races/run/reports && cp -a $(BUILD)/bin $(BUILD)/races/run
 	@cp $(addprefix $(BUILD)/races/bin/crossjack-,agent server) $(BUILD)/races/run/bin && ln -s ../../tools $(BUILD)/races/run
 	TSAN_OPTIONS=log_path=$(abspath $(BUILD))/races/run/reports/race CROSSJACK_BUILD=$(BUILD)/races/run $(PYTHON) -B -m pytest -q $(RACE_TESTS)
 	@! grep -r '' $(BUILD)/races/run/reports

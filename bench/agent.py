@@ -11,11 +11,12 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from agent_metrics import BEARER, token_options
 from common import Result, cpu_milliseconds, medians, private_mebibytes, resident_mebibytes
 from services import free_port
 from stand_in_gpus import Card, Gpus
 from stand_in_site import Site
-from support import AGENT, BUILD, LOAD, output_of, wait_for
+from support import AGENT, BUILD, LOAD, children_of, output_of, wait_for
 
 CONTROLLERS = ("cpuacct", "memory", "cpuset")
 PAUSE = 0.2
@@ -84,7 +85,7 @@ def floor(root: Path, jobs: int, mode: str) -> float:
 def agent(
     root: Path, site: Site, thread_states: bool, samples: int = SAMPLES, scraped: bool = False, env: Sequence[str] = ()
 ) -> tuple[float, float, float]:
-    """CPU time for each sample, peak resident memory and private memory, of the whole process."""
+    """CPU time for each sample, peak resident memory and private memory, of both of the agent's processes."""
     address = f"127.0.0.1:{free_port()}"
     scraper = http.client.HTTPConnection(address)
     with tempfile.TemporaryDirectory(dir=root) as state:
@@ -108,18 +109,22 @@ def agent(
             thread_states,
             "--listen",
             address if scraped else "",
+            *token_options(Path(state)),
         )
         process = site.processes.pop()
         time.sleep(1 + PAUSE / 2)
-        before = cpu_milliseconds(process.pid)
+        both = [process.pid, *children_of(process.pid)]
+        before = sum(map(cpu_milliseconds, both))
         began = time.monotonic()
         for sample in range(1, samples + 1):
             if scraped:
-                scraper.request("GET", "/metrics")
+                scraper.request("GET", "/metrics", headers=BEARER)
                 assert b"crossjack_job_cpu_seconds_total" in scraper.getresponse().read()
             time.sleep(max(0, began + sample * PAUSE - time.monotonic()))
-        used = cpu_milliseconds(process.pid) - before
-        resident, private = resident_mebibytes(process.pid), private_mebibytes(process.pid)
+        used = sum(map(cpu_milliseconds, both)) - before
+        # Both map the same program and libraries, so those count once.
+        resident = resident_mebibytes(process.pid) + sum(map(private_mebibytes, both[1:]))
+        private = sum(map(private_mebibytes, both))
         process.terminate()
         process.wait()
     return used / samples, resident, private

@@ -47,6 +47,7 @@ install(TARGETS crossjack-agent crossjack-wrap DESTINATION bin COMPONENT agent)
 install(PROGRAMS slurm/gpu-prolog slurm/without-nvml DESTINATION libexec/crossjack COMPONENT agent)
 install_with_prefix(PROGRAMS slurm/task-epilog libexec/crossjack agent)
 install_with_prefix(FILES systemd/crossjack-agent.service lib/systemd/system agent)
+install(FILES systemd/agent-sysusers.conf DESTINATION lib/sysusers.d RENAME crossjack-agent.conf COMPONENT agent)
 install_with_prefix(FILES htcondor/50-crossjack.conf share/crossjack/htcondor agent)
 install(DIRECTORY ${manual}/agent/ DESTINATION share COMPONENT agent)
 

@@ -102,6 +102,7 @@ if(fmt_VERSION VERSION_LESS 9)  # Its format.h may not come after a use of its c
 endif()
 target_compile_definitions(codec PRIVATE ZLIB_CONST)
 target_include_directories(wire SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_include_directories(agent SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 
 # The wrapper travels with grid jobs, so it needs no shared library but glibc's.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CROSSJACK_PORTABLE)  # In the portable build fmt is static already.

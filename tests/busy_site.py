@@ -13,6 +13,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent_metrics import BEARER, token_options
 from support import AGENT, SERVER, output_of
 
 CPUS = 2
@@ -147,6 +148,7 @@ class Node(Daemon):
         command = [
             AGENT, "--server", server_url, "--key-file", self.key, "--state", self.state, "--root", place,
             "--socket", place / "socket", "--interval", 0.5, "--cluster", "lab", "--node", self.name,
+            *token_options(place),
         ]  # fmt: skip
         super().__init__(place, [*command, *options], environment or {})
 
@@ -188,7 +190,7 @@ class Node(Daemon):
         """The agent writes its journal and spool before it shows a sample here."""
         if not self.port():
             return
-        status, _, page = fetch(self.port(), "/metrics")
+        status, _, page = fetch(self.port(), "/metrics", headers=BEARER)
         if status != 200:
             return
         found = re.findall(r'^crossjack_job_cpu_seconds_total{.*jobid="(\d+)".*} (\S+)', page, re.M)

@@ -3,9 +3,9 @@
 import json
 import os
 import subprocess
-import urllib.request
 from contextlib import contextmanager
 
+from agent_metrics import BEARER, scrape, token_options
 from services import free_port
 from support import AGENT, json_of, wait_for
 
@@ -38,24 +38,31 @@ class FakeNode:
         return json_of(AGENT, "--once", "--root", self.root, env=os.environ | self.env)
 
     @contextmanager
-    def agent(self, *launcher):
+    def agent(self, *launcher, options=()):
+        """`options` are flags and their values, which may replace the usual ones."""
         self.address = f"127.0.0.1:{free_port()}"
-        places = ["--root", self.root, "--state", self.root / "state", "--socket", self.root / "socket"]
-        with subprocess.Popen(
-            [*launcher, AGENT, *places, "--interval", "0.1", "--listen", self.address], env=os.environ | self.env
-        ) as process:
+        usual = ["--root", self.root, "--state", self.root / "state", "--socket", self.root / "socket"]
+        usual += ["--interval", "0.1", "--listen", self.address, *token_options(self.root)]
+        flags = dict(zip([*usual, *options][::2], [*usual, *options][1::2]))
+        command = [*launcher, AGENT, *(word for flag in flags.items() for word in flag)]
+        log = self.root / "log"
+        with log.open("w") as errors, subprocess.Popen(command, env=os.environ | self.env, stderr=errors) as process:
             self.pid = process.pid
             try:
-                wait_for(self.page, "/metrics")
+                wait_for(lambda: "measuring" in log.read_text() or process.poll() is not None, "the agent")
+                assert process.poll() is None
+                if flags["--listen"] == self.address:
+                    wait_for(lambda: self.page({}), "/metrics")
                 yield
             finally:
                 process.terminate()
+                print(log.read_text())
         assert process.returncode == 0
 
-    def page(self):
+    def page(self, headers=BEARER):
         try:
-            with urllib.request.urlopen(f"http://{self.address}/metrics", timeout=10) as response:
-                return response.read().decode()
+            status, page = scrape(f"http://{self.address}/metrics", headers)
+            return page if status == 200 else ""
         except OSError:
             return ""
 

@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import yaml
+from agent_metrics import manuals_options
 from support import GIB, REPOSITORY, need, output_of, run, wait_for
 
 
@@ -143,12 +144,17 @@ class Redis(Service):
 
 
 class Prometheus(Service):
-    """With the shipped settings and rules, but faster. `targets` are by job name, and `past` is OpenMetrics text."""
+    """With the shipped settings and rules, but faster. `targets` are by job name, and `past` is OpenMetrics text.
+    It scrapes agents that have `manuals_options(place)`."""
 
     def __init__(self, place, lab=None, targets=None, past=None):
         super().__init__(place, lab)
         self.url = f"http://{self.host}:{self.port}"
         shutil.copytree(REPOSITORY / "deploy/prometheus", place / "prometheus")
+        manuals_options(place)
+        (place / "prometheus/crossjack").mkdir()
+        for name in ("metrics.token", "metrics.crt"):
+            shutil.copy(place / name, place / "prometheus/crossjack")
         self.settings = place / "prometheus/prometheus.yml"
         settings = yaml.safe_load(self.settings.read_text())
         settings["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}

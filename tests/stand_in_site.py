@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+from agent_metrics import token_options
 from support import AGENT, CLI, SERVER, output_of, run, wait_for, write_key
 
 
@@ -59,6 +60,7 @@ class Site:
         self.job = self.place / "sys/fs/cgroup/system.slice/n1_slurmstepd.scope/job_1"
         self.job.mkdir(parents=True, exist_ok=True)
         (self.job / "cpu.stat").write_text("usage_usec 1500000\n")
+        options += token_options(self.place) if "--listen" in options else ()
         return self.start(
             AGENT, "--server", self.url, "--key-file", key or self.key, "--state", self.place / "state",
             "--root", self.place, "--socket", self.place / "socket", "--interval", 0.2, *options,

@@ -70,6 +70,10 @@ def wait_for(condition, what, timeout=60):
     return result
 
 
+def children_of(pid):
+    return [int(word) for word in run("pgrep", "-P", pid).stdout.split()]
+
+
 def write_key(path):
     path.touch(mode=0o600)
     path.write_bytes(os.urandom(32))

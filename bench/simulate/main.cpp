@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "base/net/http_client.h"
 #include "base/os/files.h"
 #include "base/os/host.h"
 #include "base/os/kernel_text.h"

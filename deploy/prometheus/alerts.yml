@@ -11,6 +11,11 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "The agent on {{ $labels.node }} has stopped sampling, or its clock is behind"}
+      - alert: CrossjackScrapeWithoutToken
+        expr: crossjack_agent_jobs_shown == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.node }} is scraped without agent.metrics_token_file's token, so its jobs' series are missing"}
       - alert: CrossjackProbeFailing
         expr: crossjack_probe_success == 0
         for: 15m

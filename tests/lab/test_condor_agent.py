@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+from agent_metrics import TOKEN, token_options
 from condor_lab import URL, Pool, what_is_missing
 from support import MIB, REPOSITORY, cpu_like, memory_like, need, truths, wait_for
 
@@ -69,7 +70,8 @@ def test_a_job_that_forges_its_ads_is_charged_itself_and_survives_a_restart_of_t
     for _ in range(2):
         if "agent" in pool.daemons:
             assert pool.stop("agent") == 0
-        pool.start_agent("--interval", "1", "--listen", "127.0.0.1:7471")
+        token_options(pool.place)
+        pool.start_agent("--interval", "1", "--listen", "127.0.0.1:7471", "--metrics-token-file", "/lab/metrics.token")
         wait_for(lambda: f'jobid="{id}"' in metrics(pool), "the job's metrics")
     (pool.work / "go").touch()
     pool.history([id])
@@ -88,9 +90,8 @@ def test_a_job_whose_owner_edits_its_global_id_is_charged_itself(pool):
 
 
 def metrics(pool):
-    return pool.run(
-        "bash", "-c", r"exec 3<>/dev/tcp/127.0.0.1/7471; printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3; cat <&3"
-    )
+    request = rf"GET /metrics HTTP/1.0\r\nAuthorization: Bearer {TOKEN}\r\n\r\n"
+    return pool.run("bash", "-c", f"exec 3<>/dev/tcp/127.0.0.1/7471; printf '{request}' >&3; cat <&3")
 
 
 def test_docker_universe_gets_its_summary_from_the_agent(pool):

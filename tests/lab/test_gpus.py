@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from agent_metrics import TOKEN, token_options
 from slurm_lab import NODES
 from stand_in_gpus import Card, Gpus
 from support import GIB, REPOSITORY, assert_fits_screen, wait_for
@@ -66,7 +67,8 @@ def rules_of(report):
 def first(lab, gpus):
     """n1 asks the kernel for each job's devices, and n2 has only the driver's list of processes."""
     lab.set_task_epilog("exec task-epilog")  # Without it, a busy machine can miss a job's last second.
-    start_agent(lab, gpus, "n1", "", "--listen", "n1:7471", "--jobstats-series", "true")
+    outlet = "--listen", "127.0.0.1:7471", "--jobstats-series", "true", *token_options(lab.place)
+    start_agent(lab, gpus, "n1", "", *outlet)
     start_agent(lab, gpus, "n2", "ask_cgroups: false")
     ids = {
         "busy": submit(lab, gpus, "n1", 1, 90),
@@ -80,7 +82,8 @@ def first(lab, gpus):
         return [busy.get(id) for id in ids.values()] == [(1, 0.9), (1, 0), (2, 0.9)]
 
     wait_for(live, "all three in top")
-    seen = {"top": lab.ask("crossjack", "top", ids["busy"]).stdout, "page": lab.run("curl", "-sf", "n1:7471/metrics")}
+    page = lab.run("curl", "-sf", "--oauth2-bearer", TOKEN, "127.0.0.1:7471/metrics", host="n1")
+    seen = {"top": lab.ask("crossjack", "top", ids["busy"]).stdout, "page": page}
     lab.wait_until_ended(*ids.values())
     return {name: lab.whole_report(id) for name, id in ids.items()} | seen
 

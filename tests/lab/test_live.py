@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from agent_metrics import manuals_options
 from services import Prometheus, Redis
 from slurm_lab import NODES, URL
 from stand_in_gpus import Card, Gpus
@@ -24,7 +25,7 @@ def redis(lab):
             gpus = Gpus(lab.place / node, Card(f"GPU-{node}-0", 0), Card(f"GPU-{node}-1", 1), devices=lab.place / "dev")
             gpus.work(0, f"GPU-{node}-0", 40)
             outlets = (*started.options, "--listen", f"{node}:7471", "--jobstats-series", "true")
-            lab.start_agent(node, "--interval", "1", *outlets, env=gpus.settings())
+            lab.start_agent(node, "--interval", "1", *outlets, *manuals_options(lab.place), env=gpus.settings())
         yield started
 
 
@@ -102,7 +103,8 @@ def test_prometheus_has_the_job_in_few_series(lab, prometheus, job):
     assert len(prometheus.query(f'{{__name__=~"crossjack_.*",jobid="{job}",node="n1"}}')) <= 14
     assert {value for _, value in prometheus.query("crossjack_probe_success or crossjack_server_link_up")} == {1}
     # Jobstats' names are not Prometheus's kind.
-    page = lab.run("curl", "-sf", "n1:7471/metrics").splitlines(keepends=True)
+    bearer = "Authorization: Bearer " + (lab.place / "metrics.token").read_text().strip()
+    page = lab.run("curl", "-skf", "-H", bearer, "https://n1:7471/metrics").splitlines(keepends=True)
     output_of("promtool", "check", "metrics", input="".join(x for x in page if not re.search(r"\b(cgroup|nvidia)_", x)))
 
 

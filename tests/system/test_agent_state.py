@@ -8,6 +8,7 @@ import signal
 
 import pytest
 from agent_state import spooled
+from agent_metrics import BEARER
 from busy_site import fetch
 from relay import Relay
 from stand_in_site import Site, record
@@ -39,7 +40,7 @@ class CutOff(Site):
         agent.wait()
 
     def metric(self, name):
-        found = re.search(rf"^{name}{{.*}} (\S+)", fetch(self.metrics_port, "/metrics")[2], re.M)
+        found = re.search(rf"^{name}{{.*}} (\S+)", fetch(self.metrics_port, "/metrics", headers=BEARER)[2], re.M)
         return found and float(found[1])
 
     def end_job(self):
@@ -125,12 +126,13 @@ def test_a_configless_nodes_agent_takes_the_clusters_name_when_slurmd_has_fetche
     conf = site.environment["SLURM_CONF"] = site.place / "slurm.conf"
     site.relay.mode = "pass"
     site.start_agent()
-    assert 'cluster="lab"' not in fetch(site.metrics_port, "/metrics")[2]
+    assert 'cluster="lab"' not in fetch(site.metrics_port, "/metrics", headers=BEARER)[2]
     conf.write_text("ClusterName=lab\n")
     [port] = wait_for(lambda: re.findall(r":(\d+)/metrics", site.log.read_text())[1:], "the agent to start again")
     site.metrics_port = int(port)
     wait_for(lambda: site.metric("crossjack_job_cpu_seconds_total"), "a sample")
-    assert 'crossjack_job_cpu_seconds_total{cluster="lab"' in fetch(site.metrics_port, "/metrics")[2]
+    page = fetch(site.metrics_port, "/metrics", headers=BEARER)[2]
+    assert 'crossjack_job_cpu_seconds_total{cluster="lab"' in page
     site.end_job()
     wait_for(lambda: not spooled(site.state) and site.cpu_seconds() == 1.5, "the job, counted once")
     assert site.log.read_text().count("starts again") == 1

@@ -4,12 +4,12 @@ import json
 import re
 import shutil
 import time
-import urllib.request
 
+import agent_metrics
 import jsonschema
 import pytest
 import yaml
-from services import Redis
+from services import Prometheus, Redis
 from stand_in_site import Site, record
 from support import CLI, REPOSITORY, assert_fits_screen, output_of, run, wait_for, write_secret
 from terminal import Terminal
@@ -38,7 +38,7 @@ def scraper(log):
     url = wait_for(lambda: re.search(r"http://\S+/metrics", log.read_text()), "the agent's address")[0]
     wait_for(lambda: "measuring" in log.read_text(), "the agent")
     time.sleep(0.5)
-    return lambda: urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url).read().decode()
+    return lambda: agent_metrics.scrape(url)[1]
 
 
 def top_from_redis(site, url, *options):
@@ -177,7 +177,8 @@ def test_metrics_pass_promtool_and_a_job_leaves_no_series(site):
     assert "crossjack_cluster_memory" not in totals
     for page in (scrape(), totals):
         output_of("promtool", "check", "metrics", input=page)
-    output_of("promtool", "check", "config", REPOSITORY / "deploy/prometheus/prometheus.yml")
+    (place := site.place / "monitor").mkdir()
+    output_of("promtool", "check", "config", Prometheus(place).settings)
 
     shutil.rmtree(site.job)
     wait_for(lambda: "jobid" not in scrape(), "the series to go")

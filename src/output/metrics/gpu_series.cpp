@@ -34,6 +34,9 @@ void add_gpu_series(Exposition& page, const std::vector<HeldGpu>& gpus, const Gp
     page.family(exported_name(metric), metric->help);
     for (const HeldGpu& held : gpus) page.sample(card_labels(held, place), held.reading[metric]);
   }
+}
+
+void add_job_gpu_series(Exposition& page, const std::vector<HeldGpu>& gpus, const GpuPlace& place) {
   for (const Metric metric : {Metric("gpu_utilization"), Metric("gpu_memory_used_bytes")}) {
     page.family(fmt::format("crossjack_job_{}", metric->name), metric->help);
     for (const HeldGpu& held : gpus)

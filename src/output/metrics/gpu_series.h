@@ -13,8 +13,11 @@ struct GpuPlace {
   std::function<std::string(std::optional<std::uint32_t> uid)> user_of;
 };
 
-// A card's series outlast its jobs; only two series for each card that it holds are a job's own.
+// A card's own series, which outlast its jobs and name none.
 void add_gpu_series(Exposition& page, const std::vector<HeldGpu>& gpus, const GpuPlace& place);
+
+// A job's two series for each card that it holds.
+void add_job_gpu_series(Exposition& page, const std::vector<HeldGpu>& gpus, const GpuPlace& place);
 
 // With the names, labels and units of the GPU exporter that Jobstats uses.
 void add_jobstats_gpu_series(Exposition& page, const std::vector<HeldGpu>& gpus, const GpuPlace& place);

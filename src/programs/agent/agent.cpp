@@ -59,6 +59,13 @@ wire::NodeStatus first_status(const AgentOptions& options, wire::NodeStatus earl
   return status;
 }
 
+Uplink::Carrier carrier_to(const network::WebPeer& server, std::shared_ptr<NetworkProcess> process) {
+  const auto remote = std::make_shared<Remote<network::ServerService>>(std::move(process), server);
+  remote->open();
+  return {server.url.text(), [remote](const auto& request) { return remote->ask(request); },
+          [remote] { remote->cancel(); }};
+}
+
 AgentEnd measure_until(const Fd& stop, Tracker& tracker, Publisher& publisher, HookListener& hook,
                        const AgentOptions& options) {
   const Seconds interval = options.tracker.interval;
@@ -121,18 +128,18 @@ AgentEnd run_agent(AgentOptions options) {
 
   std::optional<Uplink> uplink;
   if (options.server && key && spool) {
-    uplink.emplace(*options.server, options.server_trust, *key, *spool,
+    uplink.emplace(carrier_to(*options.server, options.network), *key, *spool,
                    [origin = status.clock_origin] { return origin + uptime(); });
   }
   std::optional<RedisOutlet> redis;
-  if (options.redis) redis.emplace(LiveBoard(*options.redis, key));
+  if (options.redis) redis.emplace(options.network, *options.redis, key);
   std::optional<MetricsOutlet> metrics;
-  if (options.listen) {
-    metrics.emplace(
-        MetricsOutlet::Options{*options.listen, options.jobstats_series, options.tracker.cluster});
-    log("serving http://{}:{}/metrics", options.listen->host, metrics->port());
+  if (options.metrics) {
+    metrics.emplace(options.network, *options.metrics);
+    log("serving http{}://{}:{}/metrics", options.metrics->key_file.empty() ? "" : "s",
+        options.metrics->listen.host, metrics->port());
   }
-  ChirpOutlet chirp(options.tracker.root, options.chirp_every, std::move(options.tariff));
+  ChirpOutlet chirp(options.network, options.tracker.root, options.chirp_every, std::move(options.tariff));
   PowerOutlet power(power_file_for(options.socket_path), options.tracker.interval);
   const auto if_any = [](auto& outlet) { return outlet ? &*outlet : nullptr; };
   Publisher publisher(tracker, journal,
@@ -140,7 +147,7 @@ AgentEnd run_agent(AgentOptions options) {
                       std::move(status));
   HookListener hook(options.socket_path);
   log("measuring {} every {}, {}", options.tracker.node, format_duration(options.tracker.interval),
-      options.server ? "for " + options.server->text() : "with no server to report to");
+      options.server ? "for " + options.server->url.text() : "with no server to report to");
   if (::geteuid() != 0) log("not running as root, so other users' I/O cannot be read");
 
   ask_to_be_woken_promptly();

@@ -5,9 +5,8 @@
 #include <string>
 
 #include "analysis/report/energy.h"
-#include "base/net/http_client.h"
 #include "collect/tracker/tracker.h"
-#include "store/redis/redis.h"
+#include "programs/agent/metrics_outlet.h"
 
 namespace crossjack {
 
@@ -15,12 +14,11 @@ struct AgentOptions {
   Tracker::Options tracker;
   std::string state_directory;
   std::string socket_path;
-  std::optional<http::Url> server;
+  std::shared_ptr<NetworkProcess> network;
+  std::optional<network::WebPeer> server;
   std::string key_file;
-  http::Client::Options server_trust;
   std::optional<RedisAddress> redis;
-  std::optional<http::Endpoint> listen;
-  bool jobstats_series = false;
+  std::optional<MetricsOutlet::Options> metrics;
   Seconds chirp_every = 5 * minute;
   Tariff tariff;                      // For the energy and CO2 in jobs' ads.
   std::function<bool()> is_outdated;  // Asked after each regular sample.

@@ -1,6 +1,7 @@
 #include "programs/agent/chirp_outlet.h"
 
 #include "base/error.h"
+#include "programs/agent/remote.h"
 #include "programs/wrap/publish.h"
 
 namespace crossjack {
@@ -10,17 +11,20 @@ constexpr const char* chirp_task = "publish in the ad of a Docker job";
 
 }  // namespace
 
-ChirpOutlet::ChirpOutlet(const std::string& root, Seconds every, Tariff tariff)
-    : proc_(root + "/proc"), every_(every), tariff_(std::move(tariff)) {}
+ChirpOutlet::ChirpOutlet(std::shared_ptr<NetworkProcess> network, const std::string& root, Seconds every,
+                         Tariff tariff)
+    : network_(std::move(network)), proc_(root + "/proc"), every_(every), tariff_(std::move(tariff)) {}
 
 Worker<NodeUsage> ChirpOutlet::sender_for(const Supervisor& starter, const JobIdentity& job) const {
   const SlotJob slot{"", job.cluster, job.id, job.cpus, job.memory_bytes, job.gpus, job.assigned_gpus};
+  const auto remote = std::make_shared<Remote<network::ChirpService>>(network_, network::Nothing());
   return {{chirp_task, /*keeps_priority=*/true, /*exit_timeout=*/0},
-          [starter, slot, proc = proc_, tariff = tariff_](NodeUsage usage) {
+          [starter, slot, remote, proc = proc_, tariff = tariff_](NodeUsage usage) {
             const auto address = chirp_address_of(Dir(proc), starter);
             if (!address)
               throw Error("the .chirp.config in its sandbox names no port that its starter listens on");
-            chirp::publish(*address, slot, std::move(usage), tariff);
+            const bool is_last = usage.ended_at.has_value();
+            remote->ask({*address, chirp::slot_attributes(slot, std::move(usage), tariff), is_last});
           }};
 }
 

@@ -2,13 +2,14 @@
 
 #include "analysis/report/energy.h"
 #include "collect/tracker/tracker.h"
+#include "programs/agent/network_process.h"
 
 namespace crossjack {
 
 // Publishes in the ads of Docker universe jobs, which HTCondor starts without its job wrapper.
 class ChirpOutlet {
  public:
-  ChirpOutlet(const std::string& root, Seconds every, Tariff tariff);
+  ChirpOutlet(std::shared_ptr<NetworkProcess> network, const std::string& root, Seconds every, Tariff tariff);
 
   // Call it after every sample: a job's starter listens for only a moment after the job's end.
   void post(const Tracker& tracker, const std::vector<NodeUsage>& finished);
@@ -24,6 +25,7 @@ class ChirpOutlet {
   [[nodiscard]] Worker<NodeUsage> sender_for(const Supervisor& starter, const JobIdentity& job) const;
   static void send(Followed& job, NodeUsage usage, bool is_done);
 
+  std::shared_ptr<NetworkProcess> network_;
   std::string proc_;
   Seconds every_;
   Tariff tariff_;

@@ -1,26 +1,17 @@
 #pragma once
 
-#include "base/os/clock.h"
-#include "base/os/threads.h"
-#include "store/redis/live_board.h"
+#include "base/net/site_key.h"
+#include "model/live.h"
+#include "programs/agent/network_process.h"
 
 namespace crossjack {
 
 // Writes to Redis from a thread of its own, so that a slow or absent Redis never holds up a sample.
 class RedisOutlet {
  public:
-  explicit RedisOutlet(LiveBoard board)
-      : writer_({"write to Redis"}, [board = std::make_shared<LiveBoard>(std::move(board)),
-                                     was_down = false](const std::vector<LiveNode>& nodes) mutable {
-          try {
-            board->write(nodes, wall_time());
-            if (std::exchange(was_down, false)) log("Redis is back");
-          } catch (const std::exception& error) {
-            was_down = true;
-            log_sparingly("{}. Measuring goes on", error.what());
-          }
-          return !was_down;
-        }) {}
+  // Throws an Error if the address's authorities cannot be used.
+  RedisOutlet(std::shared_ptr<NetworkProcess> process, const RedisAddress& address,
+              std::optional<SiteKey> key);
 
   // Replaces an update that has not been written yet.
   void post(std::vector<LiveNode> nodes) { writer_.post(std::move(nodes)); }

@@ -6,7 +6,6 @@
 #include "base/os/host.h"
 #include "base/os/log.h"
 #include "base/text.h"
-#include "programs/common/server_trust.h"
 
 namespace crossjack {
 namespace {
@@ -43,15 +42,8 @@ void add_older(Uplink::News& news, Uplink::News older) {
 
 }  // namespace
 
-Uplink::Uplink(const http::Url& server, const http::Client::Options& trust, SiteKey key, Spool& spool,
-               std::function<Timestamp()> clock)
-    : server_name_(server.text()),
-      remedy_if_untrusted_(untrusted_server_remedy(server)),
-      client_(server, {.ca_file = trust.ca_file,
-                       .pins = trust.pins,
-                       .allows_plain = trust.allows_plain,
-                       .connect_timeout = 10,
-                       .max_response_bytes = 65536}),
+Uplink::Uplink(Carrier carrier, SiteKey key, Spool& spool, std::function<Timestamp()> clock)
+    : carrier_(std::move(carrier)),
       key_(std::move(key)),
       spool_(spool),
       clock_(std::move(clock)),
@@ -65,7 +57,7 @@ Uplink::~Uplink() {
     stopping_ = true;
   }
   changed_.notify_all();
-  client_.cancel();
+  carrier_.cancel();
   thread_.join();
   spool_.sync();
 }
@@ -103,7 +95,7 @@ void Uplink::run() {
     bool all_sent = false;
     try {
       all_sent = deliver(news);
-      if (std::exchange(pause, 0) > 0) log("the server at {} has caught up", server_name_);
+      if (std::exchange(pause, 0) > 0) log("the server at {} has caught up", carrier_.server_name);
     } catch (const std::exception& error) {
       log_sparingly("{}. Measuring goes on, and finished jobs wait in the spool", error.what());
       spool_.sync();
@@ -153,32 +145,18 @@ void Uplink::exchange(wire::Message& message) {
     std::string body = wire::encode_message(message);
     const SiteKey key = key_.accepted().front();
     const std::string signature = key.sign(SiteKey::Purpose::message, body);
-    http::Response response;
-    try {
-      response = client_.send({"POST",
-                               std::string(wire::message_path),
-                               {{signature_header, signature}, {"content-type", "application/x-protobuf"}},
-                               std::move(body),
-                               {}});
-    } catch (const UntrustedServer& error) {
-      throw Error("{}; {}", error.what(), remedy_if_untrusted_);
-    } catch (const Error& error) {
-      throw Error(
-          "{}; check that crossjack-server runs there, and listens on an address that this node can reach",
-          error.what());
-    }
+    const auto answer = carrier_.send({signature, std::move(body)});
     // Anyone could listen on the server's port while it is down, so only a signed receipt empties the spool.
-    if (key.verify(SiteKey::Purpose::receipt, signature, http::header(response.headers, signature_header)))
-      return;
-    if (response.status == 409 && attempt == 0) {
-      challenge_ = http::header(response.headers, challenge_header);
-    } else if (response.status == 401) {
+    if (key.verify(SiteKey::Purpose::receipt, signature, answer.receipt)) return;
+    if (answer.status == 409 && attempt == 0) {
+      challenge_ = answer.challenge;
+    } else if (answer.status == 401) {
       throw Error("the server at {} refuses this agent's key; copy the server's key file to this node",
-                  server_name_);
+                  carrier_.server_name);
     } else {
       throw Error(
           "the server at {} did not take the report (HTTP {}: {}); check that it is crossjack-server, and see its log",
-          server_name_, response.status, trim(std::string_view(response.body).substr(0, 300)));
+          carrier_.server_name, answer.status, printable(answer.complaint.substr(0, 300)));
     }
   }
 }

@@ -6,10 +6,10 @@
 #include <mutex>
 #include <thread>
 
-#include "base/net/http_client.h"
 #include "base/net/site_key.h"
 #include "collect/tracker/spool.h"
 #include "model/wire/message.h"
+#include "programs/agent/network/messages.h"
 
 namespace crossjack {
 
@@ -25,8 +25,15 @@ class Uplink {
     std::vector<UsageKey> finished;  // Their final snapshots are in the spool.
   };
 
-  Uplink(const http::Url& server, const http::Client::Options& trust, SiteKey key, Spool& spool,
-         std::function<Timestamp()> clock);
+  // The way to the server.
+  struct Carrier {
+    std::string server_name;
+    std::function<network::ServerService::Answer(const network::ServerService::Request&)>
+        send;                              // It may throw.
+    std::function<void()> cancel = [] {};  // From another thread: fails the `send` in progress.
+  };
+
+  Uplink(Carrier carrier, SiteKey key, Spool& spool, std::function<Timestamp()> clock);
   Uplink(const Uplink&) = delete;
   Uplink& operator=(const Uplink&) = delete;
   // Gives what is waiting a moment to go out.
@@ -42,9 +49,7 @@ class Uplink {
   bool deliver(News& news);
   void exchange(wire::Message& message);
 
-  std::string server_name_;
-  const char* remedy_if_untrusted_;
-  http::Client client_;
+  Carrier carrier_;
   SiteKey key_;
   Spool& spool_;
   std::function<Timestamp()> clock_;

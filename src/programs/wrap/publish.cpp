@@ -38,11 +38,9 @@ void send_update(const ChirpAddress& address, const std::vector<AdAttribute>& at
   Connection(address, is_last ? 30 : 5).set(attributes);
 }
 
-void publish(const ChirpAddress& address, const SlotJob& slot, NodeUsage usage, const Tariff& tariff) {
-  const bool has_ended = usage.ended_at.has_value();
-  const bool is_final = has_ended && usage.complete;
-  const Report report = report_slot(slot, std::move(usage), tariff);
-  send_update(address, chirp_attributes(report, is_final, slot.checkpoints), has_ended);
+std::vector<AdAttribute> slot_attributes(const SlotJob& slot, NodeUsage usage, const Tariff& tariff) {
+  const bool is_final = usage.ended_at && usage.complete;
+  return chirp_attributes(report_slot(slot, std::move(usage), tariff), is_final, slot.checkpoints);
 }
 
 }  // namespace crossjack::chirp

@@ -13,7 +13,7 @@ Report report_slot(const SlotJob& slot, NodeUsage usage, const Tariff& tariff, S
 // Throws an Error.
 void send_update(const ChirpAddress& address, const std::vector<AdAttribute>& attributes, bool is_last);
 
-// Both of those.
-void publish(const ChirpAddress& address, const SlotJob& slot, NodeUsage usage, const Tariff& tariff);
+// What the agent publishes for a job that has no wrapper.
+std::vector<AdAttribute> slot_attributes(const SlotJob& slot, NodeUsage usage, const Tariff& tariff);
 
 }  // namespace crossjack::chirp

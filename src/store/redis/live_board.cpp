@@ -36,7 +36,8 @@ LiveNode LiveBoard::node_in(std::string_view entry) const {
   return views::live_node_from_json(entry);
 }
 
-void LiveBoard::write(const std::vector<LiveNode>& nodes, Timestamp now) {
+void LiveBoard::write(const std::vector<LiveNode>& nodes, Timestamp now,
+                      const std::function<void(std::vector<Redis::Command>)>& run) {
   std::vector<Redis::Command> commands;
   std::map<std::string, Redis::Command> indexes;
   std::set<std::pair<std::string, std::string>> current;
@@ -60,7 +61,7 @@ void LiveBoard::write(const std::vector<LiveNode>& nodes, Timestamp now) {
   for (const auto& entry : written_)
     if (!current.contains(entry)) commands.push_back({"HDEL", entry.first, entry.second});
   if (commands.empty()) commands.push_back({"PING"});
-  redis_.run(commands);
+  run(std::move(commands));
   written_ = std::move(current);
 }
 

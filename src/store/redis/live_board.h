@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 
@@ -18,7 +19,9 @@ class LiveBoard {
       : redis_(std::move(address)), key_(std::move(key)) {}
 
   // All that this agent's jobs use. What it wrote before of any others is taken away.
-  void write(const std::vector<LiveNode>& nodes, Timestamp now);
+  // `run` takes the commands to Redis, since the process that has the key makes no connections.
+  void write(const std::vector<LiveNode>& nodes, Timestamp now,
+             const std::function<void(std::vector<Redis::Command>)>& run);
 
   // The raw ids of a user's jobs, or of all.
   std::vector<std::string> jobs_of(const std::string& cluster, std::optional<std::uint32_t> uid,

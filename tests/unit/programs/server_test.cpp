@@ -8,6 +8,7 @@
 #include "model/wire/run_codec.h"
 #include "model/wire/usage_codec.h"
 #include "output/json/report_json.h"
+#include "programs/agent/network/clients.h"
 #include "programs/agent/uplink.h"
 #include "programs/server/api.h"
 #include "programs/server/facts_page.h"
@@ -334,6 +335,13 @@ TEST(SiteKey, SignsWithHmacSha256UnderAKeyForEachPurpose) {
             "8eb92561427cd48329054e6c24d809fe22a5a70b007c2c7c587d6a24af579dac");
 }
 
+// What the network process would do, in this one.
+Uplink::Carrier carrier_to(const http::Server& server) {
+  const auto client = std::make_shared<network::ServerClient>(
+      network::WebPeer{http::parse_url(fmt::format("127.0.0.1:{}", server.port()))});
+  return {"the test's", [client](const auto& request) { return client->answer(request); }};
+}
+
 TEST(Uplink, OnlyASignedReceiptEmptiesTheSpool) {
   const FakeTree state;
   const TestDatabase data;
@@ -342,9 +350,7 @@ TEST(Uplink, OnlyASignedReceiptEmptiesTheSpool) {
   spool.add(usage_at(1200));
   const auto deliver_to = [&](const http::Server::Handler& handler) {
     const http::Server server({.listen = {"127.0.0.1", 0}}, handler);
-    Uplink(http::parse_url(fmt::format("127.0.0.1:{}", server.port())), {}, site_key, spool, [] {
-      return t0;
-    }).post({});
+    Uplink(carrier_to(server), site_key, spool, [] { return t0; }).post({});
     return spool.peek(1 << 20).snapshots.size();
   };
   EXPECT_EQ(deliver_to([](const http::Request& /*request*/) { return http::Response{}; }), 1);
@@ -360,8 +366,7 @@ TEST(Uplink, ARunningJobThatIsRefusedDoesNotHoldUpFinishedOnes) {
   spool.add(usage_at(1200));
   const http::Server server({.listen = {"127.0.0.1", 0}},
                             [&](const http::Request& request) { return site.handle(request, t0); });
-  Uplink uplink(http::parse_url(fmt::format("127.0.0.1:{}", server.port())), {}, site_key, spool,
-                [] { return t0; });
+  Uplink uplink(carrier_to(server), site_key, spool, [] { return t0; });
   uplink.post({.full_snapshots = {{UsageKey(), "damaged"}}});
   for (int tries = 0; tries < 600 && spool.state().jobs > 0; ++tries)
     std::this_thread::sleep_for(std::chrono::milliseconds(50));

@@ -7,12 +7,13 @@
 #include "model/job_id.h"
 #include "output/json/node_json.h"
 #include "programs/agent/agent.h"
+#include "programs/agent/main/network_settings.h"
 #include "programs/agent/main/wrap_command.h"
+#include "programs/agent/network/serve.h"
 #include "programs/agent/task_hook.h"
 #include "programs/common/device_settings.h"
 #include "programs/common/energy_settings.h"
 #include "programs/common/flags/command_line.h"
-#include "programs/common/server_trust.h"
 #include "schedulers/htcondor/node/locator.h"
 #include "schedulers/slurm/node/conf.h"
 #include "schedulers/slurm/node/locator.h"
@@ -20,16 +21,19 @@
 namespace crossjack {
 namespace {
 
-Tracker::Options tracker_options(const Settings& settings, const std::string& root) {
+Tracker::Options tracker_options(const Settings& settings, const std::string& root,
+                                 const std::shared_ptr<NetworkProcess>& network) {
   const std::string& cluster = settings.text("agent.cluster");
   const std::string node = settings.text("agent.node").empty() ? host_name() : settings.text("agent.node");
+  DeviceOptions devices = node_devices(settings, node);
+  add_remote_devices(devices, settings, node, network);
   return {.root = root,
           .cluster = cluster.empty() ? slurm::Conf::local().cluster() : checked_cluster_name(cluster),
           .node = node,
           .interval = settings.number("agent.interval"),
           .thread_states = settings.is_on("agent.thread_states"),
           .clock_origin = wall_time() - uptime(),
-          .devices = node_devices(settings, node),
+          .devices = std::move(devices),
           .locators = {
               std::make_shared<SlurmLocator>(),
               std::make_shared<HtcondorLocator>(settings.text("agent.base_cgroup")),
@@ -37,18 +41,16 @@ Tracker::Options tracker_options(const Settings& settings, const std::string& ro
 }
 
 AgentOptions agent_options(const Settings& settings, const std::string& root) {
-  const std::string& server = settings.text("agent.server");
-  const std::string& listen = settings.text("agent.listen");
-  const Tracker::Options tracker = tracker_options(settings, root);
+  const auto network = std::make_shared<NetworkProcess>();
+  const Tracker::Options tracker = tracker_options(settings, root, network);
   return {.tracker = tracker,
           .state_directory = settings.text("agent.state"),
           .socket_path = hook_socket_path(settings.text("agent.socket")),
-          .server = server.empty() ? std::nullopt : std::optional(http::parse_url(server)),
+          .network = network,
+          .server = server_from(settings),
           .key_file = settings.text("agent.key_file"),
-          .server_trust = server_trust(settings, "agent"),
           .redis = RedisAddress::from(settings, "agent"),
-          .listen = listen.empty() ? std::nullopt : std::optional(http::parse_endpoint(listen)),
-          .jobstats_series = settings.is_on("agent.jobstats_series"),
+          .metrics = metrics_from(settings, tracker.cluster),
           .chirp_every = settings.number("agent.chirp_every"),
           .tariff = {.model = power_model_from(settings),
                      .pue = settings.number("energy.pue"),
@@ -122,7 +124,7 @@ int agent_main(Command app, const std::function<void()>& parse, const std::vecto
   }
   const Settings settings = Settings::load(flags);
   if (once) {
-    print_once(tracker_options(settings, root));
+    print_once(tracker_options(settings, root, std::make_shared<NetworkProcess>()));
     return 0;
   }
   if (run_agent(agent_options(settings, root)) == AgentEnd::outdated) start_again(arguments);
@@ -133,6 +135,8 @@ int agent_main(Command app, const std::function<void()>& parse, const std::vecto
 }  // namespace crossjack
 
 int main(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]) == crossjack::network::process_argument)
+    crossjack::network::serve();
   if (argc > 1 && std::string_view(argv[1]) == "wrap")
     return crossjack::wrap_command({argv + 2, argv + argc});
   return crossjack::run_main(argc, argv, "crossjack-agent", [&](crossjack::Command app, const auto& parse) {

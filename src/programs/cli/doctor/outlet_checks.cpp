@@ -14,6 +14,35 @@
 namespace crossjack::doctor {
 namespace {
 
+// A scrape without the token succeeds, so Prometheus itself shows no fault. Agents that stand in for
+// Jobstats' exporters need none.
+void check_scrape_token(Visit& visit, Prometheus& prometheus) {
+  const Timestamp now = wall_time();
+  const auto hidden = prometheus.query("crossjack_agent_jobs_shown == 0", {now, now}, 1);
+  if (hidden.empty() || visit.settings.is_on("agent.jobstats_series")) return;
+  visit.broken("Prometheus",
+               fmt::format("it scrapes the agent on {} without the token, and so gets no job's series",
+                           hidden.front().node()),
+               "give it agent.metrics_token_file as `authorization`; see docs/admins/prometheus.md");
+}
+
+// What can be told from this host's settings, with no Prometheus to ask.
+void check_metrics_settings(Visit& visit) {
+  const Settings& settings = visit.settings;
+  const std::string& listen = settings.text("agent.listen");
+  if (listen.empty()) return;
+  if (settings.text("agent.metrics_token_file").empty())
+    return visit.skipped(
+        "/metrics",
+        settings.is_on("agent.jobstats_series")
+            ? "anyone may read Jobstats' series; Crossjack's own series of jobs need agent.metrics_token_file"
+            : "Prometheus gets no job's series, since agent.metrics_token_file is not set");
+  if (settings.text("agent.tls_certificate").empty() && !settings.is_on("tls.allow_plain_http"))
+    return visit.skipped("/metrics",
+                         "its token counts only from loopback, since agent.tls_certificate is not set");
+  visit.good("/metrics", "it shows jobs to a caller with the token");
+}
+
 void check_series(Visit& visit, Prometheus& prometheus) {
   const std::string& label = visit.settings.text("prometheus.cluster_label");
   const Timestamp now = wall_time();
@@ -71,11 +100,14 @@ void check_redis(Visit& visit) {
 }
 
 void check_prometheus(Visit& visit) {
+  check_metrics_settings(visit);
   if (visit.settings.text("prometheus.url").empty())
     return visit.skipped("Prometheus", "none is set as a source");
   try {
     Prometheus prometheus(visit.settings);
-    check_series(visit, prometheus);
+    const std::size_t before = visit.checks.size();
+    check_scrape_token(visit, prometheus);
+    if (visit.checks.size() == before) check_series(visit, prometheus);
   } catch (const Error& error) {
     visit.failed("Prometheus", error.what(), "start Prometheus, or correct prometheus.url, with its port");
   }
