@@ -115,6 +115,7 @@ class SimulatedAgent {
       if (error) return fail();
       stream_.emplace(std::move(socket_), fleet_.tls ? fleet_.tls->native_handle() : nullptr,
                       http::Stream::Side::client);
+      if (fleet_.tls) stream_->skip_slow_key_exchanges();
       send();
     });
   }

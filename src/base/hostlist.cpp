@@ -163,4 +163,9 @@ std::string_view short_host_name(std::string_view name) {
   return all_digits(label) ? name : label;  // An address stays whole.
 }
 
+bool is_loopback_name(std::string_view host) {
+  return to_lower(host) == "localhost" || host == "::1" ||
+         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string_view::npos);
+}
+
 }  // namespace crossjack

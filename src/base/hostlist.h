@@ -23,4 +23,7 @@ std::string some_hosts(const std::vector<std::string>& names);
 // A node may be known by its full name in one place and by its first label in another.
 std::string_view short_host_name(std::string_view name);
 
+// By its spelling alone.
+bool is_loopback_name(std::string_view host);
+
 }  // namespace crossjack

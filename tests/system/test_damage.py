@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import json
 import shutil
 import sqlite3
 import urllib.request
@@ -10,11 +11,12 @@ from contextlib import closing
 import pytest
 from saved import rows, save
 from stand_in_site import Site, record
-from support import REPOSITORY, SERVER, output_of, run, wait_for
+from support import REPOSITORY, SERVER, output_of, run, wait_for, write_secret
 
 RELEASED = gzip.decompress((REPOSITORY / "tests/data/upgrade/0.1.0.db.gz").read_bytes())
 PAGE = 16384
 ENDED = {"Submit": 1772438400, "Start": 1772438400, "End": 1772442000, "ElapsedRaw": 3600, "State": "COMPLETED"}
+AS_ROOT = {"X-Forwarded-User": "root", "Crossjack-Proxy-Secret": "s" * 32}
 
 
 @pytest.fixture
@@ -22,6 +24,10 @@ def site(tmp_path):
     """Release 0.1.0's five jobs with their usages, and jobs 21 and 22, of which the scheduler has only 21."""
     (tmp_path / "released").write_bytes(RELEASED)
     made = Site(tmp_path, [record("21", "ann", "physics") | ENDED])
+    # Tokens go with the store, so the admin here comes by a proxy.
+    proxy = {"proxies": "127.0.0.1", "proxy_secret_file": str(write_secret(tmp_path / "secret", "s" * 32))}
+    (tmp_path / "config.yaml").write_text(json.dumps({"server": proxy}))
+    made.environment["CROSSJACK_CONFIG"] = str(tmp_path / "config.yaml")
     made.data = tmp_path / "data"
     made.file = made.data / "crossjack.db"
     output_of(SERVER, "restore", tmp_path / "released", "--data", made.data)
@@ -40,7 +46,7 @@ def await_health(site, words):
     """Until the store's problem has those words, or with None until there is none."""
 
     def has_come():
-        problem = site.get("/api/v1/health", "root")[1]["problems"].get("store", "not yet known")
+        problem = site.get("/api/v1/health", headers=AS_ROOT)[1]["problems"].get("store", "not yet known")
         return problem is None if words is None else words in (problem or "")
 
     wait_for(has_come, f"the store's health to be {words or 'good'}")
@@ -146,6 +152,7 @@ def test_a_file_of_0_bytes_is_no_new_site(site):
     site.file.touch()
     site.start_server()
     await_health(site, "has vanished")
+    assert "lost its store" in site.get("/api/v1/jobs", headers={"Authorization": "Bearer old"})[1]["error"]
     assert "Dropped all that the store held" in output_of(SERVER, "repair", "--data", site.data)
     await_health(site, None)
 

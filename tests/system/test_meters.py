@@ -83,6 +83,7 @@ def test_redfish_asks_which_chassis_where_that_is_unclear(node):
     files = public_data("bmc-ceems") / "redfish"
     pages = {json.loads(path.read_text())["@odata.id"]: path.read_text() for path in files.iterdir()}
     node.write("login", "root:calvin\n")
+    (node.root / "login").chmod(0o600)
     with Web(pages | {"/redfish/v1/": (files / "service_root.json").read_text()}) as web:
         node.configure(energy={"redfish": web.url, "redfish_login_file": str(node.root / "login")})
         assert "/redfish/v1/Chassis/Chassis-1 or /redfish/v1/Chassis/Chassis-2" in node.once()["warnings"][0]

@@ -98,11 +98,12 @@ def test_a_job_that_ends_while_postgresql_is_down_is_stored_once_it_is_back(data
     first, second = pair
     agent_log = second.start_agent()
     wait_for(lambda: cpu_seconds(first) == 1.5, "the measurement")
+    ann = {"Authorization": f"Bearer {first.token('ann')}"}
     database.crash()
     shutil.rmtree(second.job)
     wait_for(lambda: "did not take the report" in agent_log.read_text(), "the agent's complaint")
     wait_for(lambda: "no longer follows" in first.log.read_text(), "the leader to notice")
-    assert "PostgreSQL's database postgres at 127.0.0.1" in first.get("/api/v1/jobs/lab/1", "ann")[1]["error"]
+    assert "PostgreSQL's database postgres at 127.0.0.1" in first.get("/api/v1/jobs/lab/1", headers=ann)[1]["error"]
     database.start()
     wait_for(lambda: not list((second.place / "state/spool").iterdir()), "the spool to empty")
     assert database.ask("SELECT count(*) FROM usages WHERE finality > 0") == "1"

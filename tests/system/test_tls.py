@@ -80,6 +80,17 @@ def test_a_sites_certificate_is_renewed_without_a_restart_and_pins_go_on_working
     assert all("mismatch" in said for said in complaints(site, monkeypatch, ca_file=certificate))
 
 
+def test_a_host_that_allows_only_p384_is_obeyed(site):
+    (policy := site.place / "openssl.cnf").write_text(
+        "openssl_conf = a\n[a]\nssl_conf = b\n[b]\nsystem_default = c\n[c]\nGroups = P-384\n"
+    )
+    usual, site.environment = site.environment, site.environment | {"OPENSSL_CONF": str(policy)}
+    start(site)
+    for site.environment in (site.environment, usual):
+        assert site.crossjack("ann", "1").stderr == ""
+    assert run("openssl", "s_client", "-groups", "P-256", f"127.0.0.1:{site.port}", input="").returncode == 1
+
+
 OLD = "client:\n  server: http://monitor:7470\nagent:\n  server: http://monitor:7470\nserver:\n  listen: 0.0.0.0:7470\n"
 
 

@@ -23,6 +23,9 @@ class ClientSocket::State {
   State(std::string name, http::Endpoint server, bool tls, Trust trust)
       : name_(std::move(name)), server_(std::move(server)), trust_(std::move(trust)) {
     if (!tls) return;
+    // TLS needs neither the table of all old ciphers nor tidying up at exit, which are much of a command's
+    // time.
+    OPENSSL_init_ssl(OPENSSL_INIT_NO_ADD_ALL_CIPHERS | OPENSSL_INIT_NO_ATEXIT, nullptr);
     tls_.reset(SSL_CTX_new(TLS_client_method()));
     if (!tls_) throw Error("cannot set up TLS; check OpenSSL's configuration");
     SSL_CTX_set_verify(tls_.get(), SSL_VERIFY_PEER, nullptr);
@@ -36,15 +39,14 @@ class ClientSocket::State {
                   ::access(trust_.ca_file.c_str(), R_OK) != 0 ? errno_text() : "it has none in PEM format");
   }
 
+  // A pinned server's own key is on P-256, and after a restart it shakes hands with every node at once.
   void connect(Seconds connect_timeout, Seconds handshake_timeout) {
-    stream.reset();
-    stream = std::make_unique<Stream>(connect_socket(connect_timeout), tls_.get(), Stream::Side::client);
-    if (!tls_) return;
-    if (stream->tls() == nullptr) throw std::bad_alloc();
-    SSL_set1_host(stream->tls(), server_.host.c_str());
-    SSL_ctrl(stream->tls(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, server_.host.data());
-    deadline = uptime() + handshake_timeout;
-    if (const auto error = keep_trying([&] { return stream->shake_hands(); }).error) fail_with(error);
+    const bool is_pinned = !trust_.pins.empty();
+    auto error = try_connecting(connect_timeout, handshake_timeout, /*quickly=*/is_pinned);
+    if (is_pinned && error.category() == boost::asio::error::get_ssl_category() &&
+        SSL_get_verify_result(stream->tls()) == X509_V_OK)
+      error = try_connecting(connect_timeout, handshake_timeout, /*quickly=*/false);
+    if (error) fail_with(error);
   }
 
   Stream::Outcome keep_trying(const std::function<Stream::Outcome()>& attempt) {
@@ -75,6 +77,18 @@ class ClientSocket::State {
   Fd cancel_event{::eventfd(0, EFD_CLOEXEC)};
 
  private:
+  boost::system::error_code try_connecting(Seconds connect_timeout, Seconds handshake_timeout, bool quickly) {
+    stream.reset();
+    stream = std::make_unique<Stream>(connect_socket(connect_timeout), tls_.get(), Stream::Side::client);
+    if (!tls_) return {};
+    if (stream->tls() == nullptr) throw std::bad_alloc();
+    if (quickly) stream->skip_slow_key_exchanges();
+    SSL_set1_host(stream->tls(), server_.host.c_str());
+    SSL_ctrl(stream->tls(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, server_.host.data());
+    deadline = uptime() + handshake_timeout;
+    return keep_trying([&] { return stream->shake_hands(); }).error;
+  }
+
   [[noreturn]] void fail(std::string_view cause, bool may_be_stale = false) {
     stream.reset();
     throw LinkFailure(cause, may_be_stale);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/hostlist.h"
 #include "base/text.h"
 
 namespace crossjack::http {
@@ -10,11 +11,6 @@ namespace crossjack::http {
 std::string_view header(const Headers& headers, std::string_view name) {
   const auto found = headers.find(name);
   return found == headers.end() ? std::string_view() : found->second;
-}
-
-bool Endpoint::is_loopback() const {
-  return to_lower(host) == "localhost" || host == "::1" ||
-         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
 }
 
 Endpoint parse_endpoint(std::string_view text) {
@@ -54,7 +50,7 @@ Url parse_url(std::string_view text) {
   } catch (const UsageError&) {
     throw refuse();
   }
-  if (mark == std::string_view::npos) url.tls = !url.endpoint.is_loopback();
+  if (mark == std::string_view::npos) url.tls = !is_loopback_name(url.endpoint.host);
   return url;
 }
 

@@ -32,9 +32,6 @@ std::string_view header(const Headers& headers, std::string_view name);
 struct Endpoint {
   std::string host;
   std::uint16_t port = 0;
-
-  // By its spelling alone.
-  [[nodiscard]] bool is_loopback() const;
 };
 
 // "host:port" or "[::1]:port". Throws a UsageError.

@@ -32,6 +32,14 @@ void Stream::start_tls(SSL_CTX* tls, Side side) {
   (side == Side::server ? SSL_set_accept_state : SSL_set_connect_state)(tls_.get());
 }
 
+void Stream::skip_slow_key_exchanges() {
+  SSL_set_security_callback(tls_.get(), [](const SSL* tls, const SSL_CTX* context, int use, int bits, int nid,
+                                           void* other, void* extra) {
+    if (use == SSL_SECOP_CURVE_SUPPORTED && (nid == NID_secp384r1 || nid == NID_secp521r1)) return 0;
+    return SSL_CTX_get_security_callback(SSL_get_SSL_CTX(tls))(tls, context, use, bits, nid, other, extra);
+  });
+}
+
 void Stream::close() {
   boost::system::error_code ignored;
   socket_.close(ignored);

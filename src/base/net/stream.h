@@ -37,6 +37,10 @@ class Stream {
   // For a plain one that has read nothing yet.
   void start_tls(SSL_CTX* tls, Side side);
 
+  // Before the handshake: of the groups that the host's OpenSSL settings allow, offers all but P-384 and
+  // P-521, which cost ten times as much. It never adds one, so the handshake fails if only those are allowed.
+  void skip_slow_key_exchanges();
+
   Socket& socket() { return socket_; }
   executor_type get_executor() { return socket_.get_executor(); }
   int descriptor() { return socket_.native_handle(); }

@@ -98,7 +98,10 @@ http::Response handle_request(Services& server, const http::Request& request, Ti
     compress(response, request);
     return response;
   } catch (const Refusal& refusal) {
-    auto response = json_response(refusal.status(), views::error_json(refusal.what()));
+    std::string reason = refusal.what();
+    if (refusal.status() == 401 && server.jobs.store.database.damage().is_lost())
+      reason += ". The server has lost its store, with the tokens in it; its log says how to restore it";
+    auto response = json_response(refusal.status(), views::error_json(reason));
     if (refusal.status() == 401) response.headers["www-authenticate"] = "MUNGE, Bearer";
     return response;
   } catch (const UsageError& error) {

@@ -232,7 +232,7 @@ http::Response post_agent_message(Services& server, Call& call) {
   const auto signature = http::header(request.headers, signature_header);
   const auto signer = server.key.signer_of(SiteKey::Purpose::message, request.body, signature);
   // `crossjack doctor` tries its key with an empty report.
-  if (request.body.empty()) throw Refusal(signer ? 400 : 401, "the report is empty");
+  if (!signer && request.body.empty()) throw Refusal(401, "that is not this server's key");
   if (!signer) {
     log_sparingly(
         "refusing a report from {}, which is not signed with this server's key; copy the key file to that node",

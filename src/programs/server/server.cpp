@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "base/hostlist.h"
 #include "base/net/certificate.h"
 #include "base/os/clock.h"
 #include "base/os/files.h"
@@ -93,7 +94,7 @@ void run_server(ServerOptions options, const Settings& settings, const Reporter&
       auto refusal = options.allows_plain_http ? std::nullopt : refuse_plain_http(services, request, now);
       return refusal ? std::move(*refusal) : handle_request(services, request, now);
     });
-    const bool is_local = options.http.certificate_file.empty() && options.http.listen.is_loopback();
+    const bool is_local = options.http.certificate_file.empty() && is_loopback_name(options.http.listen.host);
     log("listening on {}://{}:{}", is_local ? "http" : "https", options.http.listen.host, server.port());
     if (!is_local)
       log("agents and commands know it by tls.server_pins: {}",

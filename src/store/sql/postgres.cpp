@@ -5,7 +5,10 @@
 #include <array>
 #include <map>
 
+#include <algorithm>
 #include "base/error.h"
+#include "base/hostlist.h"
+#include "base/os/host.h"
 #include "base/text.h"
 #include "store/sql/postgres_values.h"
 
@@ -33,15 +36,17 @@ const char* idle_limit_of(LockName lock_name) {
   return lock_name == LockName::leading ? "20s" : lock_name == LockName::exporting ? "10min" : "2min";
 }
 
-// Checks the URL, and returns what to call its database. libpq's own complaints would quote a password.
-std::string name_in(const std::string& url) {
+using UrlParts = std::map<std::string, std::string>;
+
+// libpq's own complaints would quote a password.
+UrlParts checked_parts_of(const std::string& url) {
   const auto rest =
       url.starts_with("postgres://") ? after_prefix(url, "postgres://") : after_prefix(url, "postgresql://");
   const std::unique_ptr<PQconninfoOption, decltype(Libpq::conninfoFree)> options(
       rest ? pq().conninfoParse(url.c_str(), nullptr) : nullptr, pq().conninfoFree);
   if (!rest || !options)
     throw UsageError("server.database must be a URL such as postgresql://USER@HOST/NAME");
-  std::map<std::string, std::string> parts;
+  UrlParts parts;
   for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option)
     if (option->val != nullptr) parts[option->keyword] = option->val;
   // libpq takes a password that has a slash for a port and a name.
@@ -51,6 +56,22 @@ std::string name_in(const std::string& url) {
   if (parts.contains("password") || seems_to_have_one)
     throw UsageError(
         "server.database must not hold a password, since users can read it; end the URL with ?passfile=FILE, and write *:*:*:*:PASSWORD into that file, with mode 0600");
+  return parts;
+}
+
+// libpq's own default goes on in clear if the database offers no TLS. The URL or PGSSLMODE can still ask for
+// that.
+const char* default_ssl_mode(UrlParts parts) {
+  const std::string hosts = !parts["hostaddr"].empty() ? parts["hostaddr"]
+                            : !parts["host"].empty()   ? parts["host"]
+                                                       : environment("PGHOST").value_or("");
+  const bool is_local = std::ranges::all_of(split(hosts, ','), [](std::string_view host) {
+    return host.starts_with('/') || host.starts_with('@') || is_loopback_name(host);
+  });
+  return is_local || environment("PGSSLMODE") ? nullptr : "require";
+}
+
+std::string name_in(UrlParts parts) {
   return fmt::format("PostgreSQL's database {} at {}",
                      parts["dbname"].empty() ? parts["user"] : parts["dbname"],
                      parts["host"].empty() ? "this host" : parts["host"]);
@@ -59,11 +80,12 @@ std::string name_in(const std::string& url) {
 class PostgresConnection final : public Connection {
  public:
   explicit PostgresConnection(const std::string& url)
-      : Connection(Engine::postgres, name_in(url)), connection_(nullptr, pq().finish) {
+      : Connection(Engine::postgres, name_in(checked_parts_of(url))), connection_(nullptr, pq().finish) {
     // The URL comes last, so that it can say otherwise.
-    const std::array<const char*, 5> keys{"connect_timeout", "fallback_application_name",
-                                          "target_session_attrs", "dbname", nullptr};
-    const std::array<const char*, 5> values{"5", "crossjack", "read-write", url.c_str(), nullptr};
+    const std::array<const char*, 6> keys{
+        "connect_timeout", "fallback_application_name", "target_session_attrs", "sslmode", "dbname", nullptr};
+    const std::array<const char*, 6> values{
+        "5", "crossjack", "read-write", default_ssl_mode(checked_parts_of(url)), url.c_str(), nullptr};
     connection_.reset(pq().connectdbParams(keys.data(), values.data(), 1));
     if (pq().status(connection_.get()) != CONNECTION_OK || pq().setnonblocking(connection_.get(), 1) != 0)
       break_off();

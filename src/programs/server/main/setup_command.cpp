@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/config/yaml_item.h"
+#include "base/hostlist.h"
 #include "base/net/certificate.h"
 #include "base/net/http.h"
 #include "base/net/site_key.h"
@@ -78,7 +79,8 @@ bool add_if_unset(std::string& text, const std::string& path, const WantedSettin
 
 // The server speaks both on one port.
 std::string with_https(std::string text, const std::string& plain_url) {
-  if (!plain_url.starts_with("http://") || http::parse_url(plain_url).endpoint.is_loopback()) return text;
+  if (!plain_url.starts_with("http://") || is_loopback_name(http::parse_url(plain_url).endpoint.host))
+    return text;
   for (auto at = text.find(plain_url); at != std::string::npos; at = text.find(plain_url, at))
     text.insert(at + 4, "s");
   return text;
