@@ -164,7 +164,7 @@ std::string_view short_host_name(std::string_view name) {
 }
 
 bool is_loopback_name(std::string_view host) {
-  return to_lower(host) == "localhost" || host == "::1" ||
+  return to_lower(host) == "localhost" || host == "::1" || host == "[::1]" ||
          (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string_view::npos);
 }
 

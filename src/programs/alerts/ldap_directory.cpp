@@ -3,6 +3,7 @@
 #include <ldap.h>
 
 #include "base/error.h"
+#include "base/hostlist.h"
 #include "base/net/authorities.h"
 #include "base/text.h"
 
@@ -49,7 +50,7 @@ bool is_private_without_starttls(std::string_view url) {
   place = take_until(place, '/');
   const auto colon = place.rfind(':');
   const bool has_port = colon != std::string_view::npos && all_digits(place.substr(colon + 1));
-  return is_loopback(has_port ? place.substr(0, colon) : place);
+  return is_loopback_name(has_port ? place.substr(0, colon) : place);
 }
 
 // libldap takes a list of URLs, with schemes in any case, and may connect to any of them.
@@ -60,10 +61,6 @@ bool needs_starttls(const std::string& urls) {
 }
 
 }  // namespace
-
-bool is_loopback(std::string_view host) {
-  return host == "localhost" || host == "127.0.0.1" || host == "::1" || host == "[::1]";
-}
 
 LdapDirectory::LdapDirectory(const SiteConfig& config)
     : config_(config),

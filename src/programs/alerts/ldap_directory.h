@@ -34,6 +34,4 @@ class LdapDirectory {
   std::string failure_;  // Of the last attempt to connect.
 };
 
-bool is_loopback(std::string_view host);
-
 }  // namespace crossjack::alerts

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "base/hostlist.h"
 #include "base/net/authorities.h"
 #include "base/os/files.h"
 #include "base/os/host.h"
@@ -136,8 +137,8 @@ class Smtp final : public Transport {
     const std::string host = config.text("smtp-server").empty() ? "localhost" : config.text("smtp-server");
     const std::string port = config.text("smtp-port");
     if (security_.empty())
-      security_ = port == "465" ? "tls" : user_.empty() && is_loopback(host) ? "none" : "starttls";
-    if (security_ == "none" && !user_.empty() && !is_loopback(host)) {
+      security_ = port == "465" ? "tls" : user_.empty() && is_loopback_name(host) ? "none" : "starttls";
+    if (security_ == "none" && !user_.empty() && !is_loopback_name(host)) {
       log("smtp-security: none does not hold for a login on another machine, so STARTTLS is required");
       security_ = "starttls";
     }
