@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/hostlist.h"
 #include "base/text.h"
 
 namespace crossjack::oidc {
@@ -19,7 +20,7 @@ std::optional<Address> Address::parse(std::string_view url) {
   } catch (const UsageError&) {
     return std::nullopt;
   }
-  if (!address.origin.tls && !address.origin.endpoint.is_loopback()) return std::nullopt;
+  if (!address.origin.tls && !is_loopback_name(address.origin.endpoint.host)) return std::nullopt;
   return address;
 }
 
