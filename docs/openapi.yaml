@@ -3,7 +3,7 @@ info:
   title: Crossjack
   version: "1"
   description: Keys are only ever added. Units are in the names, ratios run from 0 to 1, and unknown is null. users/report.md defines the figures.
-security: [{munge: []}, {token: []}, {session: []}]
+security: [{munge: []}, {slurm: []}, {htcondor: []}, {token: []}, {session: []}]
 paths:
   /healthz:
     get:
@@ -180,7 +180,7 @@ paths:
   /api/v1/links:
     post:
       summary: A code that signs one browser in as the caller, at PORTAL/#/jobs?code=CODE
-      security: [{munge: []}, {token: []}]
+      security: [{munge: []}, {slurm: []}, {htcondor: []}, {token: []}]
       responses:
         "200":
           description: The code
@@ -377,6 +377,8 @@ paths:
 components:
   securitySchemes:
     munge: {type: http, scheme: MUNGE, description: 'A credential whose payload is "crossjack ", then the path and query'}
+    slurm: {type: http, scheme: Slurm, description: 'With auth/slurm, from `crossjack credential PATH`; good for one request'}
+    htcondor: {type: http, scheme: HTCondor, description: 'An IDTOKEN that allows only READ and expires within ten minutes'}
     token: {type: http, scheme: bearer, description: From `crossjack-server token USER`}
     session: {type: apiKey, in: cookie, name: crossjack_session}
     siteKey: {type: apiKey, in: header, name: Crossjack-Signature}

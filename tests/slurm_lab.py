@@ -31,12 +31,12 @@ def what_is_missing():
 
 
 class Lab:
-    def __init__(self, tree=""):
-        """With a `tree` from `make slurm-tree`, it runs the Slurm of Debian 13."""
+    def __init__(self, tree="", auth="munge"):
+        """With a `tree` from `make slurm-tree`, it runs the Slurm of Debian 13, whose `auth` can be "slurm"."""
         # Not /tmp, which may be memory: the page-cache jobs need a disk.
         self.place = Path(tempfile.mkdtemp(prefix="crossjack-lab-", dir="/var/tmp"))
         self.daemons = {}
-        output_of(SCRIPT, "up", self.place, env={**os.environ, "SLURM_LAB_TREE": str(tree)})
+        output_of(SCRIPT, "up", self.place, env={**os.environ, "SLURM_LAB_TREE": str(tree), "SLURM_LAB_AUTH": auth})
         self.bin = self.place / "bin"
         alerts = CLI.with_name("crossjack-alerts")
         for program in (CLI, alerts, AGENT, SERVER, LOAD, REPOSITORY / "deploy/slurm/task-epilog"):

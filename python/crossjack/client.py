@@ -5,7 +5,6 @@ import json
 import math
 import os
 import re
-import subprocess
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
@@ -15,6 +14,7 @@ from typing import Any, Literal, Optional, Union
 from urllib.parse import quote, urlencode, urlsplit
 
 from .connection import PIN, Untrusted, connect_plain, connect_tls, site_allows_plain_http, site_pins
+from .credentials import sources
 from .rows import Row, timeline_rows
 
 Json = dict[str, Any]
@@ -43,8 +43,9 @@ def _read_token(path: Path) -> str:
 class Client:
     """Asks a server, by default that in CROSSJACK_SERVER.
 
-    It signs in with `token`, the file in CROSSJACK_TOKEN_FILE, what `crossjack login` has saved, or else MUNGE. With
-    `server_user`, only that user can decode the MUNGE credentials. It trusts the server as the commands do.
+    It signs in with `token`, the file in CROSSJACK_TOKEN_FILE, what `crossjack login` has saved, or else a
+    credential of MUNGE or the scheduler. With `server_user`, only that user can have a credential of MUNGE or Slurm
+    verified. It trusts the server as the commands do.
     """
 
     def __init__(
@@ -73,7 +74,7 @@ class Client:
         self._ca_file = ca_file
         # An admin's token ends with the pin of the server that made it.
         self._pins = site_pins() + re.findall(PIN, "sha256//" + (self._token or "").partition(".")[2])
-        self._server_user = server_user
+        self._sources = sources(server_user)
         self._timeout = timeout
 
     def job(self, id: Id = "latest") -> Json:
@@ -137,31 +138,43 @@ class Client:
             return connect_tls(*self._address, self._timeout, self._pins, self._ca_file)
         return connect_plain(*self._address, self._timeout, site_allows_plain_http())
 
-    def _authorization(self, target: str) -> str:
+    def _send_as_user(self, target: str) -> tuple[int, bytes]:
         if token := self._token or self._saved_token:
-            return f"Bearer {token.strip()}"
-        command = ["munge", *([f"--restrict-uid={self._server_user}"] if self._server_user else [])]
-        try:
-            made = subprocess.run(command, input=f"crossjack {target}", capture_output=True, text=True, check=True)
-        except (OSError, subprocess.CalledProcessError) as error:
-            raise CrossjackError(f"MUNGE gives no credential ({error}); get a token from an admin") from error
-        return f"MUNGE {made.stdout.strip()}"
+            return self._send(target, f"Bearer {token.strip()}")
+        answer, causes = None, []
+        for source in self._sources:
+            try:
+                authorization = source.authorization(target)
+            except OSError as error:
+                causes.append(str(error))
+                continue
+            answer = self._send(target, authorization)
+            if answer[0] != 401:
+                self._sources = [source, *(other for other in self._sources if other is not source)]
+                break
+        if answer is None:
+            why = "; ".join(causes[:2])
+            raise CrossjackError(f"nothing here gives a credential ({why}); get a token from an admin")
+        return answer
 
-    def _get(self, path: str, **parameters: Union[str, int, None]) -> Json:
-        query = urlencode({name: value for name, value in parameters.items() if value is not None}, quote_via=quote)
-        target = f"{path}?{query}" if query else path
-        headers = {"Authorization": self._authorization(target)}
+    def _send(self, target: str, authorization: str) -> tuple[int, bytes]:
+        headers = {"Authorization": authorization}
         host = self._url.netloc
         try:
             with closing(self._connect()) as connection:
                 connection.request("GET", self._url.path.rstrip("/") + target, headers=headers)
                 response = connection.getresponse()
-                body = response.read()
+                return response.status, response.read()
         except Untrusted as error:
             raise CrossjackError(f"nothing was sent to {host}: {error}") from error
         except (OSError, http.client.HTTPException) as error:
             raise CrossjackError(f"cannot reach {host}: {error}; check that crossjack-server runs there") from error
-        if response.status == 401 and self._saved_token:
+
+    def _get(self, path: str, **parameters: Union[str, int, None]) -> Json:
+        query = urlencode({name: value for name, value in parameters.items() if value is not None}, quote_via=quote)
+        status, body = self._send_as_user(f"{path}?{query}" if query else path)
+        host = self._url.netloc
+        if status == 401 and self._saved_token:
             self._saved_token = None
             try:
                 return self._get(path, **parameters)
@@ -171,9 +184,9 @@ class Client:
                 raise CrossjackError(f"your sign-in to {host} has ended; run `crossjack login`", 401) from error
         try:
             answer: Json = dict(json.loads(body))
-            if response.status == 200:
+            if status == 200:
                 return answer
-            raise CrossjackError(answer["error"], response.status)
+            raise CrossjackError(answer["error"], status)
         except (ValueError, TypeError, KeyError) as error:
-            message = f"{host} answers HTTP {response.status}, and not as crossjack-server does"
-            raise CrossjackError(message, response.status) from error
+            message = f"{host} answers HTTP {status}, and not as crossjack-server does"
+            raise CrossjackError(message, status) from error

@@ -12,6 +12,7 @@
 #include "schedulers/job_script.h"
 #include "schedulers/poller.h"
 #include "schedulers/saved_file.h"
+#include "schedulers/sign_in.h"
 
 namespace crossjack {
 
@@ -75,6 +76,16 @@ class Scheduler {
   }
   [[nodiscard]] virtual std::unique_ptr<RecordWriter> importer(RecordStore& store) const;
 
+  // Signing in to the server
+
+  // It starts no program and asks no daemon.
+  [[nodiscard]] virtual SignInSetup sign_in_setup() const { return {}; }
+  // Null if the scheduler has no credentials of its own.
+  [[nodiscard]] virtual std::unique_ptr<CredentialChecker> credential_checker(
+      const Settings& /*settings*/) const {
+    return nullptr;
+  }
+
   // Scripts. Each of these is null if the text is not such a script.
 
   // Throws an Error if it is one, but has several requests.
@@ -109,8 +120,6 @@ class Scheduler {
   virtual void check(Checkup& /*checkup*/) const {}
   // What to do about a problem on the server, by the link of a PollTask.
   [[nodiscard]] virtual std::map<std::string, std::string> link_remedies() const { return {}; }
-  // Why the site may have no munged. Empty if it should have one.
-  [[nodiscard]] virtual std::string why_no_munge() const { return ""; }
 };
 
 // The first is the default.

@@ -217,6 +217,7 @@ INLINE = {
     "id-token": ['{"keys":[{"kty":"RSA","kid":"a","e":"AQAB","n":"' + "x" * 344 + '"}]}\n{"alg":"RS256"}\n{}\nAAAA',
                  '{"keys":[{"kty":"EC","use":"sig","crv":"P-256","x":"3ksFkqvwwGNDPlLtpRLmWD_Rk3halFxjCV3gt29zKN8",'
                  '"y":"l9qKqSgaqYklioSycL1J-ulwrTtQHMp7lztmXv6fWW8"}]}\n{"alg":"ES256"}\n{"exp":1}\n' + "Q" * 86],
+    "scheduler-token": ["e30.eyJzdWIiOiJhQGIiLCJleHAiOjksImlkIjp7Im5hbWUiOiJhIn19.c2ln"],
     "prometheus": ['{"status":"success","data":{"result":[{"metric":{"instance":"n1.a:9"},"values":[[1.5e9,"2"]]}]}}',
                    '{"status":"error","error":"no"}'],
     "other-json": ['{"error":"no","time":9,"code":"a","lasts_seconds":60}', '[{"name":"L1","cores":1,"per_second":9}]',

@@ -14,6 +14,7 @@
 #include "programs/server/oidc/encoding.h"
 #include "programs/server/oidc/signing_keys.h"
 #include "programs/server/requests.h"
+#include "schedulers/token_claims.h"
 #include "sources/prometheus/prometheus.h"
 #include "store/redis/redis.h"
 #include "store/sql/store.h"
@@ -134,6 +135,10 @@ void id_token(std::string_view input) {
     must(!oidc::SigningKeys(*keys).verify(*parsed), "nothing is signed without a private key");
 }
 
+void scheduler_token(std::string_view input) {
+  must(TokenClaims(input).text("sub").size() <= input.size(), "a claim lies in its token");
+}
+
 void prometheus_answer(std::string_view input) {
   for (const auto& series : Prometheus::series_in({.body = std::string(input)}, {1e9, 2e9}, "Prometheus"))
     must(series.node().size() <= input.size(), "a node is named in the answer");
@@ -142,11 +147,18 @@ void prometheus_answer(std::string_view input) {
 }  // namespace
 
 std::vector<Target> site_targets() {
-  return {
-      {"settings", settings_file},        {"site-note", site_note},         {"alert-config", alert_config},
-      {"violation-file", violation_file}, {"holidays", holidays},           {"mail-template", mail_template},
-      {"addresses", addresses},           {"id-token", id_token},           {"query", query},
-      {"credentials", credentials},       {"prometheus", prometheus_answer}};
+  return {{"settings", settings_file},
+          {"site-note", site_note},
+          {"alert-config", alert_config},
+          {"violation-file", violation_file},
+          {"holidays", holidays},
+          {"mail-template", mail_template},
+          {"addresses", addresses},
+          {"id-token", id_token},
+          {"query", query},
+          {"credentials", credentials},
+          {"scheduler-token", scheduler_token},
+          {"prometheus", prometheus_answer}};
 }
 
 }  // namespace crossjack::fuzz

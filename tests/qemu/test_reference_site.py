@@ -223,14 +223,12 @@ class TestAConfiglessNodeThatReboots:
 
 
 def test_auth_slurm(site):
-    """Slurm then needs no munged, and Crossjack only where people sign in."""
+    """Neither Slurm nor Crossjack then needs munged."""
     for host in site.hosts:
         host.write("/etc/slurm/slurm.key", "not a secret " * 10, mode="600 -o slurm")
         host.shell("systemctl stop slurmd slurmctld slurmdbd; systemctl mask --now munge")
     site.monitor.shell("echo AuthType=auth/slurm >>/etc/slurm/slurmdbd.conf")
     site.configure_slurm(ACCOUNTING, "AuthType=auth/slurm", "CredType=cred/slurm")
-    site.wait_for_doctor("run munged, with one key, on the server's host and the login nodes")
-    site.monitor.shell("systemctl unmask munge; systemctl start munge")
     site.wait_for_doctor()
     site.assert_cpu_time_is_the_kernels(site.whole_report(site.submit("load cpu 1")))
 

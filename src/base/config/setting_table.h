@@ -44,7 +44,7 @@ inline constexpr auto setting_table = std::to_array<SettingInfo>({
     {"client.scheduler", SettingType::text, "NAME", "auto", "CROSSJACK_SCHEDULER", "`slurm` or `htcondor`; `auto` is the one that is installed, and Slurm if both are"},
     {"client.ca_file", SettingType::text, "FILE", "", nullptr, "Who may sign an https server's certificate, in place of the system's authorities"},
     {"client.token_file", SettingType::text, "FILE", "", "CROSSJACK_TOKEN_FILE", "A token from `crossjack-server token`, for use in place of MUNGE"},
-    {"client.server_user", SettingType::text, "USER", "", nullptr, "The user that the server runs as; nobody else can then decode a MUNGE credential meant for it"},
+    {"client.server_user", SettingType::text, "USER", "", nullptr, "The user that the server runs as; nobody else can then have a credential of MUNGE or auth/slurm verified that is meant for it"},
     {"client.redis", SettingType::text, "URL", "", nullptr, "A Redis that `top` reads when there is no server, as rediss://[USER@]HOST[:PORT][/DATABASE]"},
     {"client.redis_password_file", SettingType::text, "FILE", "", nullptr, "The password for that Redis; whoever can read it sees every running job"},
     {"client.redis_ca_file", SettingType::text, "FILE", "", nullptr, "Who may sign its certificate, in place of the system's authorities"},

@@ -14,10 +14,14 @@ namespace {
 using Context = std::unique_ptr<munge_ctx, decltype(&munge_ctx_destroy)>;
 using Allocated = std::unique_ptr<void, decltype(&std::free)>;
 
-// A libmunge that was built elsewhere has another place for munged's socket compiled in.
-Context munge_context() {
+Context munge_context(const std::string& socket) {
   Context context(munge_ctx_create(), munge_ctx_destroy);
   if (!context) throw std::bad_alloc();
+  if (!socket.empty()) {
+    munge_ctx_set(context.get(), MUNGE_OPT_SOCKET, socket.c_str());
+    return context;
+  }
+  // A libmunge that was built elsewhere has another place for munged's socket compiled in.
   const char* compiled_in = "";
   munge_ctx_get(context.get(), MUNGE_OPT_SOCKET, &compiled_in);
   if (::access(compiled_in, F_OK) == 0) return context;
@@ -37,8 +41,9 @@ const char* reason(const Context& context, munge_err_t error) {
 
 }  // namespace
 
-std::string make_munge_credential(const std::string& target, std::optional<std::uint32_t> reader) {
-  const Context context = munge_context();
+std::string make_munge_credential(const std::string& target, std::optional<std::uint32_t> reader,
+                                  const std::string& socket) {
+  const Context context = munge_context(socket);
   if (reader) munge_ctx_set(context.get(), MUNGE_OPT_UID_RESTRICTION, uid_t{*reader});
   const std::string payload = payload_for(target);
   char* credential = nullptr;
@@ -49,8 +54,9 @@ std::string make_munge_credential(const std::string& target, std::optional<std::
   return credential;
 }
 
-std::uint32_t check_munge_credential(const std::string& credential, const std::string& target) {
-  const Context context = munge_context();
+std::uint32_t check_munge_credential(const std::string& credential, const std::string& target,
+                                     const std::string& socket) {
+  const Context context = munge_context(socket);
   void* payload = nullptr;
   int size = 0;
   uid_t uid = 0;

@@ -37,10 +37,16 @@ Viewer Access::authenticate(const http::Request& request, Timestamp now) const {
           "the token has expired, has been revoked, or is not this site's; ask an admin for a new one from `crossjack-server token`");
     return {.who = token->owner, .good_until = token->expires_at};
   }
+  for (const auto& checker : schedulers_.checkers) {
+    if (scheme != to_lower(checker->scheme())) continue;
+    Identity who = checker->check(trim(credential), request.target, now);
+    return {{std::move(who.name), who.uid}};
+  }
   if (scheme != "munge")
     throw Error(
-        "say who you are, with `Authorization: MUNGE CREDENTIAL` or `Authorization: Bearer TOKEN`; the crossjack command does so itself");
-  const std::uint32_t uid = check_munge_credential(std::string(trim(credential)), request.target);
+        "say who you are, with `Authorization: Bearer TOKEN`, or a credential of MUNGE or of a scheduler that this server follows; `crossjack credential` prints one");
+  const std::uint32_t uid =
+      check_munge_credential(std::string(trim(credential)), request.target, schedulers_.munge_socket);
   return {{user_name(uid).value_or(""), uid}};
 }
 
@@ -50,6 +56,8 @@ Viewer Access::identify(const http::Request& request, Timestamp now) {
     viewer = authenticate(request, now);
   } catch (const StoreFailure&) {
     throw;  // That says nothing about the credential.
+  } catch (const CannotCheckCredential& error) {
+    throw Refusal(503, error.what());
   } catch (const Error& error) {
     throw Refusal(401, error.what());
   }

@@ -8,6 +8,7 @@
 #include "base/net/http.h"
 #include "programs/server/sessions.h"
 #include "schedulers/poller.h"
+#include "schedulers/sign_in.h"
 #include "store/sql/owner.h"
 
 namespace crossjack {
@@ -45,8 +46,11 @@ class Access {
     std::string proxy_secret;  // Without one, no proxy is believed.
   };
 
-  Access(Options options, Tokens& tokens, Sessions& sessions)
-      : options_(std::move(options)), tokens_(tokens), sessions_(sessions) {}
+  Access(Options options, Tokens& tokens, Sessions& sessions, SignInChecks schedulers = {})
+      : options_(std::move(options)),
+        tokens_(tokens),
+        sessions_(sessions),
+        schedulers_(std::move(schedulers)) {}
 
   // Throws a Refusal.
   Viewer identify(const http::Request& request, Timestamp now);
@@ -59,6 +63,7 @@ class Access {
   Options options_;
   Tokens& tokens_;
   Sessions& sessions_;
+  SignInChecks schedulers_;
   std::mutex mutex_;
   Roles roles_;
 };

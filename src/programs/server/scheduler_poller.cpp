@@ -41,6 +41,17 @@ void SchedulerPoller::follow(const Scheduler& scheduler, RecordStore& store, con
   if (!followed_.back().poller) throw UsageError("the server cannot follow {}", scheduler.dialect().title);
 }
 
+SignInChecks SchedulerPoller::sign_in_checks(const Settings& settings) const {
+  // Commands look for munged's socket in every scheduler's settings too.
+  SignInChecks checks;
+  for (const Scheduler* scheduler : all_schedulers())
+    if (checks.munge_socket.empty()) checks.munge_socket = scheduler->sign_in_setup().munge_socket;
+  for (const Followed& each : followed_)
+    if (auto checker = each.scheduler->credential_checker(settings))
+      checks.checkers.push_back(std::move(checker));
+  return checks;
+}
+
 std::vector<PollTask> SchedulerPoller::tasks(const PollOptions& options) {
   std::vector<PollTask> all;
   for (const Followed& each : followed_)

@@ -27,6 +27,7 @@ class SchedulerPoller {
     return (follows_only_one() ? chosen().dialect() : no_scheduler).title;
   }
 
+  [[nodiscard]] SignInChecks sign_in_checks(const Settings& settings) const;
   std::vector<PollTask> tasks(const PollOptions& options);
   // Poller::import, for each scheduler.
   AuditCount import(const JobQuery& query, const OnRun& on_run);

@@ -16,7 +16,7 @@ struct Services {
       : key(site_key),
         portal(options.portal),
         jobs(options.store, settings, reporter),
-        access(options.access, tokens, sessions),
+        access(options.access, tokens, sessions, jobs.poller.sign_in_checks(settings)),
         rows(jobs.store.job_rows, jobs.store.runs, jobs.finder, options.rules),
         live(jobs.store.runs, jobs.store.peers, jobs.ingest, jobs.agents, jobs.poller, options.redis, key) {
     if (options.sign_in) sign_in.emplace(*options.sign_in, tokens);

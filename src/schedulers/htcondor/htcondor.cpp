@@ -8,6 +8,7 @@
 #include "schedulers/htcondor/script.h"
 #include "schedulers/htcondor/server/condor_poller.h"
 #include "schedulers/htcondor/server/condor_writer.h"
+#include "schedulers/htcondor/sign_in.h"
 
 namespace crossjack::condor {
 namespace {
@@ -74,6 +75,16 @@ class HtCondor final : public Scheduler {
   }
   [[nodiscard]] std::unique_ptr<RecordWriter> importer(RecordStore& store) const override {
     return std::make_unique<CondorWriter>(store);
+  }
+
+  [[nodiscard]] SignInSetup sign_in_setup() const override {
+    return {.maker = is_on_path("condor_token_fetch") ? credential_maker() : nullptr,
+            .remedy = "run this on an access point whose schedd can sign IDTOKENs"};
+  }
+  [[nodiscard]] std::unique_ptr<CredentialChecker> credential_checker(
+      const Settings& settings) const override {
+    return condor::credential_checker(is_named_for_server(settings) ? all_clusters(settings)
+                                                                    : std::vector<std::string>{""});
   }
 
   [[nodiscard]] std::unique_ptr<JobScript> script_in(const std::string& text,

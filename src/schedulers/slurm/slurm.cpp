@@ -11,6 +11,7 @@
 #include "schedulers/slurm/saved_reader.h"
 #include "schedulers/slurm/script.h"
 #include "schedulers/slurm/server/slurm_poller.h"
+#include "schedulers/slurm/sign_in.h"
 
 namespace crossjack::slurm {
 namespace {
@@ -66,6 +67,14 @@ class Slurm final : public Scheduler {
         store, cluster.empty() ? clusters_in(settings, "server.clusters") : std::vector{cluster});
   }
 
+  [[nodiscard]] SignInSetup sign_in_setup() const override {
+    return slurm::sign_in_setup(Conf::local_basics());
+  }
+  [[nodiscard]] std::unique_ptr<CredentialChecker> credential_checker(
+      const Settings& /*settings*/) const override {
+    return slurm::credential_checker(local_cluster());
+  }
+
   [[nodiscard]] std::unique_ptr<JobScript> script_in(const std::string& text,
                                                      const std::string& path) const override {
     return slurm::script_in(text, path);
@@ -77,7 +86,7 @@ class Slurm final : public Scheduler {
   [[nodiscard]] std::string change_in(const Run& run) const override { return slurm::change_in(run); }
   void cancel(const Run& run, const std::string& /*reason*/) const override { slurm::cancel(run); }
 
-  [[nodiscard]] std::string local_cluster() const override { return Conf::local().cluster(); }
+  [[nodiscard]] std::string local_cluster() const override { return Conf::local_basics().cluster(); }
   [[nodiscard]] std::map<std::string, NodeSize> node_sizes() const override {
     return Conf::local().node_sizes();
   }
@@ -95,9 +104,6 @@ class Slurm final : public Scheduler {
         {"audit", "the server tries again by itself; see the check of its sacct"},
         {"sacctmgr",
          "put sacctmgr on the server's PATH; until then Slurm's coordinators and operators see only their own jobs"}};
-  }
-  [[nodiscard]] std::string why_no_munge() const override {
-    return uses_munge(Conf::local()) ? "" : "Slurm uses auth/slurm, which Crossjack cannot";
   }
 };
 

@@ -165,16 +165,6 @@ void check_agents(Visit& visit, const std::vector<views::AgentState>& agents) {
         "run chronyd or ntpd there. The server corrects for it; an agent keeps its own clock, and this notice, until its node boots again");
 }
 
-// True if that is why signing in has failed.
-bool explain_missing_munge(Visit& visit, std::string_view error) {
-  const std::string cause = visit.scheduler->why_no_munge();
-  if (cause.empty() || error.find("MUNGE") == std::string_view::npos) return false;
-  visit.broken(
-      "sign-in", fmt::format("{}, and {}", cause, take_until(error, ';')),
-      "run munged, with one key, on the server's host and the login nodes; Slurm and compute nodes need no change. Or give each user a token from `crossjack-server token`");
-  return true;
-}
-
 void check_inside(Visit& visit) {
   try {
     ServerLink server(visit.settings);
@@ -185,12 +175,10 @@ void check_inside(Visit& visit) {
     check_agents(visit, agents);
     check_names(visit, agents);
   } catch (const ServerUnusable& error) {
-    if (!explain_missing_munge(visit, error.what()))
-      visit.failed("sign-in", error.what(), "see the server's log");
+    visit.failed("sign-in", error.what(), "see the server's log");
   } catch (const Forbidden&) {
     visit.skipped("agents", "only an admin can check them and the server's store");
   } catch (const Error& error) {
-    if (explain_missing_munge(visit, error.what())) return;
     visit.broken("sign-in", error.what(),
                  "use the same MUNGE key as the server's host, or a token from `crossjack-server token`");
   }

@@ -127,6 +127,13 @@ int web_command(const WebArguments& arguments, const Settings& settings);
 int login_command(const Settings& settings);
 int logout_command(const Settings& settings);
 
+struct CredentialArguments {
+  std::string path;
+  bool without_munge = false;
+};
+
+int credential_command(const CredentialArguments& arguments, const Settings& settings);
+
 struct DoctorArguments {
   std::string root = "/";
   bool json = false;

@@ -114,6 +114,15 @@ void add_web_options(Command web, WebArguments& arguments, Settings::Flags& flag
   web.settings("client", flags);
 }
 
+void add_credential_options(Command credential, CredentialArguments& arguments, Settings::Flags& flags) {
+  credential
+      .option("PATH", "", arguments.path, "The request's path and query, such as /api/v1/jobs?mine=true")
+      .required();
+  credential.flag("--without-munge", arguments.without_munge, "Use only the scheduler's own credentials");
+  credential.setting("--server-user", "USER", "client.server_user", flags,
+                     "Only this user can have it verified [client.server_user]");
+}
+
 void add_doctor_options(Command doctor, DoctorArguments& arguments, Settings::Flags& flags) {
   doctor.option("--root", "DIR", arguments.root, "Read DIR/sys and DIR/proc [/]");
   doctor.flag("--json", arguments.json, "Print JSON");
@@ -169,6 +178,7 @@ int cli_main(Command app, const std::function<void()>& parse, RunArguments run_a
   AdviseArguments advise_arguments;
   TopArguments top_arguments;
   WebArguments web_arguments;
+  CredentialArguments credential_arguments;
   DoctorArguments doctor_arguments;
 
   Command run = app.subcommand("run", "Measure a command on this machine: crossjack run [OPTIONS] -- CMD...");
@@ -190,6 +200,8 @@ int cli_main(Command app, const std::function<void()>& parse, RunArguments run_a
       app.subcommand("login", "Sign in to the server through your site's provider, as on a laptop");
   Command logout = app.subcommand("logout", "Revoke and remove the token that `login` saved");
   for (Command command : {login, logout}) command.settings("client", flags);
+  Command credential = app.subcommand("credential", "Print an Authorization header's value, for a script");
+  add_credential_options(credential, credential_arguments, flags);
   Command doctor = app.subcommand("doctor", "Check the installation, and say what to change");
   add_doctor_options(doctor, doctor_arguments, flags);
   app.subcommand("alerts", "Report where clusters are under-used, and mail the users concerned");
@@ -206,6 +218,7 @@ int cli_main(Command app, const std::function<void()>& parse, RunArguments run_a
   if (web.was_given()) return web_command(web_arguments, Settings::load(flags));
   if (login.was_given()) return login_command(Settings::load(flags));
   if (logout.was_given()) return logout_command(Settings::load(flags));
+  if (credential.was_given()) return credential_command(credential_arguments, Settings::load(flags));
   if (doctor.was_given()) return doctor_command(doctor_arguments, flags);
   std::fputs(app.help().c_str(), stderr);
   return 2;

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <filesystem>
 #include "base/error.h"
-#include "base/net/munge.h"
 #include "base/os/files.h"
 #include "base/os/host.h"
 #include "base/os/log.h"
@@ -58,10 +57,7 @@ ServerLink::ServerLink(const Settings& settings, Seconds timeout)
     token_ = token_in(saved);
     token_is_saved_ = true;
   }
-  if (const std::string& user = settings.text("client.server_user"); !user.empty()) {
-    server_uid_ = user_id(user);
-    if (!server_uid_) throw UsageError("client.server_user is '{}', but there is no such user here", user);
-  }
+  credentials_ = HostCredentials(settings);
   http::Client::Options trust = server_trust(settings, "client");
   trust.timeout = timeout;
   // An admin's token ends with the pin of the server that made it.
@@ -81,13 +77,23 @@ std::optional<std::string> ServerLink::get(const std::string& target) {
   }
 }
 
-std::string ServerLink::credential_for(const std::string& target) const {
+http::Response ServerLink::send_as_user(const std::string& target, const char* method) {
+  if (!token_.empty()) return send({method, target, {{"authorization", "Bearer " + token_}}});
+  http::Response response;
+  std::string schedulers_refusal;
   try {
-    return token_.empty() ? "MUNGE " + make_munge_credential(target, server_uid_) : "Bearer " + token_;
-  } catch (const Error& error) {
-    throw ServerUnusable("{} to {}; start munged, or get a token from an admin and set CROSSJACK_TOKEN_FILE",
-                         error.what(), url_ ? url_->text() : "");
+    credentials_.offer(target, [&](const std::string& authorization) {
+      response = send({method, target, {{"authorization", authorization}}});
+      if (response.status == 401 && !authorization.starts_with("MUNGE "))
+        schedulers_refusal = views::error_from_json(response.body);
+      return response.status != 401;
+    });
+  } catch (const NoCredential& error) {
+    throw ServerUnusable("cannot sign in to {}: {}", url_ ? url_->text() : "", error.what());
   }
+  // A scheduler that knows the user can still tell them of their jobs.
+  if (response.status == 401 && !schedulers_refusal.empty()) throw ServerUnusable("{}", schedulers_refusal);
+  return response;
 }
 
 http::Response ServerLink::send(http::Request request) {
@@ -105,14 +111,11 @@ http::Response ServerLink::send(http::Request request) {
 
 std::string ServerLink::ask(const std::string& target, const char* method) {
   if (!client_ || !url_) throw ServerUnusable("no server is set");
-  const auto send_as_user = [&] {
-    return send({method, target, {{"authorization", credential_for(target)}}});
-  };
-  http::Response response = send_as_user();
+  http::Response response = send_as_user(target, method);
   if (response.status == 401 && std::exchange(token_is_saved_, false)) {
     token_.clear();
     try {
-      response = send_as_user();
+      response = send_as_user(target, method);
     } catch (const ServerUnusable&) {
       throw Error("your sign-in to {} has ended; run `crossjack login`", url_->text());
     }

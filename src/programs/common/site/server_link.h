@@ -6,6 +6,7 @@
 #include "base/config/settings.h"
 #include "base/error.h"
 #include "base/net/http_client.h"
+#include "programs/common/site/host_credentials.h"
 
 namespace crossjack {
 
@@ -45,13 +46,13 @@ class ServerLink {
   std::optional<std::string> get(const std::string& target);
 
  private:
-  [[nodiscard]] std::string credential_for(const std::string& target) const;
+  http::Response send_as_user(const std::string& target, const char* method);
 
   std::optional<http::Url> url_;
   std::optional<http::Client> client_;
-  std::string token_;            // Empty for MUNGE.
+  std::string token_;            // If empty, this host vouches for the user.
   bool token_is_saved_ = false;  // By `crossjack login`.
-  std::optional<std::uint32_t> server_uid_;
+  HostCredentials credentials_;
   std::string_view fallback_;  // Whom the command asks without a server.
 };
 

@@ -3,6 +3,7 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <cstring>
 #include <span>
 #include <utility>
 
@@ -38,6 +39,11 @@ std::vector<std::string> paths_matching(const std::string& pattern) {
   std::vector<std::string> paths(names.begin(), names.end());
   ::globfree(&found);
   return paths;
+}
+
+bool may_have_basics(const std::string& line) {
+  return std::ranges::any_of(std::array{"clustername", "auth", "include"},
+                             [&](const char* word) { return ::strcasestr(line.c_str(), word) != nullptr; });
 }
 
 // All that is read of a node's line.
@@ -112,16 +118,27 @@ void each_node_line(const std::vector<Keys>& lines, const auto& visit) {
 
 Conf Conf::local() {
   Conf conf;
+  conf.read_local();
+  return conf;
+}
+
+Conf Conf::local_basics() {
+  Conf conf;
+  conf.keeps_only_basics_ = true;
+  conf.read_local();
+  return conf;
+}
+
+void Conf::read_local() {
   // The last is where slurmd keeps its copy on a "configless" cluster.
   for (const std::string& path : {environment("SLURM_CONF").value_or("/etc/slurm/slurm.conf"),
                                   std::string("/run/slurm/conf/slurm.conf")}) {
     const auto text = content_of(path);
     if (!text) continue;
-    conf.directory_ = path.find('/') == std::string::npos ? "." : path.substr(0, path.rfind('/'));
-    conf.read(*text, conf.directory_);
-    break;
+    directory_ = path.find('/') == std::string::npos ? "." : path.substr(0, path.rfind('/'));
+    read(*text, directory_);
+    return;
   }
-  return conf;
 }
 
 bool Conf::is_full() const {
@@ -150,6 +167,7 @@ void Conf::read(std::string_view text, const std::string& directory, int depth) 
   bytes_ += text.size();
   while (!text.empty() && !is_full()) {
     const std::string line = take_logical_line(text);
+    if (keeps_only_basics_ && !may_have_basics(line)) continue;
     if (to_lower(word_at(line, 0)) == "include") {
       include(std::string(word_at(line, 1)), directory, depth + 1);
     } else if (Keys keys = keys_in(line); !keys.empty()) {

@@ -15,6 +15,8 @@ class Conf {
  public:
   // This machine's, with the files that it includes. Empty if there is none.
   static Conf local();
+  // Only its ClusterName, AuthType and AuthInfo, which every command needs. That is much quicker to parse.
+  static Conf local_basics();
 
   // Included files are looked for in `directory`.
   void read(std::string_view text, const std::string& directory = "/etc/slurm", int depth = 0);
@@ -37,9 +39,11 @@ class Conf {
   static std::optional<std::vector<std::string>> expand(std::string_view list, std::size_t& named);
 
  private:
+  void read_local();
   void include(std::string pattern, const std::string& directory, int depth);
   [[nodiscard]] bool is_full() const;
 
+  bool keeps_only_basics_ = false;
   std::string directory_;
   std::string cluster_;
   std::vector<Keys> lines_;
