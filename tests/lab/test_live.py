@@ -134,7 +134,8 @@ def test_the_python_client_signs_in_with_munge(lab, job):
 
 
 def test_doctor_finds_the_lab_sound(lab, redis):
-    (lab.place / "doctor.yaml").write_text(f"agent: {{key_file: {lab.key}, redis: '{redis.url}'}}\n")
+    agent = {"key_file": str(lab.key), "redis": redis.url, "redis_ca_file": str(redis.options[-1])}
+    (lab.place / "doctor.yaml").write_text(json.dumps({"agent": agent}))
     for user in ("root", "alice"):
         result = lab.ask(f"CROSSJACK_CONFIG={lab.place}/doctor.yaml", "crossjack", "doctor", user=user)
         print(result.stdout)

@@ -22,8 +22,8 @@ def test_an_upgrade_loses_and_doubles_nothing():
 
         packages = site.bring(new)
         versions = site.versions()
-        site.monitor.shell(f"cd {packages}\n" + STEPS["On the server's host, to upgrade"])
-        site.monitor.shell(quoted("crossjack-server setup", CHANGELOG))
+        install, restart = STEPS["On the server's host, to upgrade"].splitlines()
+        site.monitor.shell("\n".join([f"cd {packages}", install, quoted("crossjack-server setup", CHANGELOG), restart]))
         spooled = site.report_when(site.submit("load cpu 1"), lambda job: job["end_time"])
         wait_for(lambda: any("over plain HTTP" in line for line in site.complaints()), "the old agent's refusal", 600)
         site.node.shell(quoted("scp -p monitor", CHANGELOG))

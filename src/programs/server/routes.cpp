@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/os/files.h"
+#include "base/os/host.h"
 #include "base/os/log.h"
 #include "base/text.h"
 #include "model/json/live_json.h"
@@ -168,8 +169,11 @@ http::Response get_alerts(Services& server, Call& call) {
 
 http::Response post_link(Services& server, Call& call) {
   if (call.viewer.by_session) throw Refusal(403, "a session cannot make links; `crossjack web` prints one");
+  Owner who = call.viewer.who;
+  // Slurm can vouch for a user whom this host does not know, and who would seem to have lost their account.
+  if (!who.name.empty() && !user_id(who.name)) who.uid.reset();
   return json_response(
-      200, views::link_json({server.sessions.make_link(call.viewer.who, call.now, call.viewer.good_until),
+      200, views::link_json({server.sessions.make_link(who, call.now, call.viewer.good_until),
                              server.portal.url ? server.portal.url->text() : "", Sessions::link_lasts}));
 }
 

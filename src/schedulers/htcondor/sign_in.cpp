@@ -62,8 +62,9 @@ IdToken read_idtoken(std::string_view credential, Timestamp now) {
       token.subject.find_first_of(" ,") != std::string::npos || printable(token.subject) != token.subject)
     throw Error("the HTCondor token names no user");
   if (stands_for_no_person(token.user))
-    throw Error("HTCondor knows you as {}, which stands for no person; run this as a user, or with a token",
-                token.subject);
+    throw Error(
+        "HTCondor knows you as {}, which stands for no person; run this as a user, or give root a token as the manual's admins/htcondor.md shows",
+        token.subject);
   return token;
 }
 

@@ -68,7 +68,9 @@ const char* default_ssl_mode(UrlParts parts) {
   const bool is_local = std::ranges::all_of(split(hosts, ','), [](std::string_view host) {
     return host.starts_with('/') || host.starts_with('@') || is_loopback_name(host);
   });
-  return is_local || environment("PGSSLMODE") ? nullptr : "require";
+  // With the system's authorities, libpq's default is stricter than ours.
+  const bool verifies = parts["sslrootcert"] == "system" || environment("PGSSLROOTCERT") == "system";
+  return is_local || verifies || environment("PGSSLMODE") ? nullptr : "require";
 }
 
 std::string name_in(UrlParts parts) {

@@ -73,7 +73,7 @@ Document Provider::get(const Address& endpoint, http::Headers headers, const std
 
 Document Provider::post(const Address& endpoint, Form form) {
   http::Request request{.method = "POST", .headers = {{"content-type", "application/x-www-form-urlencoded"}}};
-  form.emplace_back("client_id", options_.client_id);
+
   if (!options_.client_secret_file.empty()) {
     const std::string secret = read_secret_line(options_.client_secret_file);
     if (discovery()->wants_secret_in_body) {
@@ -83,6 +83,10 @@ Document Provider::post(const Address& endpoint, Form form) {
           "Basic " + wire::to_base64(form_encode(options_.client_id) + ":" + form_encode(secret));
     }
   }
+  // Some providers take the id beside Basic authentication for a second credential, and some want it to begin
+  // a device flow.
+  if (!request.headers.contains("authorization") || endpoint.text != discovery()->token.text)
+    form.emplace_back("client_id", options_.client_id);
   request.body = form_text(form);
   const http::Response response = send(endpoint, std::move(request), {});
   const auto answer = Document::parse(response.body);
