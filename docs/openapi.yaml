@@ -340,6 +340,7 @@ paths:
                   refused_messages: {type: number}
                   refused_peers: {type: object, description: When each last used another key, additionalProperties: {type: number}}
                   plain_peers: {type: object, description: When each last reported without TLS, additionalProperties: {type: number}}
+                  allows_plain_http: {type: boolean, description: Off loopback}
                   audits:
                     type: array
                     description: The last comparison of the store with each scheduler, which mended what it found

@@ -4,11 +4,13 @@ import base64
 import getpass
 import json
 import os
+import secrets
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import yaml
@@ -17,8 +19,10 @@ from support import GIB, REPOSITORY, need, output_of, run, wait_for
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """From below the range that the kernel gives out, so that no other socket gets it before its service does."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 20000 + secrets.randbelow(12000))) as probe:
+            return probe.getsockname()[1]
 
 
 class Service:

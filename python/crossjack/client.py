@@ -37,7 +37,9 @@ def _seconds(time: Time) -> Optional[int]:
 def _read_token(path: Path) -> str:
     if path.stat().st_mode & 0o004 and all(folder.stat().st_mode & 0o001 for folder in path.resolve().parents):
         raise CrossjackError(f"{path} holds a secret, and anyone can read it; run `chmod o-rwx {path}`")
-    return path.read_text(encoding="utf-8-sig")
+    if not (token := path.read_text(encoding="utf-8-sig").strip()):
+        raise CrossjackError(f"{path} does not hold a token from `crossjack-server token`")
+    return token
 
 
 class Client:
@@ -154,7 +156,7 @@ class Client:
                 break
         if answer is None:
             why = "; ".join(causes[:2])
-            raise CrossjackError(f"nothing here gives a credential ({why}); get a token from an admin")
+            raise CrossjackError(f"nothing here gives a credential ({why}); run `crossjack login`, or get a token")
         return answer
 
     def _send(self, target: str, authorization: str) -> tuple[int, bytes]:

@@ -87,8 +87,9 @@ def connect_tls(
     try:
         connection.sock = context.wrap_socket(socket.create_connection((host, port), timeout), server_hostname=host)
     except ssl.SSLCertVerificationError as error:
+        cause = f"it has none of the known pins, and {error.verify_message}" if pins else error.verify_message
         raise Untrusted(
-            f"its certificate is not trusted ({error.verify_message}); copy the server's config.yaml to this host, or"
+            f"its certificate is not trusted ({cause}); copy the server's config.yaml to this host, or"
             " set CROSSJACK_SERVER_PINS to what `crossjack-server pin` prints"
         ) from error
     return connection

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include <arpa/inet.h>
 #include "base/text.h"
 
 namespace crossjack {
@@ -164,8 +165,9 @@ std::string_view short_host_name(std::string_view name) {
 }
 
 bool is_loopback_name(std::string_view host) {
+  in_addr address{};
   return to_lower(host) == "localhost" || host == "::1" || host == "[::1]" ||
-         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string_view::npos);
+         (host.starts_with("127.") && ::inet_pton(AF_INET, std::string(host).c_str(), &address) == 1);
 }
 
 }  // namespace crossjack

@@ -86,8 +86,11 @@ def test_a_named_proxy_may_name_the_user_with_its_secret(site):
     assert status("ann") == status("ann", "") == 401
     wait_for(lambda: "proxy_secret_file" in log.read_text(), "the reason")
     site.stop()
-    site.start_server("--proxies", "127.0.0.1", "--proxy-secret-file", write_secret(site.place / "secret", "s" * 32))
+    secret = write_secret(site.place / "secret", "s" * 32)
+    log = site.start_server("--proxies", "127.0.0.1", "--proxy-secret-file", secret)
     assert (status("ann"), status("ann, ben"), status("ann", ""), status("ann", "s" * 31)) == (200, 401, 401, 401)
+    assert "sent no Crossjack-Proxy-Secret" in log.read_text() and "sent another secret" in log.read_text()
+    assert run(SERVER, "--proxies", "192.0.2.0/24").returncode == 2
 
 
 def test_the_openapi_file_has_no_key_twice():

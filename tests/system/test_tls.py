@@ -115,3 +115,21 @@ def test_setup_names_what_it_cannot_write(tmp_path, monkeypatch):
     result = run(SERVER, "setup", "monitor", "--data", tmp_path / "data", "--key-file", tmp_path / "key")
     assert result.returncode == 1 and "https://monitor:7470 in agent.server" in result.stderr
     assert yaml.safe_load(file.read_text())["agent"] == {"interval": 20}
+
+
+def test_setup_keeps_the_sites_port_and_does_not_pass_over_another_host(tmp_path, monkeypatch):
+    (file := tmp_path / "config.yaml").write_text(OLD.replace("7470", "7480"))
+    monkeypatch.setenv("CROSSJACK_CONFIG", str(file))
+    setup = SERVER, "--data", tmp_path / "data", "--key-file", tmp_path / "key", "setup"
+    assert "https://monitor:7480" in output_of(*setup, "monitor")
+    made = file.read_text()
+    for address, status in (("other", 1), ("monitor:7490", 1), ("2001:db8::1", 2), ("http://monitor", 2)):
+        assert (run(*setup, address).returncode, file.read_text()) == (status, made)
+
+
+def test_the_log_names_a_lost_certificate_and_plain_http(site):
+    site.environment["CROSSJACK_SERVER_PINS"] = pin_of(site.place / "other")
+    log = start(site, "--allow-plain-http", "true")
+    wait_for(lambda: "allow_plain_http is on" in log.read_text(), "the log")
+    assert "put the earlier" in log.read_text()
+    assert "also takes plain HTTP" in site.crossjack("root", command="doctor").stdout

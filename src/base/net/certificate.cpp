@@ -35,6 +35,13 @@ std::string take_openssl_error() {
   return reason != nullptr ? reason : "it is not in PEM format";
 }
 
+void expect_readable(const std::string& path) {
+  if (::access(path.c_str(), R_OK) == 0 || errno != EACCES) return;
+  throw Error(
+      "the user {1} may not read {0}; run `chgrp {2} {0} && chmod 640 {0}`, and let that group enter its directory",
+      path, user_name_or_number(::getuid()), ::getgid());
+}
+
 void expect_made(bool succeeded) {
   if (!succeeded) throw Error("cannot make a certificate: {}", take_openssl_error());
 }
@@ -102,9 +109,11 @@ TlsContext server_context(const std::string& certificate_file, const std::string
   SSL_CTX_set_num_tickets(tls, 0);
   // OpenSSL would ask the terminal for an encrypted key's password.
   SSL_CTX_set_default_passwd_cb(tls, [](char*, int, int, void*) { return 0; });
+  expect_readable(certificate_file);
   if (SSL_CTX_use_certificate_chain_file(tls, certificate_file.c_str()) != 1)
     throw Error("cannot use the certificate '{}': {}", certificate_file, take_openssl_error());
   refuse_if_all_can_read(key_file);
+  expect_readable(key_file);
   if (SSL_CTX_use_PrivateKey_file(tls, key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(tls) != 1)
     throw Error("cannot use the certificate's key '{}': {}", key_file, take_openssl_error());
@@ -122,6 +131,7 @@ std::string pin_of(const X509& certificate) {
 }
 
 std::string pin_of_file(const std::string& path) {
+  expect_readable(path);
   const std::string text = read_file(path, 1 << 20);
   const Bio pem(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free);
   const Certificate certificate(PEM_read_bio_X509(pem.get(), nullptr, nullptr, nullptr), X509_free);

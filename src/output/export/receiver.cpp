@@ -26,6 +26,17 @@ std::string Receiver::deliver(std::span<ExportItem> items) {
   return first.empty() ? second : first;
 }
 
+http::Response Receiver::ask(http::Request request) {
+  try {
+    return client_.send(std::move(request));
+  } catch (const UntrustedServer& error) {
+    throw Error("{}; {}", error.what(),
+                url_.tls
+                    ? "check its name, and export.ca_file"
+                    : "use https://, or, only for a receiver that takes no login, set tls.allow_plain_http");
+  }
+}
+
 std::string Receiver::said(const http::Response& response) const {
   return fmt::format("{} answered {} '{}'", url_.text(), response.status,
                      printable(trim(response.body).substr(0, 200)));

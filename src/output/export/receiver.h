@@ -35,7 +35,7 @@ class Receiver {
   };
 
   virtual Answer send(std::span<ExportItem> items) = 0;
-  http::Response ask(http::Request request) { return client_.send(std::move(request)); }
+  http::Response ask(http::Request request);
   [[nodiscard]] std::string said(const http::Response& response) const;
   [[nodiscard]] const ExportOptions& options() const { return options_; }
 

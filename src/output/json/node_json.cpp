@@ -49,6 +49,7 @@ struct Keys<ServerHealth> {
     key.whole("refused_messages", health.refused_messages);
     key("refused_peers", health.refused_peers);
     key("plain_peers", health.plain_peers);
+    key("allows_plain_http", health.allows_plain_http);
     key("audits", health.audits);
   }
 };

@@ -40,6 +40,7 @@ struct ServerHealth {
   double refused_messages = 0;
   std::map<std::string, Timestamp> refused_peers;  // Those that have lately used another key.
   std::map<std::string, Timestamp> plain_peers;    // Those that have lately reported without TLS.
+  bool allows_plain_http = false;
   double dropped_log_lines = 0;
   std::vector<AuditResult> audits;
 };

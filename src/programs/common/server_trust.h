@@ -21,7 +21,7 @@ inline http::Client::Options server_trust(const Settings& settings, const std::s
 // What to do about an UntrustedServer at this URL.
 inline const char* untrusted_server_remedy(const http::Url& server) {
   return server.tls
-             ? "copy config.yaml from the server's host, or set tls.server_pins to what `crossjack-server pin` prints there; a site's own authority goes in ca_file"
+             ? "copy config.yaml from the server's host, or set CROSSJACK_SERVER_PINS to what `crossjack-server pin` prints there. If the server has a new tls.pem, put the earlier one back. A site's own authority goes in ca_file"
              : "write https:// in the server's URL, as `crossjack-server setup` does, or set tls.allow_plain_http";
 }
 

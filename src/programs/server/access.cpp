@@ -5,6 +5,7 @@
 #include "base/codec/sha256.h"
 #include "base/net/munge.h"
 #include "base/os/host.h"
+#include "base/os/log.h"
 #include "base/text.h"
 
 namespace crossjack {
@@ -18,11 +19,17 @@ bool Viewer::may_see(const Run& run) const {
 }
 
 std::string_view Access::name_from_proxy(const http::Request& request) const {
-  if (options_.proxy_secret.empty() || std::ranges::count(options_.proxies, request.peer) == 0) return "";
+  const auto name = http::header(request.headers, to_lower(options_.proxy_header));
+  if (name.empty() || options_.proxies.empty() || options_.proxy_secret.empty()) return "";
+  const bool is_proxy = std::ranges::count(options_.proxies, request.peer) > 0;
   // Comparing digests takes a time that says nothing about the secret.
   const auto secret = http::header(request.headers, "crossjack-proxy-secret");
-  if (Sha256().add(secret).finish() != Sha256().add(options_.proxy_secret).finish()) return "";
-  return http::header(request.headers, to_lower(options_.proxy_header));
+  if (is_proxy && Sha256().add(secret).finish() == Sha256().add(options_.proxy_secret).finish()) return name;
+  log_sparingly("ignoring {} from {}, which {}", options_.proxy_header, request.peer,
+                !is_proxy        ? "is not in server.proxies"
+                : secret.empty() ? "sent no Crossjack-Proxy-Secret"
+                                 : "sent another secret than that in server.proxy_secret_file");
+  return "";
 }
 
 Viewer Access::authenticate(const http::Request& request, Timestamp now) const {

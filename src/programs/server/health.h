@@ -28,6 +28,11 @@ class Health {
     state_.audits = std::move(audits);
   }
 
+  void note_plain_http_allowed() {
+    const std::scoped_lock lock(mutex_);
+    state_.allows_plain_http = true;
+  }
+
   void note_message() {
     const std::scoped_lock lock(mutex_);
     ++state_.messages;

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include <algorithm>
 #include "base/hostlist.h"
 #include "base/net/certificate.h"
 #include "base/os/clock.h"
@@ -66,6 +67,30 @@ void keep_tidy(PeriodicTasks& tasks, const ServerOptions& options, Store& store,
               [&](Stop) { store_orphaned_usages(store.peers, store.usages, wall_time()); });
 }
 
+// Says how the server can be reached, and what in its settings will keep someone out or let them listen in.
+void announce(const ServerOptions& options, const std::vector<std::string>& known_pins, std::uint16_t port,
+              Health& health) {
+  const bool is_local = options.http.certificate_file.empty() && is_loopback_name(options.http.listen.host);
+  log("listening on {}://{}:{}", is_local ? "http" : "https", options.http.listen.host, port);
+  const std::string& file = options.http.pinned_certificate_file;
+  if (const std::string pin = pin_of_file(file);
+      !known_pins.empty() && std::ranges::count(known_pins, pin) == 0) {
+    log("tls.server_pins lacks this server's pin, so agents and commands will refuse it; put the earlier {} back, or add {} on every host",
+        file, pin);
+  } else if (!is_local) {
+    log("agents and commands know it by tls.server_pins: {}", pin);
+  }
+  if (options.allows_plain_http) {
+    log("tls.allow_plain_http is on, so it also takes unencrypted requests from other hosts");
+    health.note_plain_http_allowed();
+  }
+  if (!options.access.proxies.empty() && options.access.proxy_secret.empty()) {
+    const char* const problem = "server.proxy_secret_file is not set, so no proxy's user header counts";
+    log_line(problem);
+    health.note("proxy", problem);
+  }
+}
+
 }  // namespace
 
 void run_server(ServerOptions options, const Settings& settings, const Reporter& reporter) {
@@ -94,16 +119,8 @@ void run_server(ServerOptions options, const Settings& settings, const Reporter&
       auto refusal = options.allows_plain_http ? std::nullopt : refuse_plain_http(services, request, now);
       return refusal ? std::move(*refusal) : handle_request(services, request, now);
     });
-    const bool is_local = options.http.certificate_file.empty() && is_loopback_name(options.http.listen.host);
-    log("listening on {}://{}:{}", is_local ? "http" : "https", options.http.listen.host, server.port());
-    if (!is_local)
-      log("agents and commands know it by tls.server_pins: {}",
-          pin_of_file(options.http.pinned_certificate_file));
-    if (!options.access.proxies.empty() && options.access.proxy_secret.empty()) {
-      const char* const problem = "server.proxy_secret_file is not set, so no proxy's user header counts";
-      log_line(problem);
-      health.note("proxy", problem);
-    }
+
+    announce(options, settings.list("tls.server_pins"), server.port(), health);
 
     const Seconds poll = options.poll_interval;
     const auto poll_tasks = poller.tasks(

@@ -126,8 +126,9 @@ std::vector<Redis::Reply> Redis::run(const std::vector<Command>& commands) {
       return exchange(commands);
     } catch (const UntrustedServer& error) {
       throw Error("{}; {}", error.what(),
-                  address_.tls ? "name its authority in redis_ca_file"
-                               : "use rediss://, or set tls.allow_plain_http");
+                  address_.tls
+                      ? "use a name that is in the certificate, and name its authority in redis_ca_file"
+                      : "use rediss://, or set tls.allow_plain_http");
     } catch (const LinkFailure& failure) {
       socket_->close();
       if (!reused || !failure.may_be_stale())

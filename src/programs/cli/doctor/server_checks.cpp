@@ -77,6 +77,9 @@ void check_links(Visit& visit, const views::ServerHealth& health) {
                    fixes.contains(link) ? fixes.at(link) : "see the server's log");
     }
   }
+  if (health.allows_plain_http)
+    visit.skipped("encryption",
+                  "the server also takes plain HTTP from other hosts, since tls.allow_plain_http is on");
   name_refused_agents(visit, health.refused_peers, "sign with another key than the server's",
                       "copy the server's key file there, and restart them");
   name_refused_agents(

@@ -55,6 +55,7 @@ void HostCredentials::offer(const std::string& target,
   }
   if (has_offered) return;
   if (causes.empty()) causes.emplace_back("no scheduler here has credentials of its own");
+  remedies.emplace_back("run `crossjack login`");
   remedies.emplace_back("get a token from an admin and set CROSSJACK_TOKEN_FILE");
   throw NoCredential("{}; {}", join(causes, ", and "), join(remedies, ", or "));
 }

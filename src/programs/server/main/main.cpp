@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <arpa/inet.h>
+#include <array>
 #include "base/os/clock.h"
 #include "base/os/secret_file.h"
 #include "base/os/terminal.h"
@@ -43,6 +45,20 @@ Figure keep_timelines_in(const Settings& settings) {
   return product(days, day);
 }
 
+// As the server spells a peer's address.
+std::vector<std::string> proxies_in(const Settings& settings) {
+  std::vector<std::string> proxies;
+  for (const std::string& typed : settings.list("server.proxies")) {
+    const int family = typed.find(':') == std::string::npos ? AF_INET : AF_INET6;
+    in6_addr address{};
+    if (::inet_pton(family, typed.c_str(), &address) != 1)
+      throw UsageError("server.proxies takes single IP addresses, and '{}' is none", typed.substr(0, 60));
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    proxies.emplace_back(::inet_ntop(family, &address, text.data(), text.size()));
+  }
+  return proxies;
+}
+
 std::string proxy_secret_in(const Settings& settings) {
   constexpr std::size_t shortest = 16;
   const std::string& path = settings.text("server.proxy_secret_file");
@@ -62,7 +78,7 @@ ServerOptions server_options(const Settings& settings) {
                    .certificate_file = settings.text("server.tls_certificate"),
                    .key_file = settings.text("server.tls_key")},
           .allows_plain_http = settings.is_on("tls.allow_plain_http"),
-          .access = {admins, settings.list("server.proxies"), settings.text("server.proxy_header"),
+          .access = {admins, proxies_in(settings), settings.text("server.proxy_header"),
                      proxy_secret_in(settings)},
           .key_file = settings.text("server.key_file"),
           .store = store_in(settings),
@@ -174,7 +190,9 @@ int server_main(Command app, const std::function<void()>& parse) {
   std::string address;
   Command setup = app.subcommand(
       "setup", "Make the site key, the server's certificate, and the settings that other hosts need");
-  setup.option("HOST", "", address, "The name by which nodes reach this host, with :PORT if that is not 7470")
+  setup
+      .option("HOST", "", address,
+              "The name by which nodes reach this host, and :PORT if that is not the one in server.listen")
       .required();
   Command pin =
       app.subcommand("pin", "Print the pin of the server's certificate, for tls.server_pins or curl");

@@ -58,15 +58,16 @@ std::string with_setting(std::string text, const WantedSetting& wanted) {
   return text.insert(body, std::string(indent > 0 ? indent : 2, ' ') + line);
 }
 
-// A setting that has a value of the site's own keeps it. False if the file must be edited by hand.
+// A setting that has a value of the site's own keeps it. False if the file does not have the wanted value
+// then.
 bool add_if_unset(std::string& text, const std::string& path, const WantedSetting& wanted) {
   const std::string name = wanted.name();
   const Settings before = settings_in(text, path);
   const std::vector<std::string> values = before.list(name);
   if (std::ranges::count(values, wanted.value) > 0) return true;
   if (before.text(name) != Settings().text(name))
-    return name == "server.listen" ||
-           (name != "tls.server_pins" && !before.text(name).starts_with("http://"));
+    return name == "server.listen" &&
+           http::parse_endpoint(before.text(name)).port == http::parse_endpoint(wanted.value).port;
   try {
     std::string edited = with_setting(text, wanted);
     if (settings_in(edited, path).text(name) != wanted.value) return false;
@@ -86,16 +87,27 @@ std::string with_https(std::string text, const std::string& plain_url) {
   return text;
 }
 
+// Without a port, it has the one that the server listens on.
+http::Url server_url_of(std::string_view typed, const Settings& settings) {
+  std::string address(after_prefix(typed, "https://").value_or(typed));
+  const auto is_of_an_address = [](char c) {
+    return is_letter(c) || is_digit(c) || std::string_view(".-_:[]").find(c) != std::string_view::npos;
+  };
+  if (address.empty() || !std::ranges::all_of(address, is_of_an_address) ||
+      (!address.starts_with('[') && std::ranges::count(address, ':') > 1))
+    throw UsageError(
+        "give the name by which nodes reach this host, such as monitor, monitor:7470 or [2001:db8::1]");
+  if (address.ends_with(']') || address.find(':') == std::string::npos)
+    address += fmt::format(":{}", http::parse_endpoint(settings.text("server.listen")).port);
+  return http::parse_url("https://" + address);
+}
+
 }  // namespace
 
 int setup_command(const std::string& address, const Settings& settings) {
-  const http::Url url = http::parse_url(after_prefix(address, "https://").value_or(address));
+  const http::Url url = server_url_of(address, settings);
   const std::string& host = url.endpoint.host;
-  const auto is_of_a_host = [](char c) {
-    return is_letter(c) || is_digit(c) || c == '.' || c == '-' || c == '_' || c == ':';
-  };
-  if (address.starts_with("http://") || !url.prefix.empty() || !std::ranges::all_of(host, is_of_a_host))
-    throw UsageError("give the name by which nodes reach this host, such as monitor or monitor:7470");
+
   const std::string path = Settings::file();
   const std::string& directory = settings.text("server.data");
   const Fd file = open_file(path, O_WRONLY | O_CREAT, 0644);
@@ -112,19 +124,27 @@ int setup_command(const std::string& address, const Settings& settings) {
   const std::string everywhere = host.find(':') == std::string::npos ? "0.0.0.0" : "[::]";
   std::vector<WantedSetting> left;
   for (const WantedSetting& wanted : std::to_array<WantedSetting>(
-           {{"client", "server", "https://" + url.authority},
-            {"agent", "server", "https://" + url.authority},
+           {{"client", "server", url.text()},
+            {"agent", "server", url.text()},
             {"server", "listen", fmt::format("{}:{}", everywhere, url.endpoint.port)},
             {"tls", "server_pins", pin_of_file(certificate)}}))
     if (!add_if_unset(text, path, wanted)) left.push_back(wanted);
   // The text only grows, so it can be written over the old one, which this user could not replace.
   if (text != before) write_all(file, text, path);
-  for (const WantedSetting& wanted : left)
-    log("by hand, put {} in {} of {}", wanted.value, wanted.name(), path);
+  // Nodes may reach the server by another name than users do.
+  const Settings after = settings_in(text, path);
+  if (after.text("client.server") == url.text() || after.text("agent.server") == url.text())
+    std::erase_if(
+        left, [&](const WantedSetting& wanted) { return after.text(wanted.name()).starts_with("https://"); });
+  for (const WantedSetting& wanted : left) {
+    const std::string& kept = after.text(wanted.name());
+    log("by hand, put {} in {} of {}{}", wanted.value, wanted.name(), path,
+        kept.empty() ? "" : ", which now has " + kept);
+  }
   if (!left.empty()) return 1;
   print(fmt::format(
-      "{} names this server and its certificate's pin. Copy it to every host, and {} to the compute nodes.\n",
-      path, settings.text("server.key_file")));
+      "{} names {} and its certificate's pin.\nCopy it to every host, and {} to the compute nodes.\n", path,
+      url.text(), settings.text("server.key_file")));
   return 0;
 }
 

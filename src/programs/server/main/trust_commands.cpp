@@ -65,6 +65,8 @@ void expect_server_directory(const Settings& settings) {
       errno == ENOENT)
     throw Error("there is no {}; run this on the server's host, or name its directory with --data",
                 directory);
+  if (::access(directory.c_str(), W_OK) != 0 && errno == EACCES)
+    throw Error("{} is closed to you; run this as root, or as the server's user", directory);
 }
 
 }  // namespace
@@ -77,12 +79,18 @@ void act_as_owner_of(const std::string& directory) {
 }
 
 void token_command(const TokenArguments& arguments, const Settings& settings) {
-  if (arguments.list == !arguments.user.empty()) throw UsageError("name a user, or else give --list");
+  if (arguments.list && !arguments.user.empty())
+    throw UsageError("--list shows everyone's tokens, and takes no user");
+  if (!arguments.list && arguments.user.empty()) throw UsageError("name a user, or else give --list");
+  if (arguments.days <= 0) throw UsageError("--days must be more than 0");
   expect_server_directory(settings);
   const StorePlace place = store_in(settings);
   if ((arguments.list || arguments.revoke) && !place.may_exist())
     throw Error("there is no database in {}; name the server's directory with --data", place.directory);
   act_as_owner_of(place.directory);
+  if (!place.may_exist())
+    log("there is no database in {} yet, so the token is only for a server that will use that directory",
+        place.directory);
   Store store(place, StoreUse::importing);
   if (arguments.list) return list_tokens(store.tokens, wall_time());
   if (arguments.revoke) return revoke_tokens(store.tokens, arguments.user, wall_time());
