@@ -72,7 +72,7 @@ class HistoryLab(Lab):
         self.start("ctl", "env", *shifted(clock), "crossjack-server", *usual, *map(str, options), user="bob")
 
     def api(self, route):
-        token = self.run("crossjack-server", "--data", "data", "token", "root", "--days", "3650").strip()
+        token = self.run("crossjack-server", "--data", "data", "token", "root", "--days", "3650", user="bob").strip()
         header = f"Authorization: Bearer {token}"
         return json.loads(self.run(*self.curl, "-sSf", "-H", header, f"{URL}/api/v1/{route}"))
 

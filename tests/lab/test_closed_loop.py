@@ -6,6 +6,7 @@ import pytest
 from slow_disk import slow_writes_to
 from slurm_lab import NODES
 
+pytestmark = pytest.mark.long
 UNEVEN = """srun sh -c 'load busy 1 $((SLURM_PROCID == 0 ? 12 : 2))'"""
 
 # Name: its request, its commands, and its findings.
@@ -109,7 +110,6 @@ def test_a_swarm_is_bundled_and_its_script_is_sized(lab, second):
     assert sorted((home / "done-again").read_text().split()) == sorted((home / "done").read_text().split())
 
 
-@pytest.mark.long
 def test_a_job_that_timed_out_completes_with_the_advised_limit(lab, agents):
     job = ("--mem=100M -t 1", "load busy 60 100")
     stopped = finish(lab, {"slow": lab.submit_script("slow", script(*job))})["slow"]
@@ -118,7 +118,6 @@ def test_a_job_that_timed_out_completes_with_the_advised_limit(lab, agents):
     assert (again["state"], again["findings"]) == ("COMPLETED", [])
 
 
-@pytest.mark.long
 def test_a_script_patched_with_the_advice_of_its_runs_gets_no_more(lab, agents):
     text = script("-c 2 --mem-per-cpu=900M -t 8:00:00", "load busy 200 11")
     for _ in range(3):
