@@ -35,6 +35,7 @@ function(install_with_prefix type file destination component)
 endfunction()
 
 # Only when the component is asked for by name, as a package does: `make install` leaves /etc alone.
+# Leave this file's text as it is: dpkg stops an upgrade to ask about a changed one that the site has edited.
 install(FILES config.yaml DESTINATION /etc/crossjack COMPONENT common EXCLUDE_FROM_ALL)
 install(FILES ../LICENSE DESTINATION share/doc/crossjack-common RENAME copyright COMPONENT common)
 install(DIRECTORY ${manual}/common/ DESTINATION share COMPONENT common)

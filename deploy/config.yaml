@@ -1,2 +1,9 @@
 # Crossjack's settings. One file can serve every host; `man crossjack-config` lists all that it can have.
-# On the server's host, `crossjack-server setup HOST` adds what a new site needs.
+# For a site whose server is on the host `monitor`:
+
+#client:
+#  server: http://monitor:7470
+#agent:
+#  server: http://monitor:7470
+#server:
+#  listen: 0.0.0.0:7470
