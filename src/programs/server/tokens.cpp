@@ -3,7 +3,7 @@
 #include "base/codec/sha256.h"
 #include "base/error.h"
 #include "base/os/host.h"
-#include "base/text.h"
+#include "base/user_name.h"
 
 namespace crossjack {
 namespace {
@@ -25,10 +25,7 @@ std::optional<Token> if_still_good(std::optional<Token> token, Timestamp now) {
 }  // namespace
 
 Owner owner_named(std::string_view name) {
-  // A repeated header is joined by commas, and must not pass for either of its values.
-  if (name.empty() || name.size() > 256 || name.find_first_of(", ") != std::string_view::npos ||
-      printable(name) != name)
-    throw Error("'{}' is not a user's name", name.substr(0, 64));
+  if (!is_user_name(name)) throw Error("'{}' is not a user's name", name.substr(0, 64));
   return {std::string(name), user_id(std::string(name))};
 }
 

@@ -11,6 +11,7 @@
 #include "base/os/subprocess.h"
 #include "base/os/threads.h"
 #include "base/text.h"
+#include "base/user_name.h"
 #include "schedulers/htcondor/token_ping.h"
 #include "schedulers/token_claims.h"
 
@@ -58,8 +59,7 @@ IdToken read_idtoken(std::string_view credential, Timestamp now) {
   std::string_view rest = token.subject;
   token.user = take_until(rest, '@');
   token.domain = to_lower(rest);
-  if (token.user.empty() || token.domain.empty() || token.subject.size() > 256 ||
-      token.subject.find_first_of(" ,") != std::string::npos || printable(token.subject) != token.subject)
+  if (token.user.empty() || token.domain.empty() || !is_user_name(token.subject))
     throw Error("the HTCondor token names no user");
   if (stands_for_no_person(token.user))
     throw Error(

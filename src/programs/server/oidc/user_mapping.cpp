@@ -7,15 +7,11 @@
 #include "base/os/files.h"
 #include "base/os/host.h"
 #include "base/text.h"
+#include "base/user_name.h"
 #include "programs/server/access.h"
 
 namespace crossjack::oidc {
 namespace {
-
-bool is_user_name(std::string_view name) {
-  return !name.empty() && name.size() <= 256 && name.find_first_of(", ") == std::string_view::npos &&
-         printable(name) == name;
-}
 
 Refusal unknown_user(std::string_view value, std::string_view why) {
   return {403, fmt::format("the provider knows you as '{}', {}", excerpt(value), why)};
